@@ -1,0 +1,32 @@
+"""Chromium and the accessibility checker, for every test that needs a browser."""
+
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+AXE = Path(__file__).parents[1] / "labextension/node_modules/axe-core/axe.min.js"
+
+
+@contextmanager
+def launch_chromium():
+    """Yield a headless browser: the one on PATH, or else Playwright's own.
+
+    Sync Playwright runs an event loop of its own, so leave this before an async test starts.
+    """
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as it:
+        yield it
+
+
+def axe_violations(page, selector):
+    """Return one line for each accessibility fault inside `selector`."""
+    # Evaluated rather than added as a script tag, which a content security policy could refuse.
+    page.evaluate(f"() => {{ {AXE.read_text()} }}")
+    violations = page.evaluate("async root => (await axe.run(root)).violations", selector)
+    return [
+        f"{violation['id']} at {node['target']}: {node['failureSummary']}"
+        for violation in violations
+        for node in violation["nodes"]
+    ]
