@@ -1,0 +1,153 @@
+import json
+from fractions import Fraction
+
+import pytest
+
+from hubslice_config import CatalogError, load_catalog
+from hubslice_config.quantities import GIB
+
+SOUND = """\
+pools:
+  a100:
+    labels: {pool: a100}
+    gpu: {model: A100-80GB, mig: mixed}
+templates:
+  slice: {pool: a100, cpu: 2, memory: 8Gi, gpu: {mig: 1g.10gb}}
+quotas:
+  default: {cpu: 8, memory: 32Gi, gpus: 1}
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        path = tmp_path / "hubslice.yaml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_catalog(path)
+
+    return load
+
+
+def problems(load, content):
+    with pytest.raises(CatalogError) as raised:
+        load(content)
+    return raised.value.problems
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        SOUND.encode("utf-8-sig"),
+        SOUND.encode("utf-16"),
+        SOUND.replace("\n", "\r\n"),
+        SOUND.replace("8Gi", "8 GiB").replace("1g.10gb", "1G.10GB").replace("2,", "2000m,"),
+        "x-size: &size {cpu: 2, memory: 8Gi}\n" + SOUND.replace("cpu: 2, memory: 8Gi", "<<: *size"),
+        SOUND + "  groups:\n  users:\n",
+    ],
+    ids=["bom", "utf-16", "crlf", "spellings", "merge key", "empty sections"],
+)
+def test_files_as_people_save_them(load, saved):
+    assert load(saved) == load(SOUND)
+
+
+def test_json_and_a_dict_give_the_same(load):
+    data = {"templates": {"a": {"cpu": 0.5, "memory": GIB, "default": True, "gpu": 2}}}
+    assert load(json.dumps(data)) == load_catalog(data)
+    assert load_catalog(data).templates["a"].gpu.count == 2
+
+
+def test_nothing_is_the_empty_catalog(load):
+    assert load("# to do\n") == load_catalog(None)
+
+
+def test_values_stay_as_typed_except_in_raw_overrides(load):
+    catalog = load(
+        "pools: {p: {labels: {cuda: 12.10, gpu: true}}}\n"
+        "templates: {t: {kubespawner_override: {uid: 1000, privileged: false}}}\n"
+        "quotas: {users: {007: {cpu: 1}}}\n"
+    )
+    assert catalog.pools["p"].labels == {"cuda": "12.10", "gpu": "true"}
+    assert catalog.templates["t"].kubespawner_override == {"uid": 1000, "privileged": False}
+    assert list(catalog.quotas.users) == ["007"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("memory: 8Gi", "memroy: 8Gi", "line 6: templates.slice.memroy: unknown key 'memroy'; did"),
+        ("quotas", "quota", "line 7: quota: unknown key 'quota'; did you mean 'quotas'?"),
+        ("mig: mixed", "mig: mixed, replica: 2", "did you mean 'replicas'?"),
+        ("cpu: 2", "cpu: {limt: 2}", "did you mean 'limit'?"),
+        ("pool: a100, cpu", "pool: a10, cpu", "unknown pool 'a10'; did you mean 'a100'?"),
+        ("1g.10gb", "1g.5gb", "A100-80GB has no MIG profile '1g.5gb'; it has 1g.10gb"),
+        ("A100-80GB", "T4", "MIG needs one of the models"),
+        (", mig: mixed", "", "pool 'a100' has whole cards"),
+        ("mig: mixed", "mig: single, profile: 1g.20gb", "offers 1g.20gb, not 1g.10gb"),
+        ("memory: 8Gi", "memory: 8", "line 6: templates.slice.memory: '8' is less than 1 MiB"),
+        ("cpu: 2", "cpu: -2", "'-2' is not a number of cores"),
+        ("cpu: 2", "cpu: 0", "give an amount above 0"),
+        ("cpu: 2", "cpu: {guarantee: 4, limit: 2}", "the guarantee is above the limit"),
+        ("cpu: 2", "cpu: {min: 4, max: 2}", "min <= default <= max"),
+        ("cpu: 2", "cpu: 2, cpu: 3", 'line 6: found duplicate key "cpu"'),
+        ("{pool: a100}", "{pool: a b}", "'a b' is not a Kubernetes label value"),
+        ("{pool: a100}", "[a100]", "line 3: pools.a100.labels: expected keys and values"),
+        ("gpus: 1}", "gpus: 1", "line 9: expected ',' or '}'"),
+    ],
+)
+def test_a_mistake_is_named_once(load, old, new, expected):
+    (problem,) = problems(load, SOUND.replace(old, new))
+    assert expected in problem
+
+
+def test_mistakes_are_reported_together(load):
+    assert len(problems(load, SOUND.replace("cpu", "cores").replace("labels", "label"))) == 3
+
+
+def test_one_vgpu_pool_has_one_size(load):
+    two_sizes = SOUND.replace("mixed", "vgpu").replace(
+        "quotas:", "  big: {pool: a100, gpu: {mig: 3g.40gb}}\nquotas:"
+    )
+    assert "cannot be both 1g.10gb and 3g.40gb" in problems(load, two_sizes)[0]
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(CatalogError, match=r"absent.yaml:\n  No such file"):
+        load_catalog(tmp_path / "absent.yaml")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("#" * 300_000, "larger than 256 KiB"),
+        ("[" * 5000, "nested more than 32"),
+        ("a: &a [*a]", "nested more than 32"),
+        (
+            "x-0: &n0 {a: 1}\n"
+            + "".join(f"x-{n + 1}: &n{n + 1} {{<<: [{f'*n{n},' * 9}]}}\n" for n in range(9)),
+            "more than 100000 values",
+        ),
+    ],
+    ids=["size", "nesting", "cycle", "aliases"],
+)
+def test_limits(load, content, expected):
+    assert expected in problems(load, content)[0]
+
+
+def test_each_resource_of_a_quota_resolves_by_itself():
+    quotas = load_catalog(
+        {
+            "quotas": {
+                "default": {"cpu": 8, "gpus": 1},
+                "groups": {"staff": {"cpu": 32}, "lab": {"cpu": 16}, "Ops": {"cpu": "unlimited"}},
+                "users": {"ann": {"gpus": "3/7"}, "bob": {"cpu": 2}},
+            }
+        }
+    ).quotas
+    assert quotas.limits_for("eve", []) == {"cpu": 8, "memory": None, "gpus": 1}
+    assert quotas.limits_for("ann", ["lab", "staff"]) == {
+        "cpu": 32,
+        "memory": None,
+        "gpus": Fraction(3, 7),
+    }
+    assert quotas.limits_for("bob", ["staff"])["cpu"] == 2
+    assert quotas.limits_for("eve", ["staff", "ops"])["cpu"] is None
