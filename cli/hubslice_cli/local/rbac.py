@@ -1,0 +1,70 @@
+"""Service accounts, and the rights that a hub has."""
+
+from collections.abc import Sequence
+
+from hubslice_cli.local.kube_api import KubeApi, Object
+
+READ = ["get", "list", "watch"]
+
+# The hub's Role in the Zero to JupyterHub chart.
+CHART_RULES: list[Object] = [
+    {
+        "apiGroups": [""],
+        "resources": ["pods", "persistentvolumeclaims", "secrets", "services"],
+        "verbs": [*READ, "create", "delete"],
+    },
+    {"apiGroups": [""], "resources": ["events"], "verbs": READ},
+]
+
+# What HubSlice reads besides, to count what is free: in the hub's namespace, and everywhere.
+NAMESPACE_READ_RULES: list[Object] = [
+    {"apiGroups": [""], "resources": ["resourcequotas", "limitranges"], "verbs": READ},
+]
+CLUSTER_READ_RULES: list[Object] = [
+    {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": READ},
+    {"apiGroups": ["scheduling.k8s.io"], "resources": ["priorityclasses"], "verbs": READ},
+    {"apiGroups": ["node.k8s.io"], "resources": ["runtimeclasses"], "verbs": READ},
+]
+
+_GROUP = "rbac.authorization.k8s.io"
+_TOKEN_SECONDS = 365 * 24 * 3600
+
+
+def create_account(api: KubeApi, account: str, namespace: str) -> str:
+    """Return a token of the service account, which is created if need be."""
+    path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}"
+    api.apply(path, {"apiVersion": "v1", "kind": "ServiceAccount"})
+    answer = api.post(f"{path}/token", {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
+    return str(answer["status"]["token"])
+
+
+def grant(
+    api: KubeApi, account: str, namespace: str, rules: Sequence[Object], *, cluster_wide: bool
+) -> list[Object]:
+    """Replace the account's rules at one of the two levels. Returns them as they were stored."""
+    kind = "ClusterRole" if cluster_wide else "Role"
+    scope = "" if cluster_wide else f"/namespaces/{namespace}"
+    collection = f"/apis/{_GROUP}/v1{scope}/{kind.lower()}"
+    name = f"{namespace}:{account}"
+    role = api.apply(
+        f"{collection}s/{name}", {"apiVersion": f"{_GROUP}/v1", "kind": kind, "rules": list(rules)}
+    )
+    api.apply(
+        f"{collection}bindings/{name}",
+        {
+            "apiVersion": f"{_GROUP}/v1",
+            "kind": f"{kind}Binding",
+            "roleRef": {"apiGroup": _GROUP, "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+        },
+    )
+    return role.get("rules") or []
+
+
+def holds(api: KubeApi, namespace: str, rules: Sequence[Object]) -> bool:
+    """Whether the authorizer, which lags behind storage, gives the caller all of these rules."""
+    review = api.post(
+        "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", {"spec": {"namespace": namespace}}
+    )
+    held = review["status"]["resourceRules"] + review["status"]["nonResourceRules"]
+    return all(rule in held for rule in rules)
