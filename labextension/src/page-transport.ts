@@ -1,0 +1,24 @@
+/** Reaches the Jupyter server that served this page, with the credentials that the page holds. */
+
+import type { Transport } from "./api";
+
+interface PageConfig {
+  baseUrl?: string;
+  token?: string;
+}
+
+/** Null where no Jupyter server is behind the page, as in an editor or an exported notebook. */
+export function pageTransport(): Transport | null {
+  const config = document.getElementById("jupyter-config-data")?.textContent;
+  const { baseUrl, token }: PageConfig = JSON.parse(config || "{}");
+  if (!baseUrl) return null;
+
+  return (path, init) => {
+    const headers = new Headers({ "Content-Type": "application/json" });
+    if (token) headers.set("Authorization", `token ${token}`);
+    // A hub asks for this on GET too. Of several such cookies, the first has the longest path.
+    const xsrf = document.cookie.match(/(?:^|; )_xsrf=([^;]*)/)?.[1];
+    if (xsrf) headers.set("X-XSRFToken", xsrf);
+    return fetch(baseUrl + path, { ...init, headers });
+  };
+}

@@ -1,0 +1,1 @@
+"""Turning figures into the words and meters that the views draw."""

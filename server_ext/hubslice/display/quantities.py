@@ -1,0 +1,56 @@
+"""Amounts as people read them."""
+
+from fractions import Fraction
+
+BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+
+
+def number(value: float) -> str:
+    """About three digits, with no trailing zeros."""
+    if 0 < value < 0.005:
+        return "<0.01"
+    decimals = 2 if value < 10 else 1 if value < 100 else 0
+    return f"{round(value, decimals):,.10g}"
+
+
+def counted(value: float, unit: str) -> str:
+    text = number(value)
+    return f"{text} {unit}" if text == "1" else f"{text} {unit}s"
+
+
+def cores(value: float) -> str:
+    return counted(value, "core")
+
+
+def hours(value: float) -> str:
+    return counted(value, "hour")
+
+
+def percent(value: float) -> str:
+    return f"{value:.0f}%"
+
+
+def size(value: float) -> str:
+    power = 0
+    while value >= 1023.5 and power < len(BYTE_UNITS) - 1:
+        value /= 1024
+        power += 1
+    return f"{number(value)} {BYTE_UNITS[power]}"
+
+
+def cards(value: float) -> str:
+    """Shares of a card stay fractions: 0.142857 is "1/7 card", and 1.5 is "1 1/2 cards"."""
+    # 28 covers sevenths (MIG) added to quarters (time-shares).
+    exact = Fraction(value).limit_denominator(28)
+    if abs(exact - value) > 1e-4 or exact.denominator == 1:
+        return counted(value, "card")
+    whole, share = divmod(exact, 1)
+    return f"{whole} {share} cards" if whole else f"{share} card"
+
+
+def duration(seconds: float) -> str:
+    """Rounded down to one unit."""
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return counted(seconds // length, unit)
+    return counted(int(seconds), "second")

@@ -1,0 +1,1 @@
+"""Talking to the hub on behalf of the server's owner."""

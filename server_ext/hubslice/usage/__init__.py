@@ -1,0 +1,1 @@
+"""Measuring what this server uses."""
