@@ -1,0 +1,47 @@
+"""The `hubslice` command. Each subcommand imports what it needs, so that the others stay quick."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_DEMO_MODULES = ("anywidget", "cryptography", "httpx", "jupyterlab", "kubespawner", "rattler")
+
+
+@app.callback()
+def main() -> None:
+    """Share a Kubernetes cluster's CPUs and GPUs among the users of a JupyterHub."""
+
+
+@app.command()
+def demo(
+    directory: Annotated[
+        Path, typer.Option("--dir", help="Keeps notebooks, grants and logs between runs.")
+    ] = Path(".demo"),
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The hub's port.")] = 8000,
+    catalog: Annotated[
+        Path | None, typer.Option(help="A catalog to use instead of the demo's own.")
+    ] = None,
+) -> None:
+    """Run a local cluster with simulated GPUs, and a hub on it, until Ctrl-C."""
+    if missing := [module for module in _DEMO_MODULES if not find_spec(module)]:
+        _fail(
+            f"The demo needs packages that are not installed: {', '.join(missing)}.\n"
+            'Install HubSlice with its "demo" extra. In a checkout: pip install ".[demo]"'
+        )
+    from hubslice_cli.demo.run import run_demo
+    from hubslice_cli.local.errors import LocalClusterError
+    from hubslice_config import CatalogError
+
+    try:
+        run_demo(directory, port, catalog)
+    except (CatalogError, LocalClusterError) as error:
+        _fail(str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(1)
