@@ -1,5 +1,7 @@
 /** Small helpers for building the DOM. Text is only ever set as text, never parsed as markup. */
 
+const FOCUSABLE = new Set(["a", "button", "input", "select", "textarea"]);
+
 export function h<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   attributes: Record<string, string> = {},
@@ -7,6 +9,9 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
 ): HTMLElementTagNameMap[Tag] {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  // Otherwise "dd" on a button deletes the cell. Jupyter's shortcuts match the focused element
+  // itself, so marking an ancestor is not enough.
+  if (FOCUSABLE.has(tag)) element.dataset.lmSuppressShortcuts = "true";
   element.append(...children);
   return element;
 }

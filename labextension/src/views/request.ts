@@ -10,9 +10,9 @@ export class RequestView implements View<RequestRow> {
   private readonly status = h("span", { class: "hubslice-status" });
   private readonly detail = h("div", { class: "hubslice-muted" });
   private readonly message = h("div", { class: "hubslice-message" });
-  private readonly step = h("span");
+  private readonly step = h("div");
   private readonly link = h("a", { target: "_blank", rel: "noopener" });
-  private readonly next = h("div", {}, this.step, " ", this.link);
+  private readonly next = h("div", {}, this.step, this.link);
   readonly node = h(
     "div",
     { class: "hubslice-request" },

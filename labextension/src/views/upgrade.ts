@@ -13,8 +13,7 @@ export class UpgradeView implements View<Requests> {
   );
   readonly node = h(
     "div",
-    // Without the last attribute, Jupyter takes keys pressed here for notebook commands.
-    { class: "hubslice-upgrade", hidden: "", "data-lm-suppress-shortcuts": "true" },
+    { class: "hubslice-upgrade", hidden: "" },
     this.button,
     this.requests.node,
   );

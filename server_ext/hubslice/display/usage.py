@@ -59,8 +59,13 @@ def _meter(label: str, past: Sequence[Gauge], spell: Callable[[float], str]) -> 
     peak = max((gauge.used for gauge in past if gauge.used is not None), default=None)
     if peak is None:
         return meter
-    # The bar shows the share of the limit. The line shows change, so it is scaled to its peak,
-    # though not so closely that the noise of an idle server looks like work.
-    top = max(peak * 1.15, (past[-1].limit or 0) / 10) or 1
+    top = _top_of_line(peak, past[-1].limit)
     history = [None if gauge.used is None else round(gauge.used / top, 3) for gauge in past]
     return replace(meter, history=history, caption=f"Recent peak {spell(peak)}")
+
+
+def _top_of_line(peak: float, limit: float | None) -> float:
+    """Zoom in enough to show change, but not so far that idling looks like work or like full."""
+    if not limit:
+        return 2 * peak or 1
+    return max(peak, min(limit, 2 * peak), limit / 10)

@@ -19,7 +19,7 @@ class GpuWatch:
         self._patience = patience
         self._thread: threading.Thread | None = None
         self._asked_at = 0.0
-        self._latest: tuple[tuple[Gpu, ...], str | None] = ((), None)
+        self._latest: tuple[tuple[Gpu, ...], str | None] = ((), "Looking for GPUs.")
 
     def poll(self) -> tuple[tuple[Gpu, ...], str | None]:
         """The GPUs, and the reason if their figures are missing."""

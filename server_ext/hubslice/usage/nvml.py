@@ -24,7 +24,7 @@ class NvmlReader:
         if not self._has_driver:
             return ()
         # Imported here so that the sampler, and not the server's start, pays for it.
-        import pynvml  # type: ignore[import-untyped]
+        import pynvml
 
         try:
             if self._nvml is None:

@@ -1,0 +1,103 @@
+"""Just enough of a hub for a real single-user server: who holds a token, and HubSlice's routes."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import jupyterhub
+
+GIB = 2**30
+SERVER_TOKEN = "token-of-the-server"
+HOLDERS = {
+    "token-of-ann": ("user", "ann"),
+    "token-of-bob": ("user", "bob"),
+    "token-of-a-service": ("service", "ann"),
+}
+LIMITS = [
+    {"scope": "user", "resource": "cpu", "used": 2, "limit": 8},
+    {"scope": "user", "resource": "memory", "used": 8 * GIB, "limit": 32 * GIB},
+    {"scope": "user", "resource": "gpus", "used": 0.142857, "limit": 1},
+]
+TEMPLATES = [
+    {"name": "small", "display_name": "Small", "summary": "1 core, 2 GiB", "requestable": False},
+    {
+        "name": "train",
+        "display_name": "Training",
+        "summary": "16 cores, 64 GiB, A100-80GB 3g.40gb",
+        "requestable": True,
+    },
+]
+
+
+class FakeHub:
+    def __init__(self):
+        self.url = None
+        self.reset()
+
+    def reset(self):
+        self.templates = TEMPLATES
+        self.requests = []
+        self.posted = []
+        self.paths = []
+        self.failure = None  # what every HubSlice route answers instead
+
+    def answer(self, method, path, token, body):
+        if path == "/hub/api":
+            return 200, {"version": jupyterhub.__version__}
+        if path == "/hub/api/user" and token in HOLDERS:
+            kind, name = HOLDERS[token]
+            return 200, {"kind": kind, "name": name, "scopes": ["access:servers!user=ann"]}
+        if token != SERVER_TOKEN:
+            return 403, {"status": 403, "message": "Forbidden"}
+        if not path.startswith("/hub/api/hubslice/"):
+            return 200, {}
+        self.paths.append(path)
+        if self.failure:
+            return self.failure
+        match method, path.rpartition("/")[2]:
+            case "GET", "quota":
+                return 200, {"limits": LIMITS}
+            case "GET", "templates":
+                return 200, {"templates": self.templates}
+            case "GET", "requests":
+                return 200, {"requests": self.requests}
+            case "POST", "requests":
+                self.posted.append(body)
+                filed = {"id": len(self.posted), "status": "pending"}
+                rest = {"display_name": "Training", "message": "", "expires": None}
+                self.requests.insert(0, body | filed | rest)
+                return 201, filed
+        return 404, {"status": 404, "message": "Not Found"}
+
+
+@contextmanager
+def serve_fake_hub(tls=None):
+    hub = FakeHub()
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            token = self.headers.get("Authorization", "").rpartition(" ")[2]
+            status, body = hub.answer(self.command, self.path, token, json.loads(sent or "null"))
+            content = (body if isinstance(body, str) else json.dumps(body)).encode()
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.send_header("X-JupyterHub-Version", jupyterhub.__version__)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = respond  # noqa: N815
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        hub.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/hub/api"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield hub
+        finally:
+            server.shutdown()

@@ -1,0 +1,48 @@
+"""Driving real JupyterLab."""
+
+import uuid
+
+from playwright.sync_api import expect
+
+SHOW_WIDGET = "from hubslice import ResourceWidget\nResourceWidget()"
+
+
+def open_notebook(browser, server, *sources):
+    """Open a new notebook with these cells and run the first. Return the page and the file."""
+    workspace = uuid.uuid4().hex[:8]  # A new one, so that no earlier notebook is restored.
+    name = f"{workspace}.ipynb"
+    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook = {
+        "nbformat": 4,
+        "nbformat_minor": 4,
+        "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+        "cells": [blank | {"source": source} for source in sources],
+    }
+    server.put(f"api/contents/{name}", json={"type": "notebook", "content": notebook})
+    page = browser.new_page(viewport={"width": 1200, "height": 1200})
+    token = server.headers["Authorization"].split()[1]
+    page.goto(f"{server.base_url}lab/workspaces/{workspace}/tree/{name}?token={token}")
+    page.wait_for_function(
+        """() => window.jupyterapp?.shell.currentWidget?.sessionContext
+            ?.session?.kernel?.status === "idle" """,
+        timeout=90_000,
+    )
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0, timeout=20_000)
+    run_cell(page, 0)
+    expect(page.locator(".hubslice-widget")).to_be_visible(timeout=60_000)
+    return page, name
+
+
+def run_cell(page, index):
+    page.evaluate("i => { jupyterapp.shell.currentWidget.content.activeCellIndex = i }", index)
+    command(page, "notebook:run-cell")
+
+
+def command(page, name, **arguments):
+    page.evaluate("([name, a]) => { jupyterapp.commands.execute(name, a) }", [name, arguments])
+
+
+def set_theme(page, theme):
+    command(page, "apputils:change-theme", theme=theme)
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-name", theme, timeout=20_000)
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0, timeout=20_000)

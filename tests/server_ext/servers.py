@@ -1,0 +1,96 @@
+"""Real Jupyter servers, on loopback, with HubSlice enabled only by being installed."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from tests.server_ext.fake_hub import GIB, SERVER_TOKEN
+
+PLAIN_TOKEN = "token-of-a-plain-server"
+QUIET_LAB = [
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+    "--LabApp.expose_app_in_browser=True",
+    "--LanguageServerManager.autodetect=False",
+]
+
+
+def eventually(check, timeout=10):
+    """Return the first true result of `check`."""
+    deadline = time.monotonic() + timeout
+    while not (result := check()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def plain_server(home, environment, *options):
+    port = free_port()
+    command = ["jupyterlab", "--ip=127.0.0.1", f"--port={port}", "--no-browser", *options]
+    environment = environment | {"JUPYTER_TOKEN": PLAIN_TOKEN}
+    return _running(command, f"http://127.0.0.1:{port}/", PLAIN_TOKEN, home, environment)
+
+
+def hub_server(home, hub, environment):
+    """Ann's server, started as a hub would start it."""
+    url = f"http://127.0.0.1:{free_port()}/user/ann/"
+    environment = environment | {
+        "JUPYTERHUB_API_URL": hub.url,
+        "JUPYTERHUB_API_TOKEN": SERVER_TOKEN,
+        "JUPYTERHUB_USER": "ann",
+        "JUPYTERHUB_CLIENT_ID": "jupyterhub-user-ann",
+        "JUPYTERHUB_BASE_URL": "/",
+        "JUPYTERHUB_SERVICE_URL": url,
+        "JUPYTERHUB_SERVICE_PREFIX": "/user/ann/",
+        "JUPYTERHUB_OAUTH_ACCESS_SCOPES": '["access:servers!user=ann"]',
+        "JUPYTERHUB_ALLOW_TOKEN_IN_URL": "1",
+        "CPU_LIMIT": "2.0",
+        "MEM_LIMIT": str(8 * GIB),
+    }
+    return _running(["jupyterhub.singleuser"], url, "token-of-ann", home, environment)
+
+
+@contextmanager
+def _running(command, url, token, home, environment):
+    """Yield a client that holds `token`."""
+    log = home / "server.log"
+    options = ["--allow-root", "--HubSliceExtension.sample_interval=0.25", *QUIET_LAB]
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", *command, *options],
+            cwd=home,
+            env={"PATH": os.environ["PATH"], "HOME": str(home)} | environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    client = httpx.Client(
+        base_url=url, headers={"Authorization": f"token {token}"}, trust_env=False
+    )
+
+    def answers():
+        assert process.poll() is None, log.read_text()
+        with suppress(httpx.TransportError):
+            return client.get("api").is_success
+
+    try:
+        eventually(answers, timeout=60)
+        yield client
+    finally:
+        client.close()
+        process.terminate()
+        try:
+            process.wait(20)
+        finally:
+            process.kill()

@@ -1,0 +1,73 @@
+"""The hub's client, and the memory of its answers."""
+
+import asyncio
+import ssl
+
+import pytest
+from certipy import Certipy
+
+from hubslice.hub.account import Answer, Remembered
+from hubslice.hub.client import HubClient, HubError
+from tests.server_ext.fake_hub import LIMITS, SERVER_TOKEN, serve_fake_hub
+
+
+def client(url, **more):
+    settings = {"API_URL": url, "USER": "ann", "API_TOKEN": SERVER_TOKEN} | more
+    return HubClient.from_environment({f"JUPYTERHUB_{k}": v for k, v in settings.items()})
+
+
+async def test_the_users_name_is_escaped(fake_hub):
+    await client(fake_hub.url, USER="ann b@x?").call("quota")
+    assert fake_hub.paths == ["/hub/api/hubslice/users/ann%20b%40x%3F/quota"]
+
+
+def test_the_home_page_follows_the_hubs_host_and_prefix():
+    hub = client("unused", HOST="https://hub.example.org", BASE_URL="/jupyter/")
+    assert hub.home_url == "https://hub.example.org/jupyter/hub/home"
+
+
+async def test_a_stopped_hub_is_an_error_fit_to_show():
+    with serve_fake_hub() as hub:
+        pass
+    with pytest.raises(HubError, match="The hub is not answering"):
+        await client(hub.url).call("quota")
+
+
+async def test_internal_ssl(tmp_path):
+    store = Certipy(store_dir=str(tmp_path))
+    authority = store.create_ca("authority")["files"]["cert"]
+    files = store.create_signed_pair("both", "authority", alt_names=["IP:127.0.0.1"])["files"]
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority)
+    tls.load_cert_chain(files["cert"], files["key"])
+    tls.verify_mode = ssl.CERT_REQUIRED
+    keys = {"SSL_KEYFILE": files["key"], "SSL_CERTFILE": files["cert"]}
+    with serve_fake_hub(tls) as hub:
+        trusting = client(hub.url, **keys, SSL_CLIENT_CA=authority)
+        assert await trusting.call("quota") == {"limits": LIMITS}
+        with pytest.raises(HubError):
+            await client(hub.url, **keys).call("quota")
+
+
+async def test_tabs_share_one_call():
+    calls = []
+
+    async def fetch():
+        calls.append(None)
+        await asyncio.sleep(0)
+        return {}
+
+    remembered = Remembered(fetch, clock=lambda: 0)
+    await asyncio.gather(*(remembered.get() for _ in range(5)))
+    await remembered.get()
+    assert len(calls) == 1
+
+
+async def test_a_hanging_hub_leaves_the_last_answer_with_its_age():
+    now, answers = 0, asyncio.Queue()
+    remembered = Remembered(answers.get, clock=lambda: now, patience=0.01)
+    answers.put_nowait({"n": 1})
+    assert await remembered.get() == Answer("connected", {"n": 1}, 0)
+    now = 90
+    assert await remembered.get() == Answer("away", {"n": 1}, 90)
+    answers.put_nowait({"n": 2})
+    assert await remembered.get() == Answer("connected", {"n": 2}, 0)

@@ -1,0 +1,120 @@
+"""The routes, on real servers."""
+
+import httpx
+import pytest
+
+from tests.server_ext.fake_hub import GIB, LIMITS, TEMPLATES
+from tests.server_ext.servers import eventually, plain_server
+
+ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
+ROUTES = [("GET", route) for route in ("usage", "quota", "templates", "requests")]
+ROUTES += [("POST", "requests")]
+AUTHORIZER = """
+from jupyter_server.auth import Authorizer
+
+class RefusesOnDemand(Authorizer):
+    def is_authorized(self, handler, user, action, resource):
+        return resource != handler.get_argument("refuse", None)
+"""
+
+
+@pytest.fixture(scope="module")
+def lone_server(tmp_path_factory, fake_driver):
+    """No hub, a GPU driver that hangs, and an authorizer of its own. It must still shut down."""
+    home = tmp_path_factory.mktemp("lone")
+    (home / "refusing.py").write_text(AUTHORIZER)
+    option = "--ServerApp.authorizer_class=refusing.RefusesOnDemand"
+    with plain_server(home, fake_driver | {"FAKE_GPUS": "h"}, option) as client:
+        yield client
+
+
+def answer(server, route, check):
+    """The first answer of the route that passes the check."""
+    return eventually(lambda: check(body := server.get(f"hubslice/{route}").json()) and body)
+
+
+def test_usage_under_a_hub(anns_server):
+    usage = answer(anns_server, "usage", lambda it: it["gpus"] and it["cpu"]["used"] is not None)
+    assert usage["source"] == "processes"
+    assert (usage["cpu"]["limit"], usage["memory"]["limit"]) == (2, 8 * GIB)
+    assert 20 * 2**20 < usage["memory"]["used"] < GIB
+    assert usage["gpus"][0]["memory"] == {"used": 2 * GIB, "limit": 10 * GIB}
+    assert usage["groups"][1]["subtitle"].endswith("(simulated)")
+
+
+def test_a_request_is_relayed_and_listed_at_once(anns_server, fake_hub):
+    assert anns_server.get("hubslice/templates").json() == {"templates": TEMPLATES}
+    anns_server.get("hubslice/requests")
+    created = anns_server.post("hubslice/requests", json=ASK | {"status": "approved"})
+    assert (created.status_code, created.json()) == (201, {"id": 1, "status": "pending"})
+    assert fake_hub.posted == [ASK]
+    [row] = anns_server.get("hubslice/requests").json()["rows"]
+    assert row["status_text"] == "Waiting for approval"
+
+
+def test_the_hubs_refusal_is_passed_on(anns_server, fake_hub):
+    refusal = {"status": 400, "message": "100% of 721 hours is too many."}
+    fake_hub.failure = 400, refusal
+    refused = anns_server.post("hubslice/requests", json=ASK)
+    assert (refused.status_code, refused.json()) == (400, refusal)
+
+
+@pytest.mark.parametrize("body", ["", "[]", "{"])
+def test_a_body_that_is_no_object_is_refused(anns_server, fake_hub, body):
+    assert anns_server.post("hubslice/requests", content=body).status_code == 400
+    assert fake_hub.posted == []
+
+
+@pytest.mark.parametrize("token", ["token-of-bob", "token-of-a-service"])
+def test_a_collaborator_sees_usage_but_cannot_ask(anns_server, fake_hub, token):
+    guest = {"Authorization": f"token {token}"}
+    assert anns_server.get("hubslice/usage", headers=guest).status_code == 200
+    assert anns_server.get("hubslice/requests", headers=guest).json()["can_request"] is False
+    refused = anns_server.post("hubslice/requests", json=ASK, headers=guest)
+    assert (refused.status_code, fake_hub.posted) == (403, [])
+    assert "owner" in refused.json()["message"]
+
+
+def test_the_last_quota_stays_up_while_the_hub_is_away(anns_server, fake_hub):
+    answer(anns_server, "quota", lambda it: it["hub"] == "connected")
+    fake_hub.failure = 503, "<html>No upstream</html>"
+    quota = answer(anns_server, "quota", lambda it: it["hub"] == "away" and it["age"] > 1)
+    assert quota["limits"] == LIMITS
+    assert quota["note"].endswith(" ago.")
+
+
+def test_a_hub_without_hubslice_leaves_usage_alone(anns_server, fake_hub):
+    fake_hub.failure = 404, {"status": 404, "message": "Not Found"}
+    quota = answer(anns_server, "quota", lambda it: it["hub"] == "absent")
+    assert (quota["groups"], quota["note"]) == ([], None)
+    answer(anns_server, "requests", lambda it: not it["can_request"])
+
+
+def test_watching_is_not_activity(anns_server, fake_hub):
+    def last_activity():
+        return anns_server.get("api/status").json()["last_activity"]
+
+    before = last_activity()
+    for method, route in ROUTES:
+        body = ASK if method == "POST" else None
+        assert anns_server.request(method, f"hubslice/{route}", json=body).is_success
+    assert last_activity() == before
+    anns_server.get("api/contents")
+    assert last_activity() != before
+
+
+@pytest.mark.parametrize(("method", "route"), ROUTES)
+def test_every_route_needs_a_login_and_the_authorizers_consent(lone_server, method, route):
+    url = lone_server.base_url.join(f"hubslice/{route}")
+    assert httpx.request(method, url, trust_env=False).status_code == 403
+    assert lone_server.request(method, url, params={"refuse": "hubslice"}).status_code == 403
+    assert lone_server.request(method, url).status_code != 403
+
+
+def test_a_hung_driver_and_no_hub_leave_cpu_and_memory_live(lone_server):
+    usage = answer(
+        lone_server, "usage", lambda it: it["note"] == "The GPU driver is not answering."
+    )
+    answer(lone_server, "usage", lambda it: it["groups"] != usage["groups"])
+    assert usage["memory"]["used"] > 0
+    assert lone_server.get("hubslice/quota").json()["hub"] == "absent"

@@ -1,0 +1,180 @@
+"""The widget in real JupyterLab. Lab is slow to load, so each test takes several steps."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import axe_violations, launch_chromium
+from tests.server_ext.fake_hub import SERVER_TOKEN
+from tests.server_ext.lab import SHOW_WIDGET, command, open_notebook, run_cell, set_theme
+from tests.server_ext.servers import eventually, plain_server
+
+pytestmark = pytest.mark.browser
+
+ROOT = ".hubslice-widget"
+MARKUP = "<img src=x onerror=alert(1)> **fine**"
+HOLD_MEMORY = "import time\nheld = b'x' * 2**28\ntime.sleep(60)"
+
+
+@pytest.fixture
+def chromium():
+    with launch_chromium() as browser:
+        yield browser
+
+
+def test_watching_usage(chromium, anns_server, fake_hub):
+    page, name = open_notebook(chromium, anns_server, SHOW_WIDGET, HOLD_MEMORY)
+    widget = page.locator(ROOT)
+    check_usage_and_quota_are_shown(widget)
+    check_a_saved_notebook_holds_no_token(page, name, anns_server)
+    check_it_stays_live_while_a_cell_runs(widget)
+    check_old_figures_are_marked_while_the_server_is_away(widget)
+
+
+def test_requesting_an_upgrade(chromium, anns_server, fake_hub):
+    page, _ = open_notebook(chromium, anns_server, SHOW_WIDGET, "")
+    widget = page.locator(ROOT)
+    check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub)
+    check_with_nothing_to_request_it_says_so(widget, fake_hub)
+    check_a_denial(widget, fake_hub)
+    check_a_refusal_keeps_the_form_as_it_was(widget, fake_hub)
+    check_accessible_in_both_themes_and_250_pixels(widget)
+
+
+def test_without_a_hub_it_shows_usage_and_polls_only_while_seen(chromium, tmp_path):
+    with plain_server(tmp_path, {}) as server:
+        page, name = open_notebook(chromium, server, SHOW_WIDGET)
+        widget = page.locator(ROOT)
+        expect(widget).to_contain_text("Memory")
+        expect(widget).not_to_contain_text("quota")
+        expect(widget.get_by_role("button")).to_have_count(0)
+
+        command(page, "launcher:create")
+        expect(widget).to_be_hidden()
+        assert calls_within(page, 600) == []
+        with page.expect_response("**/hubslice/usage"):
+            command(page, "docmanager:open", path=name)
+        command(page, "notebook:clear-all-cell-outputs")
+        expect(widget).to_have_count(0)
+        assert calls_within(page, 600) == []
+        page.close()
+
+
+def meter(widget, group, label):
+    group = widget.get_by_role("group", name=group, exact=True)
+    return group.get_by_role("meter", name=label, exact=True)
+
+
+def calls_within(page, milliseconds):
+    calls = []
+
+    def note(request):
+        calls.append(request.url)
+
+    page.wait_for_timeout(200)
+    page.on("request", note)
+    page.wait_for_timeout(milliseconds)
+    page.remove_listener("request", note)
+    return [url for url in calls if "/hubslice/" in url]
+
+
+def check_usage_and_quota_are_shown(widget):
+    slice_ = widget.get_by_role("group", name="GPU slice 0")
+    for text in ("MIG 1g.10gb (simulated)", "2 GiB of 10 GiB", "Not reported for MIG slices"):
+        expect(slice_).to_contain_text(text)
+    expect(widget.get_by_role("group", name="This server")).to_contain_text("of 2 cores")
+    expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 card of 1 card")
+
+
+def check_it_stays_live_while_a_cell_runs(widget):
+    memory = meter(widget, "This server", "Memory")
+    before = int(memory.get_attribute("aria-valuenow"))
+    run_cell(widget.page, 1)
+    eventually(lambda: int(memory.get_attribute("aria-valuenow")) >= before + 2)
+    expect(widget.page.locator(".jp-InputPrompt").nth(1)).to_have_text("[*]:")
+    command(widget.page, "notebook:interrupt-kernel")
+
+
+def check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub):
+    page = widget.page
+    widget.get_by_role("button", name="Request upgrade").press("Enter")
+    expect(widget.get_by_label("Template")).to_be_focused()
+    expect(widget.get_by_role("option")).to_have_text(["Training"])
+    page.keyboard.type("ddab")  # Notebook commands: delete the cell, and add two.
+    page.keyboard.press("Tab")
+    page.keyboard.type("2.5")
+    page.keyboard.press("Tab")
+    page.keyboard.type("add a ")
+    with page.expect_response("**/hubslice/usage"):
+        pass
+    page.keyboard.type("batch")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+
+    expect(widget).to_contain_text("Waiting for approval")
+    expect(widget.get_by_role("button", name="Request upgrade")).to_be_focused()
+    assert fake_hub.posted == [{"template": "train", "hours": 2.5, "reason": "add a batch"}]
+    expect(page.locator(".jp-Notebook .jp-Cell")).to_have_count(2)
+
+    fake_hub.requests[0] |= {"status": "approved", "message": MARKUP}
+    expect(widget).to_contain_text("Approved", timeout=3000)
+    expect(widget).to_contain_text(MARKUP)
+    expect(widget.get_by_role("link")).to_have_attribute("href", "/hub/home")
+
+
+def check_a_refusal_keeps_the_form_as_it_was(widget, fake_hub):
+    widget.get_by_role("button", name="Request upgrade").click()
+    widget.get_by_label("Reason").fill("Because")
+    fake_hub.failure = 409, {"status": 409, "message": MARKUP}
+    widget.get_by_role("button", name="Send request").click()
+    expect(widget.get_by_role("alert")).to_have_text(MARKUP)
+    expect(widget.get_by_label("Reason")).to_have_value("Because")
+    fake_hub.failure = None
+
+
+def check_with_nothing_to_request_it_says_so(widget, fake_hub):
+    offered, fake_hub.templates = fake_hub.templates, []
+    widget.get_by_role("button", name="Request upgrade").click()
+    expect(widget.get_by_role("alert")).to_contain_text("no templates")
+    expect(widget.get_by_role("button", name="Send request")).to_be_hidden()
+    widget.page.keyboard.press("Escape")
+    fake_hub.templates = offered
+
+
+def check_a_denial(widget, fake_hub):
+    widget.get_by_role("button", name="Request upgrade").click()
+    widget.get_by_role("button", name="Send request").click()
+    expect(widget).to_contain_text("Waiting for approval")
+    fake_hub.requests[0] |= {"status": "denied", "message": "x" * 80}
+    expect(widget).to_contain_text("Denied", timeout=3000)
+
+
+def check_accessible_in_both_themes_and_250_pixels(widget):
+    assert axe_violations(widget.page, ROOT) == []
+    set_theme(widget.page, "JupyterLab Dark")
+    widget.evaluate("root => { root.style.width = '250px' }")
+    assert axe_violations(widget.page, ROOT) == []
+    assert widget.evaluate("root => root.scrollWidth <= root.clientWidth")
+
+
+def check_old_figures_are_marked_while_the_server_is_away(widget):
+    widget.page.route("**/hubslice/usage", lambda route: route.abort())
+    expect(widget).to_contain_text("Your server is not answering. These figures are from")
+    widget.page.unroute("**/hubslice/usage")
+    expect(widget).not_to_contain_text("not answering")
+
+
+def check_a_saved_notebook_holds_no_token(page, name, anns_server):
+    state = page.evaluate("""async () => {
+        const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+        const code = "import ipywidgets; print(ipywidgets.Widget.get_manager_state())";
+        const run = kernel.requestExecute({code, stop_on_error: false});
+        let text = "";
+        run.onIOPub = message => { text += message.content.text ?? "" };
+        await run.done;
+        await jupyterapp.commands.execute("docmanager:save");
+        return text;
+    }""")
+    saved = anns_server.get(f"api/contents/{name}").text
+    assert "hubslice-widget" in state
+    assert "widget-view" in saved
+    assert [token for token in (SERVER_TOKEN, "token-of-ann") if token in saved + state] == []
