@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -22,7 +22,7 @@ class GpuRequest:
     share: Fraction
     """Cards for each unit of the resource."""
     unit_label: str
-    node_terms: NodeTerms = ()
+    node_terms: NodeTerms = field(default=(), compare=False)
     """Alternatives of which a node must meet one, where the resource does not tell the size."""
 
     @property

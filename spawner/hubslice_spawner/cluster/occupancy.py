@@ -1,0 +1,245 @@
+"""Who takes how much of each node, and how many more pods of a kind would fit.
+
+An event touches one node, whatever the size of the cluster. Counts are kept for each kind of pod
+that was asked about, and catch up on the changed nodes when they are next read.
+"""
+
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..policy.room import Room, Shortage
+from .amounts import Amounts, describe, is_extended
+from .placement import Demand, NodeFacts, is_passing, selects, untolerated
+
+Requests = tuple[tuple[str, int], ...]
+
+
+class _Hurdle(IntEnum):
+    """Why a node takes no pod. The later, the nearer it came."""
+
+    TAINT = auto()
+    NOT_OFFERED = auto()
+    TOO_SMALL = auto()
+    OUT_OF_SERVICE = auto()
+    TAKEN = auto()
+
+
+class _Obstacle(NamedTuple):
+    hurdle: _Hurdle
+    position: int = 0
+    """Of the lacking resource among the requests."""
+    offered: int = 0
+    taint: str = ""
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.version = -1
+        self.free = 0
+        self.spare: dict[str, int] = {}
+        self.blocked: dict[str, _Obstacle] = {}
+        self.obstacles: Counter[_Obstacle] = Counter()
+
+    def put(self, node: str, verdict: int | _Obstacle | None) -> None:
+        self.free -= self.spare.pop(node, 0)
+        if former := self.blocked.pop(node, None):
+            self.obstacles[former] -= 1
+            if not self.obstacles[former]:
+                del self.obstacles[former]
+        if isinstance(verdict, int):
+            self.spare[node] = verdict
+            self.free += verdict
+        elif verdict:
+            self.blocked[node] = verdict
+            self.obstacles[verdict] += 1
+
+
+@lru_cache(maxsize=4096)
+def _shared(requests: Requests) -> Requests:
+    """Most pods are of a few sizes, so they can share one tuple."""
+    return requests
+
+
+class Occupancy:
+    def __init__(self) -> None:
+        self.version = 0
+        self._nodes: dict[str, NodeFacts] = {}
+        self._used: dict[str, dict[int, Amounts]] = {}  # by node, then by priority
+        self._occupants: dict[str, tuple[str, int, Requests]] = {}
+        self._expected: dict[str, Demand] = {}
+        self._homeless: dict[str, Demand] = {}
+        self._settled = -1
+        self._changed: OrderedDict[str, int] = OrderedDict()
+        self._tally_of = lru_cache(maxsize=1024)(lambda demand: _Tally())
+
+    def set_node(self, name: str, node: NodeFacts | None) -> None:
+        if node == self._nodes.get(name):
+            return  # a heartbeat
+        if node:
+            self._nodes[name] = node
+        else:
+            del self._nodes[name]
+        self._touch(name)
+        for key, demand in self._expected.items():
+            if key in self._occupants and self._occupants[key][0] == name:
+                self._move(key, None)
+                self._homeless[key] = demand
+
+    def occupy(self, key: str, node: str, priority: int, requests: Amounts) -> None:
+        self._expected.pop(key, None)
+        self._homeless.pop(key, None)
+        self._move(key, (node, priority, _shared((*requests.items(), ("pods", 1)))))
+
+    def expect(self, key: str, demand: Demand) -> None:
+        """Hold a place for a pod that is not bound yet, where it is likely to land."""
+        if self._expected.get(key) != demand:
+            self.vacate(key)
+            self._expected[key] = self._homeless[key] = demand
+            self._house(key, demand)
+
+    def vacate(self, key: str) -> None:
+        self._expected.pop(key, None)
+        self._homeless.pop(key, None)
+        self._move(key, None)
+
+    @contextmanager
+    def without(self, *keys: str) -> Iterator[None]:
+        """See the cluster as if these had left, with nobody taking their place."""
+        self._settle()
+        away = {key: self._occupants[key] for key in keys if key in self._occupants}
+        homeless, self._homeless = self._homeless, {}
+        for key in away:
+            self._move(key, None)
+        try:
+            yield
+        finally:
+            self._homeless = homeless
+            for key, place in away.items():
+                self._move(key, place)
+
+    def room(self, demand: Demand) -> Room:
+        self._settle()
+        tally = self._tally(demand)
+        if tally.free:
+            return Room(tally.free)
+        return Room(0, *_explain(demand, max(tally.obstacles, default=None)))
+
+    def count_nodes(self, selector: tuple[tuple[str, str], ...]) -> int:
+        tally = self._tally(Demand((("pods", 1),), selector))
+        return len(tally.spare) + len(tally.blocked)
+
+    def _settle(self) -> None:
+        if self._settled != self.version:
+            for key, demand in list(self._homeless.items()):
+                self._house(key, demand)
+            self._settled = self.version
+
+    def _house(self, key: str, demand: Demand) -> None:
+        if spare := self._tally(demand).spare:
+            packs = is_extended(demand.requests[0][0])
+            node = (min if packs else max)(spare, key=spare.__getitem__)
+            del self._homeless[key]
+            self._move(key, (node, demand.priority, demand.requests))
+
+    def _move(self, key: str, place: tuple[str, int, Requests] | None) -> None:
+        former = self._occupants.get(key)
+        if former == place:
+            return
+        if former:
+            del self._occupants[key]
+            self._book(*former, sign=-1)
+        if place:
+            self._occupants[key] = place
+            self._book(*place, sign=1)
+
+    def _book(self, node: str, priority: int, requests: Requests, sign: int) -> None:
+        by_priority = self._used.setdefault(node, {})
+        used = by_priority.setdefault(priority, {})
+        for resource, amount in requests:
+            used[resource] = used.get(resource, 0) + sign * amount
+        if not used["pods"]:
+            del by_priority[priority]
+            if not by_priority:
+                del self._used[node]
+        self._touch(node)
+
+    def _touch(self, node: str) -> None:
+        self.version += 1
+        self._changed[node] = self.version
+        self._changed.move_to_end(node)
+        if len(self._changed) > 2 * max(len(self._nodes), len(self._used)) + 1000:
+            # Mostly nodes that are long gone: start afresh.
+            self._changed = OrderedDict.fromkeys(self._nodes, self.version)
+            self._tally_of.cache_clear()
+
+    def _tally(self, demand: Demand) -> _Tally:
+        tally: _Tally = self._tally_of(demand)
+        if tally.version != self.version:
+            for name in reversed(self._changed):
+                if self._changed[name] <= tally.version:
+                    break
+                node = self._nodes.get(name)
+                if node and selects(demand, node):
+                    tally.put(name, self._judge(demand, node))
+                elif name in tally.spare or name in tally.blocked:
+                    tally.put(name, None)
+            tally.version = self.version
+        return tally
+
+    def _judge(self, demand: Demand, node: NodeFacts) -> int | _Obstacle:
+        taints = untolerated(demand, node) if node.taints else ()
+        for taint in taints:
+            if not is_passing(taint):
+                return _Obstacle(_Hurdle.TAINT, taint=taint.key)
+        for position, (resource, needed) in enumerate(demand.requests):
+            offered = node.allocatable.get(resource, 0)
+            if offered < needed and (offered or not taints):
+                hurdle = _Hurdle.TOO_SMALL if offered else _Hurdle.NOT_OFFERED
+                return _Obstacle(hurdle, position, offered)
+        if taints:
+            return _Obstacle(_Hurdle.OUT_OF_SERVICE)
+
+        staying = [
+            used
+            for priority, used in self._used.get(node.name, {}).items()
+            if priority >= demand.priority or not demand.preempts
+        ]
+        counts = []
+        for position, (resource, needed) in enumerate(demand.requests):
+            left = node.allocatable[resource]
+            for used in staying:
+                left -= used.get(resource, 0)
+            if left < needed:
+                return _Obstacle(_Hurdle.TAKEN, position)
+            counts.append(left // needed)
+        return min(counts)
+
+
+def _explain(demand: Demand, nearest: _Obstacle | None) -> tuple[Shortage, str]:
+    if nearest is None:
+        labels = ", ".join(f"{key}={value}" for key, value in demand.selector)
+        wanted = f"the labels {labels}" if labels and not demand.terms else "the labels it needs"
+        return Shortage.NO_NODES, f"No node has {wanted}."
+    resource, needed = demand.requests[nearest.position]
+    match nearest.hurdle:
+        case _Hurdle.TAINT:
+            return Shortage.NO_NODES, f"Its nodes are reserved by the taint {nearest.taint}."
+        case _Hurdle.NOT_OFFERED:
+            return Shortage.NO_NODES, f"None of its nodes offers {resource}."
+        case _Hurdle.TOO_SMALL:
+            return Shortage.TOO_SMALL, (
+                f"It needs {describe(resource, needed)}, and its nodes offer at most "
+                f"{describe(resource, nearest.offered)}."
+            )
+        case _Hurdle.OUT_OF_SERVICE:
+            return Shortage.BUSY, "Its nodes are out of service."
+    if is_extended(resource):
+        cause = "All are in use." if needed == 1 else f"No node has {needed} of these free."
+        return Shortage.BUSY, cause
+    lacking = "a pod slot" if resource == "pods" else describe(resource, needed)
+    where = "node with a free GPU" if is_extended(demand.requests[0][0]) else "node"
+    return Shortage.BUSY, f"No {where} has {lacking} left."

@@ -1,0 +1,68 @@
+"""Adds HubSlice to a hub's configuration."""
+
+import asyncio
+import logging
+
+import jupyterhub
+from jupyterhub.app import JupyterHub
+from kubespawner import KubeSpawner
+from traitlets.config import Config
+from traitlets.config.loader import LazyConfigValue
+
+from hubslice_config import CatalogSource, load_catalog
+
+from .runtime import HubSlice
+from .spawning.spawner import HubSliceSpawner
+from .web.routes import add_routes
+
+
+def configure(c: Config, catalog: CatalogSource = None) -> None:
+    """Call this in `jupyterhub_config.py`, after any line that sets `spawner_class`.
+
+    `catalog` is a path or a dict. Without one, the hub's `profile_list` alone is offered.
+    Raises `CatalogError`, which stops the hub, if the catalog is not sound.
+    """
+    hubslice = HubSlice(load_catalog(catalog))
+    c.HubSliceSpawner.hubslice = hubslice
+    c.JupyterHub.spawner_class = _on_top_of(c.JupyterHub.spawner_class)
+    add_routes(c)
+    counts_refusals = jupyterhub.version_info < (6,)
+    if counts_refusals:
+        c.HubSliceSpawner.consecutive_failure_limit = 0
+
+    # Subcommands such as `jupyterhub token` read the config too, on a hub that is not the instance.
+    hub = JupyterHub.instance() if JupyterHub.initialized() else None
+    if hub and not hub.generate_certs:
+        # The config is read in one go, so by the loop's next turn it is complete.
+        asyncio.get_running_loop().call_soon(_serve, hub, hubslice, counts_refusals)
+
+
+def _on_top_of(configured: object) -> type[KubeSpawner]:
+    """Keep a hub's own subclass of KubeSpawner."""
+    if isinstance(configured, LazyConfigValue):
+        return HubSliceSpawner
+    own: type = JupyterHub.spawner_class.validate(None, configured)
+    if not issubclass(own, KubeSpawner):
+        raise TypeError(f"HubSlice needs KubeSpawner, but spawner_class is {own.__name__}")
+    if issubclass(HubSliceSpawner, own):
+        return HubSliceSpawner
+    if issubclass(own, HubSliceSpawner):
+        return own
+    return type(f"HubSlice{own.__name__}", (HubSliceSpawner, own), {"__module__": __name__})
+
+
+def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
+    log: logging.Logger = hub.log
+    if not issubclass(hub.spawner_class, HubSliceSpawner):
+        log.critical(
+            "spawner_class was set to %s after HubSlice's configure(), so no quota would hold. "
+            "Set it before that call.",
+            hub.spawner_class.__name__,
+        )
+        raise SystemExit(1)
+    if counts_refusals:
+        log.info(
+            "HubSlice set consecutive_failure_limit to 0: JupyterHub 5 counts a refused start as "
+            "a failure, so a few refusals in a row would shut the hub down."
+        )
+    hubslice.serve(hub)

@@ -1,0 +1,1 @@
+"""The spawner: from a person's choice to a running pod."""

@@ -1,0 +1,43 @@
+"""Errors that the hub shows to users word for word."""
+
+import re
+
+from kubernetes_asyncio.client.exceptions import ApiException
+from tornado import web
+
+
+class StartError(web.HTTPError):
+    """With a status below 500, JupyterHub 6 does not count it as a failure of the hub."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(status, "%s", message)
+        self.jupyterhub_message = message
+
+
+class BadChoice(ValueError):
+    """A ValueError, since that is what KubeSpawner's own form expects of stale saved options."""
+
+
+def in_plain_words(error: ApiException) -> StartError:
+    """The API server's own words name pods and headers, and go to the hub's log alone."""
+    body = str(error.body)
+    if exceeded := re.search(r"exceeded quota: .*?, requested: (.*?), used", body):
+        resources = {re.sub(r"^(requests|limits)\.|=.*", "", r) for r in exceeded[1].split(",")}
+        return StartError(
+            409,
+            f"The hub has used up its share of the cluster ({', '.join(sorted(resources))}). "
+            "Try a smaller server, or try again later.",
+        )
+    if "failed quota" in body:
+        return StartError(
+            403,
+            "The hub's share of the cluster requires a CPU and memory size that this server does "
+            "not state. Tell an admin.",
+        )
+    if re.search(r"(usage|ratio) per (Container|Pod|PersistentVolumeClaim)", body):
+        return StartError(
+            403, "The cluster does not allow a server of this size. Pick another, or tell an admin."
+        )
+    return StartError(
+        500, "The cluster did not accept this server. Tell an admin: the hub's log has the cause."
+    )

@@ -1,0 +1,289 @@
+"""Every use and override of KubeSpawner's private methods. Tested on KubeSpawner 7.0 and 7.1."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+from jupyterhub.utils import maybe_future
+from kubernetes_asyncio.client.exceptions import ApiException
+from kubespawner import KubeSpawner
+from traitlets import Instance
+
+from hubslice_config.profiles import TEMPLATE_KEY, Profile, adjustments
+
+from ..cluster.notebooks import Json, NotebookPods, PodEvents
+from ..cluster.view import ClusterView
+from ..gate import Candidate
+from ..runtime import HubSlice
+from .attempt import Attempt
+from .manifest import as_list, estimated_spec, scheduling_settings
+from .menu import chosen_profile, drop_unused_fields, menu
+from .progress import Progress
+from .refusals import BadChoice, StartError
+
+_ABSENT = object()
+
+
+class Offer(NamedTuple):
+    """A profile on someone's menu, sized for a set of choices."""
+
+    profile: Profile
+    options: Mapping[str, Any]
+    candidate: Candidate
+    rendered: dict[str, Any]
+    """Where the picker keeps this offer's card."""
+
+
+class KubeSpawnerSeams(KubeSpawner):
+    hubslice = Instance(HubSlice, help="Set by `configure`.").tag(config=True)
+
+    user_options: dict[str, Any]
+    after_pod_created_hook: Any
+
+    loaded_profile = ""
+    start_progress: Progress
+    _attempt: Attempt | None = None
+    _pods: NotebookPods | None = None
+    _pod_events: PodEvents | None = None
+    _own_profiles: list[Profile] = []
+    _offers: tuple[str, list[Offer]] = ("", [])
+    _loaded_options: dict[str, Any] | None = None
+    _before_profile: dict[str, Any] = {}
+    _loading = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.start_progress = Progress()
+
+    @property
+    def pod_key(self) -> str:
+        return f"{self.namespace}/{self.pod_name}"
+
+    @property
+    def watched_namespace(self) -> str | None:
+        return None if self.enable_user_namespaces else str(self.namespace)
+
+    # Watches
+
+    def follow_pods(self, view: ClusterView) -> NotebookPods:
+        self._pods = view.notebooks(self.watched_namespace, self.component_label)
+        return self._pods
+
+    async def _start_watching_pods(self, replace: bool = False) -> NotebookPods:
+        pods = self.follow_pods((await self.hubslice.gate()).view)
+        await pods.watch.listed.wait()  # until then, a running server would count as gone
+        return pods
+
+    async def _start_watching_events(self, replace: bool = False) -> PodEvents:
+        self._pod_events = (await self.hubslice.gate()).view.events(self.watched_namespace)
+        return self._pod_events
+
+    @property
+    def pod_reflector(self) -> NotebookPods | None:
+        return self._pods
+
+    @property
+    def event_reflector(self) -> PodEvents | None:
+        return self._pod_events
+
+    @property
+    def events(self) -> list[Json]:
+        if not (self._pods and self._pod_events):
+            return []
+        return self._pod_events.of(self._pods.pods.get(self.pod_key))
+
+    # Starting and stopping
+
+    async def _start(self) -> str:
+        try:
+            self._attempt = Attempt(self, await self.hubslice.gate())
+            return await self._attempt.run(super()._start)
+        finally:
+            self._attempt = None
+            self.start_progress.finish()
+
+    async def _make_create_pod_request(self, pod: Any, request_timeout: int) -> bool:
+        attempt = self._attempt
+        assert attempt, "pods are created only during a start"
+        await attempt.admit_pod(pod)
+        try:
+            if not await super()._make_create_pod_request(pod, request_timeout):
+                return False
+        except ApiException as error:
+            if error.status < 500:
+                attempt.pod_was_rejected()
+            raise
+        await attempt.await_pod()
+
+        # KubeSpawner polls for readiness with a back-off of up to 5 s, right after this hook.
+        operators_hook = self.after_pod_created_hook
+
+        async def hook_then_await_ready(spawner: KubeSpawner, created: Json) -> None:
+            self.after_pod_created_hook = operators_hook
+            if operators_hook:
+                await maybe_future(operators_hook(spawner, created))
+            await attempt.await_ready()
+
+        self._remember("after_pod_created_hook")
+        self.after_pod_created_hook = hook_then_await_ready
+        return True
+
+    async def _make_delete_pod_request(
+        self, pod_name: str, delete_options: Any, grace_seconds: int, request_timeout: int
+    ) -> bool:
+        if not await super()._make_delete_pod_request(
+            pod_name, delete_options, grace_seconds, request_timeout
+        ):
+            return False
+        # Likewise: by the time KubeSpawner looks, the pod is gone.
+        view, key = (await self.hubslice.gate()).view, f"{self.namespace}/{pod_name}"
+        pods = self.follow_pods(view).pods
+        await view.signals.until(lambda: key not in pods, key, grace_seconds + 5)
+        return True
+
+    # Profiles
+
+    async def load_user_options(self) -> None:
+        if self._loaded_options not in (None, self.user_options):
+            self._forget_profile()
+        self._loaded_options = dict(self.user_options)
+        self._loading = True
+        try:
+            await super().load_user_options()
+        except BadChoice as error:
+            raise StartError(400, str(error)) from None
+        finally:
+            self._loading = False
+        if self._attempt:
+            await self._attempt.admit_estimate()
+
+    def clear_state(self) -> None:
+        self._forget_profile()
+        self.start_progress = Progress()
+        super().clear_state()
+
+    def _get_initialized_profile_list(self, profile_list: list[Profile]) -> list[Profile]:
+        self._own_profiles = profile_list
+        hubslice, groups = self.hubslice, [group.name for group in self.user.groups]
+        allowed = menu(hubslice.catalog, hubslice.profiles, profile_list or [], groups)
+        # KubeSpawner would start an empty list with the hub's base settings.
+        if self._loading and not allowed and (hubslice.profiles or profile_list):
+            raise StartError(403, "No template is open to you. Ask an admin for access.")
+        return list(super()._get_initialized_profile_list(allowed))
+
+    def _validate_user_options(self, profile_list: list[Profile]) -> None:
+        if not profile_list:
+            return
+        given = self.user_options
+        profile = chosen_profile(profile_list, given)
+        # KubeSpawner checks free text only where the profile is named.
+        self.user_options = given | {"profile": profile["slug"]}
+        try:
+            super()._validate_user_options(profile_list)
+        except ValueError as error:
+            raise BadChoice(str(error)) from None
+        finally:
+            self.user_options = given
+
+    def _load_profile(self, slug: str | None, profile_list: list[Profile]) -> None:
+        profile = self._get_profile(slug, profile_list)
+        self.loaded_profile = profile["slug"]
+        catalog = self.hubslice.catalog
+        try:
+            super()._load_profile(slug, profile_list)
+            if template := catalog.templates.get(profile.get(TEMPLATE_KEY, "")):
+                pool, current = catalog.pool_of(template), lambda name: as_list(getattr(self, name))
+                self._apply_overrides(adjustments(template, pool, self.user_options, current))
+        except ValueError as error:
+            raise BadChoice(f"{profile['slug']}: {error}") from error
+
+    def _apply_overrides(self, spawner_override: dict[str, Any]) -> None:
+        if self._loading:
+            for name in spawner_override:
+                self._remember(name)
+        super()._apply_overrides(spawner_override)
+
+    def _remember(self, name: str) -> None:
+        """Keep a setting as it is now. Overrides change dicts in place, so they get a copy."""
+        if name not in self._before_profile:
+            value = getattr(self, name, _ABSENT)
+            self._before_profile = self._before_profile | {name: value}
+            if isinstance(value, dict):
+                setattr(self, name, _copy_dicts(value))
+
+    def _forget_profile(self) -> None:
+        for name, value in self._before_profile.items():
+            if value is _ABSENT:
+                self.__dict__.pop(name, None)
+            else:
+                setattr(self, name, value)
+        self._before_profile, self._loaded_options, self.loaded_profile = {}, None, ""
+
+    def _options_from_form(self, formdata: dict[str, list[str]]) -> dict[str, Any]:
+        fields = {name: values for name, values in formdata.items() if name != "_xsrf"}
+        return drop_unused_fields(super()._options_from_form(fields))
+
+    # Estimates, for the picker
+
+    async def own_profiles(self) -> list[Profile]:
+        source = self.profile_list
+        return as_list(await maybe_future(source(self)) if callable(source) else source) or []
+
+    async def render_own_form(self) -> str:
+        return str(self._render_options_form(await self.own_profiles()))
+
+    async def offers(self, choices: Mapping[str, Mapping[str, Any]]) -> list[Offer]:
+        """The person's menu. `choices` are user options by slug; the rest get their defaults."""
+        self._own_profiles = await self.own_profiles()
+        return [
+            self._scratch()._estimate(offer.profile, options)
+            if (options := choices.get(offer.candidate.name))
+            else offer
+            for offer in self.offers_on_last_menu()
+        ]
+
+    def choices_in_form(self, formdata: dict[str, list[str]]) -> dict[str, dict[str, Any]]:
+        """The options of each profile that a form's fields speak of."""
+        return {
+            slug: self._options_from_form(formdata | {"profile": [slug]})
+            for slug in formdata.get("profile", ())
+        }
+
+    def offers_on_last_menu(self) -> list[Offer]:
+        groups = [group.name for group in self.user.groups]
+        inputs = repr((groups, self._own_profiles, scheduling_settings(self)))
+        if inputs != self._offers[0]:
+            scratch = self._scratch()
+            profiles = scratch._get_initialized_profile_list(self._own_profiles)
+            self._offers = (inputs, [scratch._estimate(profile, {}) for profile in profiles])
+        return self._offers[1]
+
+    def _scratch(self) -> Self:
+        """A copy to try profiles on, with no profile loaded."""
+        scratch = copy.copy(self)
+        scratch._loading = False
+        scratch._forget_profile()
+        return scratch
+
+    def _estimate(self, profile: Profile, options: Mapping[str, Any]) -> Offer:
+        groups = {group.name for group in self.user.groups}
+        self.user_options, self._loading = dict(options), True
+        try:
+            for override in as_list({} if callable(self.group_overrides) else self.group_overrides):
+                if groups.intersection(override["groups"]):
+                    self._apply_overrides(override["spawner_override"])
+            self._load_profile(profile["slug"], [_copy_dicts(profile)])
+            spec = estimated_spec(self)
+        except Exception as error:  # such as an override that needs what a hook sets up
+            self.log.debug("Cannot size profile %s before its start: %s", profile["slug"], error)
+            spec = None
+        finally:
+            self._forget_profile()
+        return Offer(profile, options, Candidate(profile["slug"], spec), {})
+
+
+def _copy_dicts(value: dict[Any, Any]) -> dict[Any, Any]:
+    """Not `deepcopy`, which would also copy the owners of any callables."""
+    return {
+        key: _copy_dicts(item) if isinstance(item, dict) else item for key, item in value.items()
+    }

@@ -1,0 +1,30 @@
+"""The spawner class that the hub is given."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from traitlets import default
+
+from ..web.picker import render_picker
+from .seams import KubeSpawnerSeams
+
+
+class HubSliceSpawner(KubeSpawnerSeams):
+    """KubeSpawner with templates, quotas and a live picker. All of its settings still apply."""
+
+    @default("options_form")
+    def _default_options_form(self) -> Any:
+        if not (self.hubslice.profiles or self.profile_list):
+            return ""
+        if self.profile_form_template or self.additional_profile_form_template_paths:
+            return type(self).render_own_form
+        return render_picker
+
+    @default("apply_user_options")
+    def _default_apply_user_options(self) -> Any:
+        """`load_user_options` applies them. Left unset, the hub would log that nothing did."""
+        return lambda spawner, user_options: None
+
+    async def progress(self) -> AsyncIterator[dict[str, Any]]:
+        async for event in self.start_progress.follow():
+            yield event

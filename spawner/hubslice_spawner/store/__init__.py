@@ -1,0 +1,1 @@
+"""What was asked for and granted, in tables of our own."""

@@ -1,0 +1,8 @@
+"""Run by Alembic, on the connection that `Database.open` hands it."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"], version_table="hubslice_version"
+)
+context.run_migrations()

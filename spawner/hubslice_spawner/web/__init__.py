@@ -1,0 +1,1 @@
+"""The picker, the admins' page and the REST API."""

@@ -1,0 +1,174 @@
+"""A real hub on the local cluster, driven as its users and admins would drive it."""
+
+import itertools
+import json
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+from ruamel.yaml import YAML
+
+from hubslice_cli.local.hub import LocalHub
+from hubslice_cli.local.rbac import CHART_RULES
+
+LIGHT_SERVER = [sys.executable, "-S", str(Path(__file__).with_name("light_server.py"))]
+RBAC = Path(__file__).parents[1] / "helm-values/rbac.yaml"
+_numbers = itertools.count(1)
+
+
+def eventually(probe, seconds=15):
+    """Retry until `probe` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+def view_rules(kind):
+    """The rules of the Role or ClusterRole that admins are told to apply."""
+    (role,) = [each for each in YAML(typ="safe").load_all(RBAC) if each["kind"] == kind]
+    return role["rules"]
+
+
+def with_hubslice(catalog=None):
+    return f"from hubslice_spawner import configure\nconfigure(c, catalog={catalog!r})\n"
+
+
+def filler_pod(name, requests, **spec):
+    """Someone else's pod."""
+    container = {"name": "main", "image": "filler", "resources": {"limits": requests}}
+    return {"metadata": {"name": name}, "spec": {"containers": [container], **spec}}
+
+
+@contextmanager
+def running_hub(plane, directory, config, sees_cluster=True):
+    namespace = f"hub-{next(_numbers)}"
+    plane.create_namespace(namespace)
+    kubeconfig = plane.kubeconfig_for(
+        "hub",
+        namespace,
+        rules=CHART_RULES + (view_rules("Role") if sees_cluster else []),
+        cluster_rules=view_rules("ClusterRole") if sees_cluster else [],
+    )
+    base = f"c.KubeSpawner.cmd = {LIGHT_SERVER!r}\nc.JupyterHub.allow_named_servers = True\n"
+    local = LocalHub(directory, kubeconfig=kubeconfig, config=base + config, namespace=namespace)
+    hub = Hub(local, plane.api, namespace)
+    try:
+        with local, hub.client:
+            yield hub
+    finally:
+        plane.api.delete(hub.in_namespace("pods"), gracePeriodSeconds=0)
+
+
+class Hub:
+    def __init__(self, local, kube, namespace):
+        self.local, self.kube, self.namespace, self.url = local, kube, namespace, local.url
+        self.client = httpx.Client(
+            base_url=f"{local.url}/hub/api",
+            headers={"Authorization": f"token {local.admin_token}"},
+            timeout=60,
+            trust_env=False,
+            limits=httpx.Limits(max_connections=None),
+        )
+
+    @property
+    def log(self):
+        return self.local.log_path.read_text()
+
+    def user(self, *groups, name=None):
+        name = name or f"user{next(_numbers)}"
+        self.client.post(f"/users/{quote(name)}").raise_for_status()
+        for group in groups:
+            self.client.post(f"/groups/{group}")
+            self.client.post(f"/groups/{group}/users", json={"users": [name]}).raise_for_status()
+        return name
+
+    def token(self, user, scopes=None):
+        body = {"scopes": scopes} if scopes else {}
+        return self.client.post(f"/users/{user}/tokens", json=body).json()["token"]
+
+    def start(self, user, profile=None, server="", **options):
+        body = options | ({"profile": profile} if profile else {})
+        return self.client.post(self._server(user, server), json=body)
+
+    def run(self, user, profile=None, server="", **options):
+        """Start a server, and return its pod once it is ready."""
+        response = self.start(user, profile, server, **options)
+        assert response.is_success, response.text
+        last = self.progress(user, server)[-1]
+        assert last.get("ready"), last
+        return self.pod(user, server)
+
+    def stop(self, user, server=""):
+        self.client.delete(self._server(user, server)).raise_for_status()
+        eventually(lambda: server not in self.client.get(f"/users/{quote(user)}").json()["servers"])
+
+    def stop_all(self):
+        for user in self.client.get("/users", params={"state": "active"}).json():
+            for server in user["servers"]:
+                self.stop(user["name"], server)
+
+    def follow(self, user, server=""):
+        with self.client.stream("GET", f"{self._server(user, server)}/progress") as response:
+            for line in response.iter_lines():
+                if line.startswith("data:"):
+                    yield json.loads(line.removeprefix("data:"))
+
+    def progress(self, user, server=""):
+        return list(self.follow(user, server))
+
+    def templates(self, user):
+        answer = self.client.get(f"/hubslice/users/{quote(user)}/templates").raise_for_status()
+        return {template["name"]: template for template in answer.json()["templates"]}
+
+    def quota(self, user):
+        answer = self.client.get(f"/hubslice/users/{quote(user)}/quota").raise_for_status()
+        limits = answer.json()["limits"]
+        return {e["resource"]: (e["used"], e["limit"]) for e in limits if e["scope"] == "user"}
+
+    def ask(self, user, template, **fields):
+        body = {"template": template, "hours": 2, "reason": "a larger model"} | fields
+        return self.client.post(f"/hubslice/users/{quote(user)}/requests", json=body)
+
+    def grant(self, user, template, **fields):
+        request = self.ask(user, template, **fields).raise_for_status().json()
+        self.client.post(f"/hubslice/requests/{request['id']}/approve").raise_for_status()
+
+    def in_namespace(self, kind):
+        return f"/api/v1/namespaces/{self.namespace}/{kind}"
+
+    def pods(self):
+        return self.kube.get(self.in_namespace("pods"))["items"]
+
+    def pod(self, user, server=""):
+        for pod in self.pods():
+            notes = pod["metadata"].get("annotations", {})
+            owner = notes.get("hub.jupyter.org/username"), notes.get("hub.jupyter.org/servername")
+            if owner == (user, server or None):
+                return pod
+        return None
+
+    def set_status(self, pod, **status):
+        path = f"{self.in_namespace('pods')}/{pod['metadata']['name']}/status"
+        self.kube.patch(path, {"status": status})
+
+    @contextmanager
+    def logged_in(self, user):
+        """A client with a login cookie, on the hub's pages."""
+        with httpx.Client(base_url=f"{self.url}/hub", trust_env=False, timeout=60) as browser:
+            browser.get("/login")
+            form = {"username": user, "password": self.local.password}
+            browser.post("/login", data=form | {"_xsrf": browser.cookies["_xsrf"]})
+            browser.get("/home")  # renews the XSRF cookie
+            yield browser
+
+    def _server(self, user, server):
+        return f"/users/{quote(user)}/" + (f"servers/{server}" if server else "server")
+
+
+def env_of(container):
+    return {variable["name"]: variable.get("value") for variable in container.get("env", [])}
