@@ -16,6 +16,7 @@ from hubslice_cli.local.rbac import CHART_RULES
 
 LIGHT_SERVER = [sys.executable, "-S", str(Path(__file__).with_name("light_server.py"))]
 RBAC = Path(__file__).parents[1] / "helm-values/rbac.yaml"
+SCREENSHOTS = Path(__file__).parents[1] / "test-results"
 _numbers = itertools.count(1)
 
 
@@ -172,3 +173,23 @@ class Hub:
 
 def env_of(container):
     return {variable["name"]: variable.get("value") for variable in container.get("env", [])}
+
+
+def log_in(browser, url, user, password, path="/hub/spawn", **context):
+    """A page of a new browser profile, which has come to `path` by way of the login form."""
+    page = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | context).new_page()
+    page.goto(url + path)
+    page.get_by_label("Username").fill(user)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    return page
+
+
+def screenshot(page, name):
+    """Of the whole page, in a window tall enough that nothing sticky covers it."""
+    size = page.viewport_size
+    page.set_viewport_size(
+        size | {"height": page.evaluate("document.documentElement.scrollHeight")}
+    )
+    page.screenshot(path=SCREENSHOTS / f"{name}.png", animations="disabled")
+    page.set_viewport_size(size)

@@ -42,6 +42,18 @@ def demo(
         _fail(str(error))
 
 
+@app.command()
+def check(file: Annotated[Path, typer.Argument(help="A catalog, in YAML or JSON.")]) -> None:
+    """Report every error in a catalog, and exit with 1 if there is one."""
+    from hubslice_config import CatalogError, load_catalog
+
+    try:
+        catalog = load_catalog(file)
+    except CatalogError as error:
+        _fail(str(error))
+    typer.echo(f"The catalog is sound. Its templates: {', '.join(catalog.templates) or 'none'}")
+
+
 def _fail(message: str) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(1)

@@ -36,6 +36,8 @@ def make_spawner(monkeypatch):
             configure(config, catalog)
         groups = [SimpleNamespace(name=group) for group in groups]
         user = SimpleNamespace(name="ann", id=1, url="/user/ann/", groups=groups)
-        return (stock_class or config.JupyterHub.spawner_class)(config=config, user=user, hub=Hub())
+        return (stock_class or config.JupyterHub.spawner_class)(
+            config=config, user=user, hub=Hub(port=8081)
+        )
 
     return make

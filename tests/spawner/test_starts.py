@@ -11,6 +11,7 @@ from tests.hubs import eventually, filler_pod, running_hub, with_hubslice
 pytestmark = pytest.mark.cluster
 
 SLICE = "nvidia.com/mig-1g.10gb"
+VOLUMES = "/api/v1/persistentvolumes"
 OTHERS = "/api/v1/namespaces/default/pods"
 
 
@@ -72,11 +73,13 @@ def shared_hub(plane, add_nodes, tmp_path_factory):
         volume = storage | {
             "capacity": {"storage": "1Gi"},
             "local": {"path": "/far"},
+            "claimRef": {"namespace": hub.namespace, "name": "far"},
             "nodeAffinity": {"required": {"nodeSelectorTerms": [zone]}},
         }
         claim = storage | {"resources": {"requests": {"storage": "1Gi"}}}
         claims = hub.in_namespace("persistentvolumeclaims")
-        plane.api.post("/api/v1/persistentvolumes", {"metadata": {"name": "far"}, "spec": volume})
+        plane.api.post(VOLUMES, {"metadata": {"name": "far"}, "spec": volume})
+        eventually(lambda: plane.api.get(f"{VOLUMES}/far")["status"]["phase"] == "Available")
         plane.api.post(claims, {"metadata": {"name": "far"}, "spec": claim})
         eventually(lambda: plane.api.get(f"{claims}/far")["status"]["phase"] == "Bound", 30)
         yield hub

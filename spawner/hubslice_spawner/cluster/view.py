@@ -181,14 +181,16 @@ class ClusterView:
 
     async def _keep_probing(self, namespace: str) -> None:
         while True:
+            pause = _PROBE_SECONDS
             try:
                 found = await probe_admission(self._api, namespace)
             except Exception as error:
                 self._log.debug("HubSlice's dry run of a pod failed: %s", error)
+                pause //= 10
             else:
                 self._rules.every_pod_gets, self._rules.tolerates_own_resources = found
                 self._refresh()
-            await asyncio.sleep(_PROBE_SECONDS)
+            await asyncio.sleep(pause)
 
     def _on_node(self, name: str, node: objects.Node | None) -> None:
         self._occupancy.set_node(name, NodeFacts.of(node) if node else None)

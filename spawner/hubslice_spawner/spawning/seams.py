@@ -1,5 +1,6 @@
 """Every use and override of KubeSpawner's private methods. Tested on KubeSpawner 7.0 and 7.1."""
 
+import asyncio
 import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -50,6 +51,7 @@ class KubeSpawnerSeams(KubeSpawner):
     _loaded_options: dict[str, Any] | None = None
     _before_profile: dict[str, Any] = {}
     _loading = False
+    _cancelled = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -94,10 +96,18 @@ class KubeSpawnerSeams(KubeSpawner):
 
     # Starting and stopping
 
+    @property
+    def ready(self) -> bool:
+        """For a second after it cancels a start, the hub would tell the page that it is ready."""
+        return bool(super().ready) and not self._cancelled
+
     async def _start(self) -> str:
         try:
             self._attempt = Attempt(self, await self.hubslice.gate())
             return await self._attempt.run(super()._start)
+        except asyncio.CancelledError:
+            self._cancelled = True
+            raise
         finally:
             self._attempt = None
             self.start_progress.finish()
@@ -159,7 +169,7 @@ class KubeSpawnerSeams(KubeSpawner):
 
     def clear_state(self) -> None:
         self._forget_profile()
-        self.start_progress = Progress()
+        self.start_progress, self._cancelled = Progress(), False
         super().clear_state()
 
     def _get_initialized_profile_list(self, profile_list: list[Profile]) -> list[Profile]:

@@ -116,7 +116,7 @@ def _ranges(template: Template, options: Mapping[str, Any]) -> list[dict[str, st
     fields = []
     for name, label, size, unit in (
         ("cpu", "Cores", template.cpu, 1),
-        ("memory", "Memory (GiB)", template.memory, GIB),
+        ("memory", "GiB", template.memory, GIB),
     ):
         if size and size.min and size.max:
             low, high, usual = (

@@ -26,5 +26,6 @@ ROUTES = [
 def add_routes(c: Config) -> None:
     # `extra_handlers` is deprecated, and a later line of the config could replace it.
     apihandlers.default_handlers += [r for r in ROUTES if r not in apihandlers.default_handlers]
-    # Last, so that a hub's own versions of these pages win.
-    c.JupyterHub.template_paths.append(str(HUB_TEMPLATES))
+    # After a hub's own versions of these pages, and before JupyterHub's, which end the default.
+    paths = c.JupyterHub.template_paths
+    paths.insert(len(paths) if isinstance(paths, list) else -1, str(HUB_TEMPLATES))

@@ -1,0 +1,67 @@
+# Needs Linux, Python 3.11 or newer, and make. Everything else is fetched into .venv and
+# ~/.cache/hubslice, without root.
+
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv pip install --quiet
+# Puts conda-forge's Node and npm on PATH, fetching them with the cluster's programs if need be.
+WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.programs)" && \
+	export PATH="$$programs:$$PATH" &&
+VIEWS := $(shell find labextension -name node_modules -prune -o -name lib -prune -o -type f -print)
+
+.PHONY: demo test test-unit lint bench wheel screenshots browser
+
+demo: .venv/.installed
+	@exec $(BIN)/hubslice demo $(ARGS)
+
+test: test-unit .venv-chart/.installed browser
+	$(WITH_NODE) $(BIN)/pytest -m "cluster or browser"
+	.venv-chart/bin/pytest tests/spawner -m "not any_hub"
+
+test-unit: .venv/.dev
+	$(BIN)/pytest -m "not cluster and not browser"
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(WITH_NODE) npm --prefix labextension run check
+
+bench: .venv/.dev browser
+	$(UV) --python $(BIN)/python --group bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: .venv/.tools
+	$(WITH_NODE) $(BIN)/uv build --wheel
+
+screenshots: .venv/.dev browser
+	$(WITH_NODE) $(BIN)/pytest tests/test_five_steps.py
+	cp test-results/picker.png test-results/widget.png test-results/requests.png docs/images/
+
+browser: .venv/.dev
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+	if [ "$$(id -u)" = 0 ] && grep -qx ID=debian /etc/os-release; \
+	then apt-get update -qq && apt-get install -y -qq chromium; \
+	else $(BIN)/playwright install chromium; fi
+
+.venv/.tools:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv py-rattler
+	touch $@
+
+.venv/.installed: .venv/.tools pyproject.toml $(VIEWS)
+	$(WITH_NODE) $(UV) --python $(BIN)/python --reinstall-package hubslice --editable '.[demo]'
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(UV) --python $(BIN)/python --group dev
+	touch $@
+
+# The hub that the Zero to JupyterHub chart ships, on this checkout's code.
+.venv-chart/.installed: .venv/.tools pyproject.toml
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-chart
+	$(UV) --python .venv-chart/bin/python --requirements pyproject.toml --extra demo --group dev \
+		'jupyterhub==5.5.*' 'jupyterhub-kubespawner==7.0.*'
+	printf '$(CURDIR)/%s\n' cli hub_config spawner > "$$(echo .venv-chart/lib/*/site-packages)/hubslice.pth"
+	touch $@

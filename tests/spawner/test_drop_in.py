@@ -1,0 +1,111 @@
+"""A hub that is already in use, with only the chart's rights, gains HubSlice and no catalog."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hubslice_cli.local.errors import LocalClusterError
+from hubslice_cli.local.nodes import node
+from tests.hubs import env_of, eventually, running_hub, with_hubslice
+
+pytestmark = pytest.mark.cluster
+
+EXISTING = """
+from kubespawner import KubeSpawner
+
+class Own(KubeSpawner):
+    def get_env(self):
+        return super().get_env() | {"OWN_CLASS": "yes"}
+
+async def profiles(spawner):
+    sizes = {str(n): {"display_name": n, "kubespawner_override": {"cpu_guarantee": n}} for n in (1, 2)}
+    return [
+        {"display_name": "Just CPU", "profile_options": {"cores": {"choices": sizes}}},
+        {"display_name": "GPU", "kubespawner_override": {"extra_resource_limits": {"nvidia.com/gpu": 1}}},
+    ]
+
+def label(spawner, pod):
+    pod.metadata.labels["hooked"] = "yes"
+    return pod
+
+c.JupyterHub.spawner_class = Own
+c.KubeSpawner.profile_list = profiles
+c.KubeSpawner.modify_pod_hook = label
+c.Spawner.pre_spawn_hook = lambda spawner: spawner.environment.update(PRE_SPAWN="yes")
+"""
+
+
+@pytest.fixture(scope="module")
+def hub(plane, add_nodes, tmp_path_factory):
+    add_nodes(node("gpus", resources={"nvidia.com/gpu": 2}))
+    with running_hub(plane, tmp_path_factory.mktemp("hub"), EXISTING, sees_cluster=False) as hub:
+        hub.stock_pod = hub.run(hub.user(name="ann"), "just-cpu", cores="2")
+        hub.stop("ann")
+        hub.running_pod = hub.run(hub.user(name="bob"), "gpu")
+        hub.local.stop()
+        hub.local.config += with_hubslice()
+        hub.local.start()
+        yield hub
+
+
+def test_saved_options_give_the_same_pod_apart_from_stamps_and_hidden_gpus(hub):
+    hub.client.post("/users/ann/server").raise_for_status()
+    stock, ours = hub.stock_pod, hub.pod("ann")
+
+    before, after = (env_of(pod["spec"]["containers"][0]) for pod in (stock, ours))
+    assert (after["OWN_CLASS"], after["PRE_SPAWN"]) == ("yes", "yes")
+    assert {name for name in before | after if before.get(name) != after.get(name)} == {
+        "NVIDIA_VISIBLE_DEVICES",
+        "JUPYTERHUB_API_TOKEN",
+        "JPY_API_TOKEN",
+    }
+    for pod in (stock, ours):
+        del pod["spec"]["containers"][0]["env"]
+    assert ours["spec"] == stock["spec"]
+    assert ours["metadata"]["labels"] == stock["metadata"]["labels"]
+    notes = ours["metadata"]["annotations"]
+    unstamped = {key: value for key, value in notes.items() if not key.startswith("hubslice/")}
+    assert unstamped == stock["metadata"]["annotations"]
+
+
+def test_a_server_that_was_already_running_stays_and_is_counted(hub):
+    assert hub.pod("bob")["metadata"]["uid"] == hub.running_pod["metadata"]["uid"]
+    assert hub.quota("bob")["gpus"] == (1, None)
+
+
+def test_without_the_right_to_list_nodes_there_are_no_counts_and_admins_hear_why(hub):
+    template = hub.templates(hub.user())["gpu"]
+    assert (template["state"], template["free"], template["startable"]) == ("unknown", None, True)
+
+    rule = "resources: [nodes], verbs: [list, watch]} in a ClusterRole"
+    assert eventually(lambda: hub.log.count(rule)) == 1
+    with hub.logged_in("admin") as browser:
+        assert rule in browser.get("/hubslice/requests").text
+
+
+def test_a_subcommand_starts_no_background_work(hub, tmp_path):
+    (tmp_path / "jupyterhub_config.py").write_text(
+        "c.Authenticator.admin_users = {'ann'}\n" + with_hubslice()
+    )
+    command = [sys.executable, "-m", "jupyterhub", "token", "ann"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ)
+
+    assert done.returncode == 0, done.stderr
+    assert not (tmp_path / "hubslice.sqlite").exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "complaint"),
+    [
+        (with_hubslice({"template": {}}), "unknown key 'template'; did you mean 'templates'"),
+        (with_hubslice() + "c.JupyterHub.spawner_class = 'simple'", "so no quota would hold"),
+    ],
+    ids=["bad catalog", "spawner replaced"],
+)
+def test_a_hub_that_could_not_enforce_its_catalog_does_not_start(
+    plane, tmp_path, config, complaint
+):
+    with pytest.raises(LocalClusterError, match=complaint), running_hub(plane, tmp_path, config):
+        pytest.fail("the hub started")
