@@ -44,7 +44,7 @@ def _replay(listener, nodes, pods):
 
 async def _measure(port, nodes):
     async with ApiClient(Configuration(host=f"http://127.0.0.1:{port}")) as client:
-        view = ClusterView("installation", "hub", logging.getLogger("view"))
+        view = ClusterView("installation", "hub", None, time.time, logging.getLogger("view"))
         view.start(client)
         longest = 0
         while not view.knows_capacity:

@@ -1,7 +1,6 @@
 """Predict how many pods fit a seeded random cluster, then let the real scheduler place them."""
 
 import asyncio
-import itertools
 import logging
 import random
 import time
@@ -176,15 +175,17 @@ def add_namespace_rules(api, rng):
 
 def place_until_full(api, spec):
     """Create pods one by one, until the API server or the scheduler refuses one."""
-    for placed in itertools.count():
+    for placed in range(1000):
         metadata = {"name": f"nb{placed}", "annotations": {"local.hubslice/frozen": "true"}}
         try:
             api.post(f"{OURS}/pods", {"metadata": metadata, "spec": spec})
         except KubeApiError as error:
-            assert error.status in (403, 422), error
+            if error.status not in (403, 422):
+                raise
             return placed
         if not _gets_a_node(api, f"{OURS}/pods/nb{placed}"):
             return placed
+    raise AssertionError("the cluster never filled")
 
 
 def _gets_a_node(api, path):
@@ -206,7 +207,7 @@ def _gets_a_node(api, path):
 @asynccontextmanager
 async def viewing(plane, namespace):
     async with await new_client_from_config(str(plane.kubeconfig)) as client:
-        view = ClusterView("installation", namespace, logging.getLogger("view"))
+        view = ClusterView("installation", namespace, None, time.time, logging.getLogger("view"))
         view.start(client)
         view.notebooks(namespace, "singleuser-server")
         try:
@@ -234,7 +235,7 @@ def prepare(plane):
 
 
 async def compare(plane, seeds):
-    """Yield `(seed, predicted, placed)`. One view follows all of the clusters through its watches."""
+    """Yield `(seed, predicted, placed)`. One view follows all the clusters, by its watches."""
     prepare(plane)
     async with viewing(plane, "ours") as view:
         for seed in seeds:

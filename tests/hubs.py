@@ -158,11 +158,11 @@ class Hub:
         self.kube.patch(path, {"status": status})
 
     @contextmanager
-    def logged_in(self, user):
+    def logged_in(self, user, **fields):
         """A client with a login cookie, on the hub's pages."""
         with httpx.Client(base_url=f"{self.url}/hub", trust_env=False, timeout=60) as browser:
             browser.get("/login")
-            form = {"username": user, "password": self.local.password}
+            form = {"username": user, "password": self.local.password} | fields
             browser.post("/login", data=form | {"_xsrf": browser.cookies["_xsrf"]})
             browser.get("/home")  # renews the XSRF cookie
             yield browser

@@ -78,7 +78,7 @@ def pod_of(demo, user):
 def test_pick_land_watch_ask_and_upgrade(demo):
     with launch_chromium() as browser:
         page = log_in(browser, demo["url"], "ann", demo["password"])
-        expect(page.locator(".hs-quota")).to_contain_text("0 cores of 8 cores")
+        expect(page.locator(".hs-quota")).to_contain_text("0 of 8 cores")
         for slug, status in {
             "slice": "3 free",
             "finetune": "Full",

@@ -1,27 +1,31 @@
 """The catalog's schema."""
 
-from collections.abc import Iterable
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from .fields import (
+    ANY_CASE,
     Bytes,
-    BytesLimit,
-    CardsLimit,
     Cores,
-    CoresLimit,
+    Currency,
     LabelKey,
     LabelValue,
+    MigName,
     Name,
     Names,
+    Number,
     ResourceName,
     Section,
     Size,
     Text,
 )
 from .gpu_facts import MODELS, canonical_mig, find_model, mig_share, vgpu_share
+from .quotas import Quotas, Team
+
+Hours = Annotated[float, Field(gt=0, le=100_000)]
 
 
 class Toleration(Section):
@@ -44,7 +48,7 @@ class PoolGpu(Section):
     """How a pool's nodes offer their GPUs."""
 
     model: Text | None = None
-    mig: Literal["mixed", "single", "vgpu"] | None = None
+    mig: Annotated[Literal["mixed", "single", "vgpu"], ANY_CASE] | None = None
     """Absent for whole cards."""
     profile: Text | None = None
     """The one size that a `single` or `vgpu` pool offers."""
@@ -85,6 +89,17 @@ class Autoscale(Section):
     max_nodes: PositiveInt
 
 
+class Rates(Section):
+    """What an hour costs, for each core, GiB and whole card."""
+
+    cpu: Number | None = None
+    memory: Number | None = None
+    gpu: Number | None = None
+
+    def stated(self) -> dict[str, Fraction]:
+        return {unit: rate for unit, rate in self if rate is not None}
+
+
 class Pool(Section):
     """Nodes that are alike, found by their labels."""
 
@@ -93,11 +108,13 @@ class Pool(Section):
     """Added to the hub's own."""
     gpu: PoolGpu | None = None
     autoscale: Autoscale | None = None
+    rates: Rates = Rates()
+    """In place of the catalog's own."""
 
 
 class TemplateGpu(Section):
     count: NonNegativeInt = 1
-    mig: Annotated[Text, AfterValidator(canonical_mig)] | None = None
+    mig: MigName | None = None
 
     @classmethod
     def shorthand(cls, value: object) -> object:
@@ -112,6 +129,19 @@ class ImageChoice(Section):
     @classmethod
     def shorthand(cls, value: object) -> object:
         return {"image": value}
+
+
+class BeforeStop(Section):
+    """Runs in the notebook's container when the server is stopped."""
+
+    command: Annotated[list[Text], Field(min_length=1)] | Text
+    """A list, or a line for `sh -c`."""
+    grace: Annotated[int, Field(gt=0, le=3600)] = 30
+    """Seconds that it may take."""
+
+    @classmethod
+    def shorthand(cls, value: object) -> object:
+        return {"command": value}
 
 
 class Template(Section):
@@ -135,6 +165,12 @@ class Template(Section):
     environment: dict[Text, Text] = {}
     shm: Bytes | None = None
     """The size of /dev/shm."""
+    rate: Number | None = None
+    """The cost of an hour, in place of the pool's rates."""
+    max_hours: Hours | None = None
+    extend_to_hours: Hours | None = None
+    """How long its owner may make a run, by extending it."""
+    before_stop: BeforeStop | None = None
     kubespawner_override: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -143,43 +179,23 @@ class Template(Section):
             raise ValueError("give image or images, not both")
         if self.default and self.on_request:
             raise ValueError("the default template cannot be on_request")
+        if self.extend_to_hours and not (self.max_hours and self.max_hours <= self.extend_to_hours):
+            raise ValueError("extend_to_hours needs a max_hours that is no larger")
         return self
-
-
-class Quota(Section):
-    """Limits over all of one person's servers. `unlimited` lifts one."""
-
-    cpu: CoresLimit = None
-    memory: BytesLimit = None
-    gpus: CardsLimit = None
-
-
-class Quotas(Section):
-    default: Quota = Quota()
-    groups: dict[Text, Quota] = {}
-    users: dict[Text, Quota] = {}
-
-    def limits_for(self, user: str, groups: Iterable[str]) -> dict[str, Fraction | None]:
-        """Each resource by itself: the user's, else the most generous group's, else the default."""
-        member_of = {group.casefold() for group in groups}
-        tiers = (
-            [self.users[user]] if user in self.users else [],
-            [quota for group, quota in self.groups.items() if group.casefold() in member_of],
-            [self.default],
-        )
-        limits: dict[str, Fraction | None] = dict.fromkeys(Quota.model_fields)
-        for resource in limits:
-            for tier in tiers:
-                if named := [getattr(q, resource) for q in tier if resource in q.model_fields_set]:
-                    limits[resource] = None if None in named else max(named)
-                    break
-        return limits
 
 
 class Catalog(Section):
     pools: dict[Name, Pool] = {}
     templates: dict[Name, Template] = Field(default={}, max_length=500)
     quotas: Quotas = Quotas()
+    teams: dict[Name, Team] = {}
+    rates: Rates = Rates()
+    currency: Currency | None = None
+    time_zone: ZoneInfo | None = None
+    """Where days, weeks and months begin. By default, the zone of the hub's machine."""
+    mode: Annotated[Literal["enforce", "observe"], ANY_CASE] = "enforce"
+    pilot_groups: Names = []
+    """Under `mode: observe`, those for whom limits hold already."""
 
     def pool_of(self, template: Template) -> Pool | None:
         return self.pools[template.pool] if template.pool else None

@@ -15,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from .quantities import parse_bytes, parse_cards, parse_cores
+from .gpu_facts import canonical_mig
+from .quantities import parse_bytes, parse_cards, parse_cores, parse_count, parse_number
 
 Amount = TypeVar("Amount", Fraction, int)
 
@@ -52,6 +53,8 @@ def _or_unlimited(parse: Callable[[object], Fraction | int]) -> PlainValidator:
     )
 
 
+ANY_CASE = BeforeValidator(lambda word: word.casefold() if isinstance(word, str) else word)
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Name = Annotated[Text, _matching(_LABEL_PART, "a name of up to 63 letters, digits, '-', '_', '.'")]
 LabelKey = Annotated[Text, _matching(f"(?:{_DOMAIN}/)?{_LABEL_PART}", "a Kubernetes label key")]
@@ -67,6 +70,11 @@ Bytes = Annotated[int, PlainValidator(parse_bytes)]
 CoresLimit = Annotated[Fraction | None, _or_unlimited(parse_cores)]
 BytesLimit = Annotated[Fraction | None, _or_unlimited(parse_bytes)]
 CardsLimit = Annotated[Fraction | None, _or_unlimited(parse_cards)]
+CountLimit = Annotated[Fraction | None, _or_unlimited(parse_count)]
+NumberLimit = Annotated[Fraction | None, _or_unlimited(parse_number)]
+Number = Annotated[Fraction, PlainValidator(parse_number)]
+MigName = Annotated[Text, AfterValidator(canonical_mig)]
+Currency = Annotated[Text, _matching("[A-Za-z]{1,16}", "the name of a currency, such as EUR")]
 
 
 class Section(BaseModel):

@@ -100,7 +100,7 @@ MODELS = (
 )
 
 _MIG_NAME = re.compile(r"(([1-7])g\.[0-9]{1,3}gb)(?:[+.](me|me\.all|gfx)|(-me))?")
-_VGPU_TYPE = re.compile(r"(?:grid[_ -])?([a-z0-9]+)-(?:([1-7])-)?([0-9]{1,3})[abcq]")
+_VGPU_TYPE = re.compile(r"(?:grid[_ -])?[a-z0-9]+-(?:([1-7])-)?([0-9]{1,3})[abcq]")
 
 
 def _key(name: str) -> str:
@@ -137,16 +137,26 @@ def mig_share(profile: str, model: GpuModel | None = None) -> Fraction:
     return Fraction(int(match[2]), model.slices if model else 7)
 
 
-def vgpu_share(vgpu_type: str, model: GpuModel | None = None) -> Fraction:
-    """The part of a card behind a vGPU type: `A100D-3-40C` is 3/7, and `T4-8Q` is 1/2."""
+def mig_memory_gb(profile: str) -> int:
+    return int(profile.split(".")[1].partition("gb")[0])
+
+
+def vgpu_size(vgpu_type: str) -> tuple[str | None, int]:
+    """The MIG profile behind a vGPU type, if there is one, and its memory in GB."""
     match = _VGPU_TYPE.fullmatch(vgpu_type.casefold())
     if not match:
         raise ValueError(f"{vgpu_type!r} is not a vGPU type, such as A100D-3-40C or T4-8Q")
-    model = model or find_model(match[1])
+    return f"{match[1]}g.{match[2]}gb" if match[1] else None, int(match[2])
+
+
+def vgpu_share(vgpu_type: str, model: GpuModel | None = None) -> Fraction:
+    """The part of a card behind a vGPU type: `A100D-3-40C` is 3/7, and `T4-8Q` is 1/2."""
+    profile, memory_gb = vgpu_size(vgpu_type)
+    model = model or find_model(re.sub(r"^grid.|-.*", "", vgpu_type.casefold()))
     if model is None:
         raise ValueError(f"the size of {vgpu_type!r} depends on the card: name a known model")
-    if match[2]:
-        return mig_share(f"{match[2]}g.{match[3]}gb", model)
-    if not 0 < int(match[3]) <= model.memory_gb:
+    if profile:
+        return mig_share(profile, model)
+    if not 0 < memory_gb <= model.memory_gb:
         raise ValueError(f"{vgpu_type!r} does not fit the {model.memory_gb} GB of {model.name}")
-    return Fraction(int(match[3]), model.memory_gb)
+    return Fraction(memory_gb, model.memory_gb)

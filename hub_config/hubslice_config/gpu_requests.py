@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 from .catalog import Pool, PoolGpu, Template
-from .gpu_facts import GpuModel, canonical_mig, find_model, mig_share
+from .gpu_facts import GpuModel, canonical_mig, find_model, mig_memory_gb, mig_share, vgpu_size
 
 _MIG_PREFIX = "nvidia.com/mig-"
 _OTHER_CARDS = {"gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi"}
@@ -22,6 +22,11 @@ class GpuRequest:
     share: Fraction
     """Cards for each unit of the resource."""
     unit_label: str
+    profile: str | None = None
+    """The MIG size, if it is a slice."""
+    memory_gb: int | None = None
+    """Of one device, as its name gives it."""
+    shared: bool = False
     node_terms: NodeTerms = field(default=(), compare=False)
     """Alternatives of which a node must meet one, where the resource does not tell the size."""
 
@@ -72,7 +77,23 @@ def gpu_request(template: Template, pool: Pool | None) -> GpuRequest | None:
         label += f", shared by up to {offered.replicas}"
     if offered.renamed:
         resource += ".shared"
-    return GpuRequest(resource, wanted.count, share / offered.replicas, label, terms)
+    profile, memory = wanted.mig, model.memory_gb if model else None
+    if offered.profile and offered.mig == "vgpu":
+        profile, memory = vgpu_size(offered.profile)
+    elif offered.profile:
+        profile = canonical_mig(offered.profile)
+    elif offered.mig == "vgpu":
+        memory = None
+    return GpuRequest(
+        resource,
+        wanted.count,
+        share / offered.replicas,
+        label,
+        profile,
+        mig_memory_gb(profile) if profile else memory,
+        shared=offered.replicas > 1,
+        node_terms=terms,
+    )
 
 
 def gpus_in(requests: Mapping[str, int], declared: GpuRequest | None) -> list[GpuRequest]:
@@ -80,7 +101,7 @@ def gpus_in(requests: Mapping[str, int], declared: GpuRequest | None) -> list[Gp
     found = []
     for resource, count in requests.items():
         if declared and resource == declared.resource:
-            found.append(GpuRequest(resource, count, declared.share, declared.unit_label))
+            found.append(replace(declared, count=count))
         elif request := _by_name(resource, count):
             found.append(request)
     return [request for request in found if request.count]
@@ -92,12 +113,13 @@ def _by_name(resource: str, count: int) -> GpuRequest | None:
     shared = "" if name == resource else ", shared"
     if name.startswith(_MIG_PREFIX):
         profile = name.removeprefix(_MIG_PREFIX)
-        share = Fraction(1)
+        share, memory = Fraction(1), None
         with suppress(ValueError):
-            share = mig_share(profile)
-        return GpuRequest(resource, count, share, f"MIG {profile}{shared}")
+            share, memory = mig_share(profile), mig_memory_gb(profile)
+        label = f"MIG {profile}{shared}"
+        return GpuRequest(resource, count, share, label, profile, memory, bool(shared))
     if name.endswith("/gpu") or name in _OTHER_CARDS:
-        return GpuRequest(resource, count, Fraction(1), f"GPU{shared}")
+        return GpuRequest(resource, count, Fraction(1), f"GPU{shared}", shared=bool(shared))
     return None
 
 

@@ -1,7 +1,7 @@
 """Turns a file or a dict into a checked catalog, or into a list of all that is wrong."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,13 +9,11 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from .catalog import Catalog
+from .conflicts import KeyPath, Problem, conflicts
 from .fields import Section, did_you_mean
-from .gpu_requests import gpu_request
 from .yaml_text import MAX_BYTES, YamlText
 
 CatalogSource = str | os.PathLike[str] | Mapping[str, Any] | None
-_Path = tuple[str | int, ...]
-_Problem = tuple[_Path, str]
 
 
 class CatalogError(ValueError):
@@ -45,7 +43,7 @@ def load_catalog(source: CatalogSource) -> Catalog:
 
     try:
         catalog = Catalog.model_validate(data)
-        problems = list(_conflicts(catalog))
+        problems = conflicts(catalog)
     except ValidationError as error:
         problems = [_explain(details, data) for details in error.errors()]
     if problems:
@@ -54,37 +52,7 @@ def load_catalog(source: CatalogSource) -> Catalog:
     return catalog
 
 
-def _conflicts(catalog: Catalog) -> Iterator[_Problem]:
-    """What is wrong between sections that are each sound."""
-    defaults = [name for name, template in catalog.templates.items() if template.default]
-    for name in defaults[1:]:
-        yield ("templates", name, "default"), f"{defaults[0]!r} is the default already"
-
-    vgpu_sizes: dict[str | None, str] = {}
-    for name, template in catalog.templates.items():
-        if template.pool and template.pool not in catalog.pools:
-            hint = did_you_mean(template.pool, catalog.pools)
-            yield ("templates", name, "pool"), f"unknown pool {template.pool!r}; {hint}"
-            continue
-        pool = catalog.pool_of(template)
-        try:
-            gpu_request(template, pool)
-        except ValueError as error:
-            yield ("templates", name, "gpu"), str(error)
-            continue
-        size = template.gpu and template.gpu.mig
-        selects_nodes = "node_selector" in template.kubespawner_override
-        if size and pool and pool.gpu and pool.gpu.mig == "vgpu" and not selects_nodes:
-            other = vgpu_sizes.setdefault(template.pool, size)
-            if other != size:
-                yield (
-                    ("templates", name, "gpu"),
-                    f"vGPU pool {template.pool!r} cannot be both {other} and {size}: only its "
-                    "labels tell the size, so declare a pool for each",
-                )
-
-
-def _explain(details: ErrorDetails, data: object) -> _Problem:
+def _explain(details: ErrorDetails, data: object) -> Problem:
     path, kind = tuple(step for step in details["loc"] if step != "[key]"), details["type"]
     if kind == "extra_forbidden":
         key = str(path[-1])
@@ -100,7 +68,7 @@ def _explain(details: ErrorDetails, data: object) -> _Problem:
     return _as_written(path, data), message
 
 
-def _as_written(path: _Path, data: Any) -> _Path:
+def _as_written(path: KeyPath, data: Any) -> KeyPath:
     """Cut off the keys that a shorthand such as `cpu: 2` stands for."""
     for depth, step in enumerate(path):
         if not isinstance(data, dict | list):
@@ -109,22 +77,24 @@ def _as_written(path: _Path, data: Any) -> _Path:
     return path
 
 
-def _keys_beside(path: _Path) -> list[str]:
+def _keys_beside(path: KeyPath) -> list[str]:
     section: type[Section] = Catalog
     steps = iter(path[:-1])
     for step in steps:
         annotation = section.model_fields[str(step)].annotation
         if getattr(annotation, "__origin__", None) in (dict, list):
             next(steps)
-        section = next(
-            option
-            for option in (*get_args(annotation), annotation)
-            if isinstance(option, type) and issubclass(option, Section)
-        )
+        section = _sections_in(annotation)[0]
     return list(section.model_fields)
 
 
-def _locate(problem: _Problem, text: YamlText | None) -> str:
+def _sections_in(annotation: Any) -> list[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return [annotation]
+    return [section for part in get_args(annotation) for section in _sections_in(part)]
+
+
+def _locate(problem: Problem, text: YamlText | None) -> str:
     path, message = problem
     line = text.line_of(path) if text else None
     parts = [f"line {line}" if line else "", ".".join(map(str, path)), message]

@@ -55,6 +55,11 @@ def _profile(name: str, template: Template, pool: Pool | None) -> Profile:
         override["extra_labels"] = {PACKING_LABEL: "true"}
     if template.image:
         override["image"] = template.image
+    if stop := template.before_stop:
+        command = ["sh", "-c", stop.command] if isinstance(stop.command, str) else stop.command
+        override["lifecycle_hooks"] = {"preStop": {"exec": {"command": list(command)}}}
+        # For evictions. The hub's own stops name their grace themselves.
+        override["extra_pod_config"] = {"terminationGracePeriodSeconds": stop.grace}
     if template.environment:
         # KubeSpawner passes these through str.format.
         override["environment"] = {

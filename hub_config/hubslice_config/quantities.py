@@ -54,6 +54,20 @@ def parse_cards(typed: object) -> Fraction:
     return Fraction(match[1]) / int(match[2] or 1)
 
 
+def parse_number(typed: object) -> Fraction:
+    """Read `100` or `2.50` exactly. A comma could mean thousands or decimals, and is refused."""
+    if not re.fullmatch(_NUMBER, str(typed).strip()):
+        raise ValueError(f"{typed!r} is not a plain number, such as 100 or 2.50")
+    return Fraction(str(typed).strip())
+
+
+def parse_count(typed: object) -> Fraction:
+    count = parse_number(typed)
+    if count.denominator != 1:
+        raise ValueError(f"{typed!r} is not a whole number")
+    return count
+
+
 @lru_cache(maxsize=8192)
 def kubernetes_amount(resource: str, quantity: str | float) -> int:
     """A Kubernetes quantity in the scheduler's units: millicores, or else whole units."""

@@ -12,6 +12,10 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
+_INVISIBLE = {
+    b"\n\t": "YAML is indented with spaces, and this file has tabs",
+    b"\xc2\xa0": "this file has non-breaking spaces, which YAML does not take for spaces",
+}
 _TAG = "tag:yaml.org,2002:"
 _GUESSED_TAGS = {_TAG + kind for kind in ("int", "float", "bool", "timestamp", "value")}
 
@@ -33,8 +37,9 @@ class YamlText:
         except MaxDepthExceededError:
             raise ValueError(f"values are nested more than {MAX_DEPTH} deep") from None
         except MarkedYAMLError as error:
-            line = error.problem_mark.line + 1
-            raise ValueError(f"line {line}: {error.problem}") from None
+            hints = [hint for mark, hint in _INVISIBLE.items() if mark in content]
+            problem = "; ".join([str(error.problem), *hints])
+            raise ValueError(f"line {error.problem_mark.line + 1}: {problem}") from None
         except YAMLError as error:
             raise ValueError(f"not YAML in UTF-8 or UTF-16: {error}") from None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from pathlib import Path
 
 import jupyterhub
 from jupyterhub.app import JupyterHub
@@ -13,6 +14,8 @@ from hubslice_config import CatalogSource, load_catalog
 
 from .runtime import HubSlice
 from .spawning.spawner import HubSliceSpawner
+from .upkeep.hub_api import ROLE
+from .web.assets import HUB_TEMPLATES
 from .web.routes import add_routes
 
 
@@ -25,7 +28,9 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
     hubslice = HubSlice(load_catalog(catalog))
     c.HubSliceSpawner.hubslice = hubslice
     c.JupyterHub.spawner_class = _on_top_of(c.JupyterHub.spawner_class)
-    add_routes(c)
+    c.JupyterHub.services.append(hubslice.service)
+    c.JupyterHub.load_roles.append(ROLE)
+    add_routes()
     counts_refusals = jupyterhub.version_info < (6,)
     if counts_refusals:
         c.HubSliceSpawner.consecutive_failure_limit = 0
@@ -33,6 +38,7 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
     # Subcommands such as `jupyterhub token` read the config too, on a hub that is not the instance.
     hub = JupyterHub.instance() if JupyterHub.initialized() else None
     if hub and not hub.generate_certs:
+        hub.observe(lambda _: _complete(hub, hubslice), "spawner_class")
         # The config is read in one go, so by the loop's next turn it is complete.
         asyncio.get_running_loop().call_soon(_serve, hub, hubslice, counts_refusals)
 
@@ -49,6 +55,17 @@ def _on_top_of(configured: object) -> type[KubeSpawner]:
     if issubclass(own, HubSliceSpawner):
         return own
     return type(f"HubSlice{own.__name__}", (HubSliceSpawner, own), {"__module__": __name__})
+
+
+def _complete(hub: JupyterHub, hubslice: HubSlice) -> None:
+    """Runs as the whole config is applied, so no later line of it can drop what we need."""
+    if hubslice.service not in hub.services:
+        hub.services.append(hubslice.service)
+    if ROLE not in hub.load_roles:
+        hub.load_roles.append(ROLE)
+    # After a hub's own versions of these pages, and before JupyterHub's.
+    paths, stock = hub.template_paths, str(Path(hub.data_files_path, "templates"))
+    paths.insert(paths.index(stock) if stock in paths else len(paths), str(HUB_TEMPLATES))
 
 
 def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:

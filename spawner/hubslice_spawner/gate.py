@@ -1,34 +1,30 @@
 """Feeds the decision function from the catalog, the cluster view and the store."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
+import logging
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hubslice_config import Catalog, Pool
-from hubslice_config.gpu_requests import GpuRequest, gpu_request
+from hubslice_config.charges import Priced, price
+from hubslice_config.periods import Window, window
+from hubslice_config.quotas import Allowance
 
 from .cluster.admission import Admitted
+from .cluster.amounts import Amounts
 from .cluster.objects import PodSpec
-from .cluster.stamps import charge_of
 from .cluster.view import ClusterView
+from .people import People, Person
 from .policy.decision import Ask, Decision, State, decide
-from .policy.quota import Standing, standing
+from .policy.quota import PERSONAL, Limit, Standing, limits_of
 from .policy.room import Room
-from .store.upgrades import Upgrades
+from .policy.stamp import Stamp, account_scope, team_scope
+from .policy.stops import Stop, earliest_stop
+from .store import Store
+from .store.ledger import Change, Run
 
-
-class Person(NamedTuple):
-    name: str
-    account: str
-    """Outlasts a rename, and differs for a new user who gets a deleted one's name and id."""
-    groups: tuple[str, ...]
-
-    @classmethod
-    def of(cls, user: Any) -> "Person":
-        row = user.orm_user
-        created = f"{row.created:%Y%m%d%H%M%S%f}" if row.created else ""
-        return cls(row.name, f"{row.id}:{created}", tuple(group.name for group in row.groups))
+_NOTHING = PodSpec()
 
 
 class Candidate(NamedTuple):
@@ -43,34 +39,83 @@ class Sized(NamedTuple):
     pod: Admitted
     ask: Ask
     pool: Pool | None
-    gpu: GpuRequest | None
-    """As the template declares it."""
+    priced: Priced
+
+
+class Payers(NamedTuple):
+    """A person and teams whose spending is at hand, as of `now`. Good until the next `await`."""
+
+    person: Person
+    teams: Sequence[str]
+    allowances: Mapping[str, Mapping[str, Allowance]]
+    now: int
 
 
 class Gate:
     def __init__(
         self,
         catalog: Catalog,
-        installation: str,
-        view: ClusterView,
-        upgrades: Upgrades,
-        normalize_name: Callable[[str], str],
+        store: Store,
+        people: People,
+        namespace: str | None,
+        clock: Callable[[], int],
+        log: logging.Logger,
     ) -> None:
-        self.catalog = catalog
-        self.installation = installation
-        self.view = view
-        self.upgrades = upgrades
-        users = {normalize_name(name): quota for name, quota in catalog.quotas.users.items()}
-        self._quotas = catalog.quotas.model_copy(update={"users": users})
+        self.catalog, self.people, self.clock = catalog, people, clock
+        self.upgrades, self.ledger, self.journal = store
+        self.view = ClusterView(self.ledger.installation, namespace, self._adopt, clock, log)
+        users = {people.normalize(name): quota for name, quota in catalog.quotas.users.items()}
+        quotas = catalog.quotas.model_copy(update={"users": users})
+        self._allowances_for = lru_cache(maxsize=4096)(quotas.allowances_for)
         self._size = lru_cache(maxsize=4096)(self._work_out_size)
 
-    def standing(self, person: Person) -> Standing:
-        return standing(
-            self._quotas.limits_for(person.name, person.groups),
-            self.view.holdings.of(person.name),
-            self.upgrades.grants_of(person.account),
-            datetime.now(UTC),
-        )
+    def teams_of(self, person: Person) -> list[str]:
+        return [
+            name for name, team in self.catalog.teams.items() if person.is_in(team.group or name)
+        ]
+
+    def enforces(self, person: Person) -> bool:
+        return self.catalog.mode == "enforce" or person.is_in(*self.catalog.pilot_groups)
+
+    async def payers(self, person: Person, teams: Sequence[str]) -> Payers:
+        """Awaits only the first time in each period that a budget is looked at."""
+        teams = [team for team in teams if team in self.catalog.teams]
+        allowances = {
+            account_scope(person.account): self._allowances_for(person.name, person.groups)
+        }
+        allowances |= {team_scope(team): self.catalog.teams[team].limits for team in teams}
+        while True:
+            now = self.clock()
+            for scope, named in allowances.items():
+                windows = self._windows(named, now).values()
+                if not all(self.ledger.is_prepared(scope, each) for each in windows):
+                    await self.ledger.prepare(scope, set(windows))
+                    break
+            else:
+                return Payers(person, teams, allowances, now)
+
+    def standing(self, payers: Payers) -> Standing:
+        person, _, allowances, now = payers
+        own, holdings = account_scope(person.account), self.view.holdings
+        grants = self.upgrades.grants_of(person.account)
+        in_force = {number: grant for number, grant in grants.items() if now < grant.expires_at}
+        granted = {
+            s.grant_id: s.charge for s in holdings.of(own).values() if s.grant_id in in_force
+        }
+
+        def limits() -> Iterator[Limit]:
+            for scope, named in allowances.items():
+                spent = {
+                    budget: (period, self.ledger.spent(scope, period, budget, now))
+                    for budget, period in self._windows(named, now).items()
+                }
+                shown, lifts = (PERSONAL, [*granted.values()]) if scope == own else (scope, [])
+                held = holdings.total(scope)
+                yield from limits_of(shown, named, held, spent, lifts, self.catalog.currency, now)
+
+        soonest_last = sorted(in_force.values(), key=lambda grant: -grant.expires_at)
+        spare = {grant.template: grant for grant in soonest_last if grant.id not in granted}
+        return Standing(now, list(limits()), spare, self.enforces(person))
 
     def size(self, candidate: Candidate) -> Sized:
         return self._size(candidate.name, self.view.admit(candidate.spec or _NOTHING))
@@ -85,20 +130,117 @@ class Gate:
             ask = ask._replace(nodes_to_come=max(to_come, 0))
         return decide(ask, standing, room)
 
-    def is_free(self, candidate: Candidate, standing: Standing) -> bool:
-        return self.decide(candidate, standing).state is State.AVAILABLE
+    def admit(
+        self, payers: Payers, candidate: Candidate, pod_key: str, may_change: bool = False
+    ) -> tuple[Decision, Stamp | None]:
+        """Decide and reserve in one turn of the loop, so that no two starts get one place.
+
+        `may_change`: a hook may yet add the toleration or selector that makes the pod fit.
+        """
+        size, account = self.size(candidate), payers.person.account
+        with self.view.replacing(pod_key, account):
+            standing = self.standing(payers)
+            decision = self.decide(candidate, standing)
+        if may_change and decision.state is State.NEVER_FITS:
+            decision = decide(size.ask, standing, Room(None))
+        if decision.refused:
+            return decision, None
+        grant_id = decision.grant.id if decision.grant else None
+        team = next(iter(payers.teams), None)
+        stamp = self._stamp(uuid.uuid4().hex, account, candidate.name, size.priced, team, grant_id)
+        self.view.reserve(pod_key, stamp, size.pod)
+        return decision, stamp
+
+    async def announce(self, stamp: Stamp, pod_key: str, user_name: str, server: str) -> None:
+        """Write down a run whose pod is about to be created."""
+        run = Run(stamp, pod_key, user_name, server, created_at=self.clock())
+        # An earlier try whose pod never came would later be charged for this pod's events.
+        earlier = {key for key, each in self.ledger.runs.items() if each.pod_key == pod_key}
+        earlier -= self.view.departed.keys()
+        if leftover := self.view.servers.get(pod_key):
+            earlier.discard(leftover.stamp.run)
+        await self.ledger.edit(
+            dict.fromkeys(earlier, _drop_if_podless) | {stamp.run: lambda _: Change(run)}
+        )
+
+    def note_stop(self, run_id: str) -> None:
+        """The hub is stopping it. That does not wait for the database."""
+        run = self.ledger.runs.get(run_id)
+        if run and not run.stop_code:
+            self.view.in_background(self.ledger.amend(run_id, stop_code="stopped"))
+
+    def owner_of(self, run: Run) -> Person:
+        account = run.stamp.account
+        return self.people.with_account(account) or Person(run.user_name, account)
+
+    async def forced_stop(self, run: Run) -> Stop | None:
+        """The earliest, from any cause."""
+        stamp = run.stamp
+        payers = await self.payers(self.owner_of(run), [stamp.team] if stamp.team else [])
+        grant_ends_at = None
+        if stamp.grant_id is not None:
+            grant = self.upgrades.grants_of(stamp.account).get(stamp.grant_id)
+            grant_ends_at = grant.expires_at if grant else payers.now
+        return earliest_stop(
+            stamp.charge,
+            self.standing(payers).limits,
+            payers.now,
+            running=True,
+            time_up_at=run.time_up_at,
+            grant_ends_at=grant_ends_at,
+        )
+
+    def _windows(self, allowances: Mapping[str, Allowance], now: int) -> dict[str, Window]:
+        zone = self.catalog.time_zone
+        return {name: window(each.per, now, zone) for name, each in allowances.items() if each.per}
 
     def _work_out_size(self, name: str, pod: Admitted) -> Sized:
         template = self.catalog.templates.get(name)
-        pool = self.catalog.pool_of(template) if template else None
-        gpu = gpu_request(template, pool) if template else None
+        priced = price(self.catalog, name, pod.requests, dict(pod.demand.selector))
+        pool = self.catalog.pools[priced.pool] if priced.pool else None
         ask = Ask(
             name,
-            charge_of(pod.requests, gpu),
+            priced.charge,
             on_request=bool(template and template.on_request),
             fixed_pool=bool(pool and not pool.autoscale),
+            max_hours=template.max_hours if template else None,
         )
-        return Sized(pod, ask, pool, gpu)
+        return Sized(pod, ask, pool, priced)
+
+    def _adopt(self, uid: str, user: str, requests: Amounts, selector: dict[str, str]) -> Stamp:
+        if run := self.ledger.runs.get(uid):
+            return run.stamp
+        person = self.people.named(user) or Person(user, f":{user[:200]}")
+        teams = self.teams_of(person)
+        priced = price(self.catalog, "", requests, selector)
+        return self._stamp(uid, person.account, "", priced, teams[0] if len(teams) == 1 else None)
+
+    def _stamp(
+        self,
+        run: str,
+        account: str,
+        name: str,
+        priced: Priced,
+        team: str | None,
+        grant_id: int | None = None,
+    ) -> Stamp:
+        template = self.catalog.templates.get(name)
+        return Stamp(
+            self.ledger.installation,
+            run,
+            account,
+            dict(priced.charge),
+            name,
+            priced.pool,
+            team,
+            self.catalog.teams[team].cost_center if team else None,
+            self.catalog.currency,
+            grant_id,
+            template.max_hours if template else None,
+            template.extend_to_hours if template else None,
+            template.before_stop.grace if template and template.before_stop else 0,
+        )
 
 
-_NOTHING = PodSpec()
+def _drop_if_podless(run: Run | None) -> Change:
+    return Change(run if run and run.pod_uid else None)

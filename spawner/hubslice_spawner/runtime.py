@@ -1,26 +1,33 @@
 """The one object that a hub's spawners and pages share, and its start-up."""
 
 import asyncio
+import time
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Self
 
 from jupyterhub.app import JupyterHub
-from traitlets import Bool, Float, Unicode
+from traitlets import Bool, Dict, Float, List, Unicode
 from traitlets.config import LoggingConfigurable
 
 from hubslice_config import Catalog
 from hubslice_config.profiles import compile_profiles
 
-from .cluster.view import ClusterView
+from .dcgm import Dcgm
 from .gate import Gate
+from .people import HubPeople
+from .store import Store
 from .store.database import Database, url_beside
-from .store.upgrades import Upgrades
+from .upkeep.bookkeeper import Bookkeeper
+from .upkeep.hub_api import HubApi, new_service
+from .upkeep.messenger import Messenger, Receiver
+from .upkeep.warden import Warden
 
 
 class HubSlice(LoggingConfigurable):
     db_url = Unicode(
-        help="Where requests and grants are kept. By default, `hubslice.sqlite` beside the hub's "
-        "SQLite file, or else tables of its own in the hub's database."
+        help="Where the ledger, requests and grants are kept. By default, `hubslice.sqlite` beside "
+        "the hub's SQLite file, or else tables of its own in the hub's database."
     ).tag(config=True)
     hide_gpus = Bool(
         True,
@@ -30,48 +37,81 @@ class HubSlice(LoggingConfigurable):
     unschedulable_timeout = Float(
         30, help="Seconds after which a start that no node of a fixed pool takes is ended."
     ).tag(config=True)
+    notify_urls = List(
+        Unicode(), help="Apprise URLs that get each notice. `{user}` stands for the owner's name."
+    ).tag(config=True)
+    prometheus_url = Unicode(
+        help="A Prometheus with DCGM's metrics, for what NVML does not tell of a MIG slice."
+    ).tag(config=True)
+    prometheus_headers = Dict(Unicode(), help="Sent with each query.").tag(config=True)
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__()
         self.catalog = catalog
         self.profiles = compile_profiles(catalog)
+        self.menus: dict[str, list[Any]] = {}
+        self.service = new_service()
         self._opening: asyncio.Task[Gate] | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The hub copies the config for each spawner, and all of them must share this."""
         return self
 
+    @cached_property
+    def dcgm(self) -> Dcgm | None:
+        return Dcgm(self.prometheus_url, self.prometheus_headers) if self.prometheus_url else None
+
     def serve(self, hub: JupyterHub) -> None:
         if self._opening is None:
             self.log = hub.log
             self.update_config(hub.config)
-            self._opening = asyncio.create_task(self._open(hub))
+            self._opening = asyncio.create_task(self._open_or_exit(hub))
 
     async def gate(self) -> Gate:
         self.serve(JupyterHub.instance())
         assert self._opening
         return await asyncio.shield(self._opening)
 
-    async def _open(self, hub: JupyterHub) -> Gate:
+    @property
+    def open_gate(self) -> Gate | None:
+        """For code that cannot await."""
+        return self._opening.result() if self._opening and self._opening.done() else None
+
+    async def _open_or_exit(self, hub: JupyterHub) -> Gate:
         try:
-            database = (
-                Database(self.db_url, {})
-                if self.db_url
-                else Database(url_beside(hub.db_url), hub.db_kwargs)
-            )
-            installation = await database.open()
-            upgrades = Upgrades(database)
-            await upgrades.load()
-            # Only a spawner can say which namespace, label and API server the settings come to.
-            nobody = SimpleNamespace(name="hubslice", id=0)
-            sample = hub.spawner_class(config=hub.config, user=nobody, log=hub.log)
+            return await self._open(hub)
         except Exception as error:
             self.log.critical("HubSlice cannot start: %s", error, exc_info=True)
             raise SystemExit(1) from error
 
-        view = ClusterView(installation, sample.watched_namespace, self.log)
+    async def _open(self, hub: JupyterHub) -> Gate:
+        url, options = (self.db_url, {}) if self.db_url else (url_beside(hub.db_url), hub.db_kwargs)
+        store = await Store.open(Database(url, options), self.catalog.currency, _now)
+        # The hub registers our service, and loads its users, before it makes this.
+        while getattr(hub, "tornado_application", None) is None:  # noqa: ASYNC110 - it has no event
+            await asyncio.sleep(0.02)
+        # Only a spawner can say which namespace, label and API server the settings come to.
+        nobody = SimpleNamespace(name="hubslice", id=0)
+        sample = hub.spawner_class(config=hub.config, user=nobody, log=hub.log)
+        namespace = sample.watched_namespace
+
+        gate = Gate(self.catalog, store, HubPeople(hub), namespace, _now, self.log)
+        view = gate.view
         view.start(sample.api.api_client)
-        view.notebooks(sample.watched_namespace, sample.component_label)
-        return Gate(
-            self.catalog, installation, view, upgrades, hub.authenticator.normalize_username
-        )
+        # A profile may have sent a pod to another namespace.
+        others = {run.pod_key.partition("/")[0] for run in gate.ledger.runs.values()}
+        for watched in {namespace, *others} if namespace else {None}:
+            view.notebooks(watched, sample.component_label)
+
+        receivers = [Receiver(url, self.log) for url in self.notify_urls]
+        messenger = Messenger(gate, receivers)
+        hub_api = HubApi(hub, self.service["api_token"], gate, self.log)
+        view.in_background(Bookkeeper(gate, messenger).run(self.log))
+        warden = view.in_background(Warden(gate, messenger, hub_api.stop).run(self.log))
+        for receiver in receivers:  # or the hub's exit would wait for a dead one's backlog
+            warden.add_done_callback(receiver.close)
+        return gate
+
+
+def _now() -> int:
+    return int(time.time())

@@ -23,7 +23,7 @@ def test_a_failed_download_names_the_cause_and_is_tried_again(tmp_path, monkeypa
 def test_callers_at_once_share_one_download(monkeypatch):
     installs = []
 
-    def slow_install(prefix, downloads):
+    def slow_install(packages, prefix, downloads):
         installs.append(prefix)
         time.sleep(0.1)
         (prefix / "bin").mkdir(parents=True)

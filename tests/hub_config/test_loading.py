@@ -1,5 +1,4 @@
 import json
-from fractions import Fraction
 
 import pytest
 
@@ -39,7 +38,7 @@ def problems(load, content):
     [
         SOUND.encode("utf-8-sig"),
         SOUND.encode("utf-16"),
-        SOUND.replace("\n", "\r\n"),
+        SOUND.replace("\n", "\r\n").replace("mixed", "Mixed"),
         SOUND.replace("8Gi", "8 GiB").replace("1g.10gb", "1G.10GB").replace("2,", "2000m,"),
         "x-size: &size {cpu: 2, memory: 8Gi}\n" + SOUND.replace("cpu: 2, memory: 8Gi", "<<: *size"),
         SOUND + "  groups:\n  users:\n",
@@ -91,6 +90,20 @@ def test_values_stay_as_typed_except_in_raw_overrides(load):
         ("cpu: 2", "cpu: 2, cpu: 3", 'line 6: found duplicate key "cpu"'),
         ("{pool: a100}", "{pool: a b}", "'a b' is not a Kubernetes label value"),
         ("{pool: a100}", "[a100]", "line 3: pools.a100.labels: expected keys and values"),
+        ("gpus: 1", "gpu_hours: 10", "line 8: quotas.default: gpu_hours needs per"),
+        ("gpus: 1", "gpu_hours: '1,000', per: day", "'1,000' is not a plain number"),
+        ("gpus: 1", "per: fortnight", "'fortnight' is not day, week, month or a term"),
+        ("gpus: 1", "per: {start: 2027-01-04, end: 2027-02-01, ends: 1}", "did you mean 'end'?"),
+        ("gpus: 1", "per: {start: 2027-05-01, end: 2027-01-01}", "start <= end"),
+        ("gpus: 1", "cost: 5, per: day", "nothing has a rate"),
+        ("gpus: 1", "servers: 1.5", "'1.5' is not a whole number"),
+        ("gpus: 1", "gpus_by_pool: {h100: 1}", "unknown pool 'h100'"),
+        ("cpu: 2", "rate: 2.50", "currency: is required with rates"),
+        ("cpu: 2", "extend_to_hours: 4", "needs a max_hours"),
+        ("quotas:", "time_zone: Mars/Olympus\nquotas:", "line 7: time_zone"),
+        ("quotas:", "pilot_groups: [a]\nquotas:", "applies only under mode: observe"),
+        ("\n  a100", "\n\ta100", "this file has tabs"),
+        ("pools:", "mode:\xa0observe\npools:", "non-breaking spaces"),
         ("gpus: 1}", "gpus: 1", "line 9: expected ',' or '}'"),
     ],
 )
@@ -131,23 +144,3 @@ def test_a_missing_file_is_named(tmp_path):
 )
 def test_limits(load, content, expected):
     assert expected in problems(load, content)[0]
-
-
-def test_each_resource_of_a_quota_resolves_by_itself():
-    quotas = load_catalog(
-        {
-            "quotas": {
-                "default": {"cpu": 8, "gpus": 1},
-                "groups": {"staff": {"cpu": 32}, "lab": {"cpu": 16}, "Ops": {"cpu": "unlimited"}},
-                "users": {"ann": {"gpus": "3/7"}, "bob": {"cpu": 2}},
-            }
-        }
-    ).quotas
-    assert quotas.limits_for("eve", []) == {"cpu": 8, "memory": None, "gpus": 1}
-    assert quotas.limits_for("ann", ["lab", "staff"]) == {
-        "cpu": 32,
-        "memory": None,
-        "gpus": Fraction(3, 7),
-    }
-    assert quotas.limits_for("bob", ["staff"])["cpu"] == 2
-    assert quotas.limits_for("eve", ["staff", "ops"])["cpu"] is None

@@ -8,6 +8,7 @@ from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node
 from hubslice_spawner import configure
+from tests.postgres import postgres_server
 
 
 @pytest.fixture(scope="package")
@@ -15,6 +16,11 @@ def plane(tmp_path_factory):
     directory = tmp_path_factory.mktemp("cluster")
     with ControlPlane(directory) as plane, NodeAgent(plane, directory):
         yield plane
+
+
+@pytest.fixture
+def homes(plane):
+    return plane.directory.with_name("homes")
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +47,18 @@ def make_spawner(monkeypatch):
         )
 
     return make
+
+
+@pytest.fixture(scope="package")
+def new_postgres_database():
+    with postgres_server() as new_database:
+        yield new_database
+
+
+@pytest.fixture(
+    params=["sqlite", pytest.param("postgres", marks=[pytest.mark.cluster, pytest.mark.any_hub])]
+)
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/store.sqlite"
+    return request.getfixturevalue("new_postgres_database")()

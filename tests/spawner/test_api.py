@@ -14,10 +14,14 @@ OWN_ROUTES = [
     ("GET", "/users/ann/quota"),
     ("GET", "/users/ann/picker"),
     ("GET", "/users/ann/requests"),
+    ("GET", "/users/ann/status"),
+    ("GET", "/users/ann/gpu-metrics"),
     ("POST", "/users/ann/requests"),
 ]
 ADMIN_ROUTES = [
     ("GET", "/requests"),
+    ("GET", "/ledger"),
+    ("GET", "/interventions"),
     ("POST", "/requests/999/approve"),
     ("POST", "/requests/999/deny"),
 ]

@@ -20,10 +20,11 @@ class Own(KubeSpawner):
         return super().get_env() | {"OWN_CLASS": "yes"}
 
 async def profiles(spawner):
-    sizes = {str(n): {"display_name": n, "kubespawner_override": {"cpu_guarantee": n}} for n in (1, 2)}
+    sizes = {str(n): {"kubespawner_override": {"cpu_guarantee": n}} for n in (1, 2)}
+    gpu = {"extra_resource_limits": {"nvidia.com/gpu": 1}}
     return [
         {"display_name": "Just CPU", "profile_options": {"cores": {"choices": sizes}}},
-        {"display_name": "GPU", "kubespawner_override": {"extra_resource_limits": {"nvidia.com/gpu": 1}}},
+        {"display_name": "GPU", "kubespawner_override": gpu},
     ]
 
 def label(spawner, pod):
@@ -73,6 +74,8 @@ def test_saved_options_give_the_same_pod_apart_from_stamps_and_hidden_gpus(hub):
 def test_a_server_that_was_already_running_stays_and_is_counted(hub):
     assert hub.pod("bob")["metadata"]["uid"] == hub.running_pod["metadata"]["uid"]
     assert hub.quota("bob")["gpus"] == (1, None)
+    rows = eventually(lambda: hub.client.get("/hubslice/ledger").json()["rows"])
+    assert [(r["gpus"], r["ended_at"]) for r in rows if r["user_name"] == "bob"] == [(1, None)]
 
 
 def test_without_the_right_to_list_nodes_there_are_no_counts_and_admins_hear_why(hub):
@@ -83,6 +86,18 @@ def test_without_the_right_to_list_nodes_there_are_no_counts_and_admins_hear_why
     assert eventually(lambda: hub.log.count(rule)) == 1
     with hub.logged_in("admin") as browser:
         assert rule in browser.get("/hubslice/requests").text
+
+
+def test_removing_hubslice_leaves_servers_as_they_are(hub):
+    user = hub.user()
+    uid = hub.run(user, "gpu")["metadata"]["uid"]
+    hub.local.stop()
+    hub.local.config = hub.local.config.replace(with_hubslice(), "")
+    hub.local.start()
+
+    assert hub.client.get(f"/users/{user}").json()["servers"][""]["ready"]
+    assert hub.pod(user)["metadata"]["uid"] == uid
+    assert hub.client.get("/services/hubslice").status_code == 404
 
 
 def test_a_subcommand_starts_no_background_work(hub, tmp_path):

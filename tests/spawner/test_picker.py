@@ -95,7 +95,7 @@ def test_counts_and_quota_change_without_a_reload(hub, visit):
 
     hub.run(user, "slice", "other")
     expect(status(page, "slice")).to_have_text("2 free")
-    expect(page.locator(".hs-quota")).to_contain_text("1/7 GPU of 1 GPU")
+    expect(page.locator(".hs-quota")).to_contain_text("1/7 of 1 GPU")
     hub.kube.post("/api/v1/namespaces/default/pods", filler_pod("batch", {SLICE: 2}))
     expect(status(page, "slice")).to_have_text("Full")
 

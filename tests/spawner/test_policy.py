@@ -1,20 +1,18 @@
-from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import pytest
 
 from hubslice_spawner.policy.decision import Ask, decide
-from hubslice_spawner.policy.quota import Grant, Holding, standing
+from hubslice_spawner.policy.quota import HOUR, Grant, Limit, Standing
 from hubslice_spawner.policy.room import Room, Shortage
 
-NOW = datetime(2027, 3, 1, tzinfo=UTC)
 SEVENTH = {"cpu": Fraction(1), "gpus": Fraction(1, 7)}
-QUOTA = {"cpu": None, "gpus": Fraction(1)}
 FIXED, UNDECLARED = {"fixed_pool": True}, {}
 
 
-def holding(count, grants=()):
-    return standing(QUOTA, [Holding("ann", SEVENTH)] * count, grants, NOW)
+def holding(count, grants=(), scope="user"):
+    limit = Limit(scope, "gpus", count * SEVENTH["gpus"], Fraction(1))
+    return Standing(0, [limit], {grant.template: grant for grant in grants})
 
 
 @pytest.mark.parametrize(
@@ -56,16 +54,17 @@ def test_nobody_is_told_to_request_what_can_never_fit():
 
 
 def test_a_grant_is_spent_only_where_it_is_needed():
-    grant = Grant(1, "t", hours=2, granted_at=NOW)
+    grant = Grant(1, "t", hours=2, granted_at=0)
     assert decide(Ask("t", SEVENTH), holding(0, [grant]), Room(1)).grant is None
     assert decide(Ask("t", SEVENTH), holding(7, [grant]), Room(1)).grant == grant
 
 
-@pytest.mark.parametrize(
-    ("granted_ago", "used_ago", "in_force"),
-    [(13 * 24, None, True), (14 * 24, None, False), (500, 1.9, True), (3, 2, False)],
-)
-def test_a_grant_lapses_unused_or_ends_with_its_hours(granted_ago, used_ago, in_force):
-    used_at = used_ago and NOW - timedelta(hours=used_ago)
-    grant = Grant(1, "t", 2, NOW - timedelta(hours=granted_ago), used_at)
-    assert ("t" in holding(0, [grant]).spare_grants) is in_force
+def test_a_grant_does_not_lift_a_teams_limit():
+    decision = decide(Ask("t", SEVENTH), holding(7, [Grant(1, "t", 2, 0)], "team:a"), Room(1))
+    assert (decision.refused, decision.requestable) == (True, False)
+
+
+def test_a_grant_lapses_unused_or_ends_with_its_hours():
+    grant = Grant(1, "t", hours=2, granted_at=0)
+    assert grant.expires_at == 14 * 24 * HOUR
+    assert grant.used_from(HOUR).used_from(2 * HOUR).expires_at == 3 * HOUR

@@ -9,6 +9,7 @@ from kubespawner import KubeSpawner
 from ruamel.yaml import YAML
 
 from hubslice_spawner.spawning.manifest import final_spec
+from hubslice_spawner.spawning.offers import offers_for
 from hubslice_spawner.spawning.refusals import StartError
 
 REAL_LISTS = sorted(Path(__file__).parents[3].glob("shared/data/profile-lists/*.yaml"))
@@ -112,7 +113,7 @@ async def test_a_hook_that_loads_the_options_itself_keeps_its_changes(make_spawn
 
 async def test_sizing_the_menu_changes_nothing(make_spawner):
     shown = make_spawner(CATALOG, **HUB_SETTINGS)
-    assert len(await shown.offers({"gpu": {"image": "torch"}})) == 2
+    assert len(await offers_for(shown, {"gpu": {"image": "torch"}})) == 2
 
     fresh = make_spawner(CATALOG, **HUB_SETTINGS)
     assert await manifest(shown, profile="plain") == await manifest(fresh, profile="plain")
@@ -124,7 +125,7 @@ async def test_allowed_groups_hold_on_profiles_and_choices(make_spawner):
     assert await image(staff, profile="open-to-all") == "s"
     assert await image(staff, profile="staff-only") == staff.image
     assert await image(other) == "p"
-    with pytest.raises(StartError, match="no template 'staff-only' for you. Choose from: open-to"):
+    with pytest.raises(StartError, match=r"no template 'staff-only' for you. Choose from: op"):
         await manifest(other, profile="staff-only")
     for named in ({"profile": "open-to-all"}, {}):
         with pytest.raises(StartError, match="no image 'secret' for you"):
@@ -204,7 +205,7 @@ async def test_real_profile_lists_give_the_same_pods_as_stock(make_spawner, path
     groups = list(itertools.chain(*find(profiles, "allowed_groups")))
     ours = make_spawner(groups=groups, **settings)
     listed = make_spawner(stock_class=KubeSpawner)._get_initialized_profile_list(profiles)
-    assert [o.candidate.name for o in await ours.offers({})] == [p["slug"] for p in listed]
+    assert [o.candidate.name for o in await offers_for(ours, {})] == [p["slug"] for p in listed]
 
     choices = [{"profile": p["slug"]} | choice for p in listed for choice in every_choice(p)]
     for options in [{}] if as_callable else [{}, *choices]:
@@ -218,7 +219,7 @@ async def test_real_profile_lists_give_the_same_pods_as_stock(make_spawner, path
         assert await manifest(ours, **options) == expected, options
 
         slug = ours.loaded_profile
-        offer = next(o for o in await ours.offers({slug: options}) if o.candidate.name == slug)
+        offer = next(o for o in await offers_for(ours, {slug: options}) if o.candidate.name == slug)
         real = final_spec(stock, await stock.get_pod_manifest())
         assert offer.candidate.spec.node_selector == real.node_selector
         assert offer.candidate.spec.containers == real.containers

@@ -143,13 +143,13 @@ def test_a_grant_covers_one_server_on_top_of_the_quota(hub):
     assert hub.start(user, "train").status_code == 201
 
 
-def test_a_grants_hours_run_from_its_first_use(hub):
+def test_a_granted_server_is_stopped_when_its_hours_are_over(hub):
     user = hub.user()
-    hub.grant(user, "large", hours=0.2 / 3600)
+    hub.grant(user, "large", hours=2 / 3600)
     hub.run(user, "large")
-    hub.stop(user)
 
-    eventually(lambda: hub.templates(user)["large"]["state"] == "over_quota")
+    eventually(lambda: hub.pod(user) is None)
+    assert hub.templates(user)["large"]["state"] == "over_quota"
     (request,) = hub.client.get(f"/hubslice/users/{user}/requests").json()["requests"]
     assert request["status"] == "expired"
 

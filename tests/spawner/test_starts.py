@@ -241,4 +241,4 @@ def test_a_leftover_pod_does_not_lock_its_owner_out(hub):
     eventually(lambda: hub.templates(hub.user())["bigger-slice"]["state"] == "full")
 
     assert hub.templates(user)["bigger-slice"]["state"] == "available"
-    assert "hubslice/run" in hub.run(user, "bigger-slice")["metadata"]["annotations"]
+    assert "hubslice/stamp" in hub.run(user, "bigger-slice")["metadata"]["annotations"]

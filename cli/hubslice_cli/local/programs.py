@@ -29,10 +29,10 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hubslice"
 
 
-def ensure_programs() -> Path:
+def ensure_programs(packages: tuple[str, ...] = PACKAGES, cache: Path | None = None) -> Path:
     """Return the folder of programs, and download them first if they are not there yet."""
-    cache = cache_directory()
-    prefix = cache / f"programs-{hashlib.sha256(repr(PACKAGES).encode()).hexdigest()[:8]}"
+    cache = cache or cache_directory()
+    prefix = cache / f"programs-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
     # A conda prefix cannot be moved into place, so a mark tells a whole one from a part.
     complete = prefix / ".complete"
     if complete.exists():
@@ -42,7 +42,7 @@ def ensure_programs() -> Path:
         with (cache / "install.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                _install(prefix, downloads=cache / "downloads")
+                _install(packages, prefix, downloads=cache / "downloads")
                 complete.touch()
     except OSError as error:
         raise LocalClusterError(
@@ -51,25 +51,26 @@ def ensure_programs() -> Path:
     return prefix / "bin"
 
 
-def _install(prefix: Path, downloads: Path) -> None:
+def _install(packages: tuple[str, ...], prefix: Path, downloads: Path) -> None:
     import rattler  # slow to import, and needed only once
 
     async def solve_and_install() -> None:
         records = await rattler.solve(
             [CHANNEL],
-            PACKAGES,
+            packages,
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, downloads / "packages", show_progress=False)
 
-    print(f"Downloading Kubernetes and Node from {CHANNEL} into {prefix} ...", file=sys.stderr)
+    names = ", ".join(package.split()[0] for package in packages)
+    print(f"Downloading {names} from {CHANNEL} into {prefix} ...", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         asyncio.run(solve_and_install())
     except Exception as error:  # rattler's errors share no base class
         raise LocalClusterError(
-            f"Could not download Kubernetes and Node from {CHANNEL}: {str(error).strip()}\n"
+            f"Could not download {names} from {CHANNEL}: {str(error).strip()}\n"
             "The first run needs the network. Check the connection and any HTTPS_PROXY setting."
         ) from error
     shutil.rmtree(downloads, ignore_errors=True)

@@ -9,6 +9,11 @@ from .watch import Kind, Watch
 Json = dict[str, Any]
 
 
+def time_of(event: Json) -> str:
+    at = event.get("lastTimestamp") or event.get("eventTime")
+    return str(at or event["metadata"]["creationTimestamp"])
+
+
 class NotebookPods:
     """Stands where KubeSpawner expects its pod reflector."""
 
@@ -48,7 +53,7 @@ class PodEvents:
     def of(self, pod: Json | None) -> list[Json]:
         """Oldest first. A former pod of the same name has other events."""
         events = self._by_pod.get(pod["metadata"]["uid"], {}) if pod else {}
-        return sorted(events.values(), key=lambda e: e["lastTimestamp"] or e["eventTime"] or "")
+        return sorted(events.values(), key=time_of)
 
     def _set(self, key: str, event: Json | None) -> None:
         if (uid := self._pod_of.pop(key, None)) is not None:

@@ -27,6 +27,7 @@ class Condition(Slim, frozen=True):
     type: str = ""
     status: str = ""
     reason: str | None = None
+    last_transition_time: str | None = None
 
 
 class Resources(Slim, frozen=True):

@@ -2,42 +2,54 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 
-from ..policy.quota import Holding
 from ..policy.room import Room, Shortage
+from ..policy.stamp import Stamp, account_scope
 from . import objects
 from .admission import AdmissionRules, Admitted, admit
 from .amounts import held_by
 from .holdings import Holdings
-from .notebooks import Json, NotebookPods, PodEvents
+from .notebooks import Json, NotebookPods, PodEvents, time_of
 from .occupancy import Occupancy
 from .placement import NodeFacts
 from .probe import probe_admission
 from .resource_quotas import namespace_room
+from .servers import FINISHED, Adopt, Server, read_server, seconds
 from .signals import Signals
-from .stamps import HUB_USER, Stamp, stamped_charge
-from .watch import Kind, Watch
+from .watch import ApiRefused, Kind, Watch, call
 
 T = TypeVar("T")
 
-_FINISHED = ("Succeeded", "Failed")
 _PROBE_SECONDS = 600
 
 
 class ClusterView:
-    """`signals` tells of a notebook's pod under its key, and of any change under None."""
+    """`signals` tells of a notebook's pod under its key, of any change under None, and of
+    what the ledger follows under "servers".
+    """
 
-    def __init__(self, installation: str, namespace: str | None, log: logging.Logger) -> None:
+    def __init__(
+        self,
+        installation: str,
+        namespace: str | None,
+        adopt: Adopt,
+        clock: Callable[[], int],
+        log: logging.Logger,
+    ) -> None:
         """`namespace` is None where each user has their own."""
         self.signals = Signals()
         self.holdings = Holdings()
-        self._installation = installation
+        self.servers: dict[str, Server] = {}  # by pod key
+        self.departed: dict[str, tuple[Server, int]] = {}  # by run, until the ledger has them
+        self.servers_changed = False
+        self._node_health: dict[str, tuple[bool, int | None]] = {}
+        self._installation, self._adopt, self._clock = installation, adopt, clock
         self._namespace = namespace
         self._log = log
         self._api: Any = None
@@ -51,7 +63,7 @@ class ClusterView:
         self._quotas: dict[str, objects.ResourceQuota] = {}
         self.admit = lru_cache(maxsize=2048)(lambda spec: admit(spec, self._rules))
 
-        unfinished = ",".join(f"status.phase!={phase}" for phase in _FINISHED)
+        unfinished = ",".join(f"status.phase!={phase}" for phase in FINISHED)
         self.nodes = Watch(Kind("nodes"), objects.Node, self._on_node, self._refresh)
         self.pods = Watch(Kind("pods", fields=unfinished), objects.Pod, self._on_pod, self._refresh)
         self._mirror(Kind("priorityclasses", "scheduling.k8s.io"), objects.PriorityClass)
@@ -72,10 +84,11 @@ class ClusterView:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def in_background(self, work: Coroutine[Any, Any, Any]) -> None:
+    def in_background(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def notebooks(self, namespace: str | None, component: str) -> NotebookPods:
         if (namespace, component) not in self._notebooks:
@@ -120,10 +133,41 @@ class ClusterView:
     def count_nodes(self, labels: dict[str, str]) -> int:
         return self._occupancy.count_nodes(tuple(labels.items()))
 
-    def reserve(self, key: str, run: str, holding: Holding, pod: Admitted) -> None:
+    def node_health(self, name: str) -> tuple[bool, int | None] | None:
+        """Whether it is ready, and since when if we know. None while nodes cannot be seen."""
+        return self._node_health.get(name, (False, None)) if self.nodes.live else None
+
+    async def events_of(self, key: str, uid: str, since: int) -> dict[str, int]:
+        """When each kind of event last befell a pod, which may be gone."""
+        namespace, _, name = key.partition("/")
+        pod = f"involvedObject.uid={uid}" if uid else f"involvedObject.name={name}"
+        path = Kind("events", namespace=namespace).path
+        try:
+            async with call(self._api, "GET", path, {"fieldSelector": pod}) as response:
+                events = (await response.json())["items"]
+        except ApiRefused as error:
+            if error.status != 403:
+                raise
+            return {}
+        times = sorted((seconds(time_of(event)), event.get("reason", "")) for event in events)
+        return {reason: at for at, reason in times if uid or at >= since}
+
+    async def delete_pod(self, key: str, uid: str, grace: int) -> None:
+        """A newer pod of the same name is spared."""
+        namespace, _, name = key.partition("/")
+        path = f"{Kind('pods', namespace=namespace).path}/{name}"
+        options = {"preconditions": {"uid": uid}, "gracePeriodSeconds": grace}
+        try:
+            async with call(self._api, "DELETE", path, {}, options):
+                pass
+        except ApiRefused as error:
+            if error.status not in (404, 409):
+                raise
+
+    def reserve(self, key: str, stamp: Stamp, pod: Admitted) -> None:
         """Count a start until its own pod shows up in the watch, or it is released."""
-        self._starts[key] = (run, pod)
-        self.holdings.set(_start_key(key), holding)
+        self._starts[key] = (stamp.run, pod)
+        self.holdings.set(_start_key(key), stamp)
         self._occupancy.expect(_start_key(key), pod.demand)
         self.signals.notify()
 
@@ -135,9 +179,10 @@ class ClusterView:
             self.signals.notify()
 
     @contextmanager
-    def replacing(self, key: str, user: str) -> Iterator[None]:
+    def replacing(self, key: str, account: str) -> Iterator[None]:
         """Leave out a start's own reservation, and the leftover pod that it would replace."""
-        own = [held for held in (key, _start_key(key)) if self.holdings.belongs_to(held, user)]
+        held = self.holdings.of(account_scope(account))
+        own = [each for each in (key, _start_key(key)) if each in held]
         if not own:
             yield
             return
@@ -177,6 +222,7 @@ class ClusterView:
         self._rules.runtime_classes = live.get("runtimeclasses")
         self._quotas = live.get("resourcequotas", {})
         self.admit.cache_clear()
+        self._tell_the_ledger()
         self.signals.notify()
 
     async def _keep_probing(self, namespace: str) -> None:
@@ -194,6 +240,14 @@ class ClusterView:
 
     def _on_node(self, name: str, node: objects.Node | None) -> None:
         self._occupancy.set_node(name, NodeFacts.of(node) if node else None)
+        former = self._node_health.pop(name, None)
+        if node:
+            ready = next((c for c in node.status.conditions if c.type == "Ready"), None)
+            since = ready and ready.last_transition_time
+            is_ready = ready is None or ready.status == "True"
+            self._node_health[name] = (is_ready, seconds(since) if since else None)
+        if former != self._node_health.get(name):
+            self._tell_the_ledger()
         self.signals.notify()
 
     def _on_pod(self, key: str, pod: objects.Pod | None) -> None:
@@ -216,24 +270,31 @@ class ClusterView:
         return bool(node)
 
     def _on_notebook(self, key: str, whole: Json | None) -> None:
-        annotations = whole["metadata"].get("annotations", {}) if whole else {}
-        stamp = Stamp.read(annotations)
-        if stamp:
-            self.release(key, stamp.run)
-        holding = None
-        if whole is None or whole["status"].get("phase") in _FINISHED:
+        server = None
+        if whole is None or whole["status"].get("phase") in FINISHED:
             self._occupancy.vacate(key)
-        else:
+        if whole:
             pod = msgspec.convert(whole, objects.Pod)
-            if not self._seat(key, pod):
+            if pod.status.phase not in FINISHED and not self._seat(key, pod):
                 spec = msgspec.convert(whole["spec"], objects.PodSpec)
                 self._occupancy.expect(key, admit(spec, self._rules).demand)
-            if HUB_USER in annotations and (not stamp or stamp.installation == self._installation):
-                charge = stamped_charge(held_by(pod), stamp)
-                holding = Holding(annotations[HUB_USER], charge, stamp.grant_id if stamp else None)
-        self.holdings.set(key, holding)
+            server = read_server(key, whole, held_by(pod), self._installation, self._adopt)
+
+        former = self.servers.pop(key, None)
+        # After a gap in the watch nobody knows when it went, and the ledger must look for evidence.
+        if former and whole is None and self.knows_holdings:
+            self.departed[former.stamp.run] = (former, self._clock())
+        if server:
+            self.servers[key] = server
+            self.release(key, server.stamp.run)
+        self.holdings.set(key, server.stamp if server and not server.finished else None)
         self.signals.notify(key)
         self.signals.notify()
+        self._tell_the_ledger()
+
+    def _tell_the_ledger(self) -> None:
+        self.servers_changed = True
+        self.signals.notify("servers")
 
 
 def _start_key(key: str) -> str:

@@ -3,8 +3,12 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from .quota import SHOW, Charge, Grant, Limit, Standing
+from hubslice_config.charges import Charge
+
+from .quota import HOUR, Grant, Limit, Standing, exceeds
 from .room import Room, Shortage
+from .stops import Stop, earliest_stop
+from .words import budget_name, duration, name_of, sentence, show, whose
 
 
 class State(StrEnum):
@@ -23,6 +27,7 @@ class Ask(NamedTuple):
     on_request: bool = False
     fixed_pool: bool = False
     """The catalog declares the pool, without `autoscale`: no other node is coming."""
+    max_hours: float | None = None
     nodes_to_come: int | None = None
     """How many nodes an autoscaled pool may still add."""
 
@@ -34,54 +39,83 @@ class Decision(NamedTuple):
     """A few words, for a card."""
     reason: str = ""
     refused: bool = False
+    requestable: bool = False
+    """An approved request would lift the refusal."""
     grant: Grant | None = None
     """The grant that this start would use."""
-
-    @property
-    def requestable(self) -> bool:
-        return self.state in (State.ON_REQUEST, State.OVER_QUOTA)
+    stop: Stop | None = None
+    observed: bool = False
+    """It would have been refused, if limits were enforced."""
 
 
 _ASK_FOR_IT = "press \u201cRequest upgrade\u201d in a notebook"
-_RESOURCE_NAMES = {"cpu": "CPU", "memory": "memory", "gpus": "GPU"}
 
 
 def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
+    decision = _judge(ask, standing, room)
+    if not standing.enforced:
+        return decision._replace(refused=False, observed=decision.refused)
+    if decision.refused:
+        return decision
+    now, grant = standing.now, decision.grant
+    stop = earliest_stop(
+        ask.charge,
+        standing.limits,
+        now,
+        running=False,
+        time_up_at=now + round(ask.max_hours * HOUR) if ask.max_hours else None,
+        grant_ends_at=grant.used_from(now).expires_at if grant else None,
+    )
+    return decision._replace(stop=stop) if stop else decision
+
+
+def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
     capacity = _capacity(ask, room)
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return capacity  # no approval would help
 
-    exceeded = [limit for limit in standing.limits if _exceeds(ask.charge, limit)]
+    exceeded = [limit for limit in standing.limits if exceeds(ask.charge, limit)]
+    if firm := [limit for limit in exceeded if limit.team or limit.budget]:
+        status = "Budget spent" if firm[0].budget else "Over your team's quota"
+        reason = _over_firm_limit(ask.charge, firm[0], standing.now)
+        return Decision(State.OVER_QUOTA, room.free, status, reason, refused=True)
     if not (ask.on_request or exceeded):
         return capacity
     if grant := standing.spare_grants.get(ask.template):
         return capacity._replace(grant=grant)
     if ask.on_request:
+        state, status = State.ON_REQUEST, "Needs approval"
         reason = f"An admin has to approve it first: {_ASK_FOR_IT}."
-        return Decision(State.ON_REQUEST, room.free, "Needs approval", reason, refused=True)
-    reason = _over_quota(ask.charge, exceeded)
-    return Decision(State.OVER_QUOTA, room.free, "Over your quota", reason, refused=True)
+    else:
+        state, status = State.OVER_QUOTA, "Over your quota"
+        fits_alone = all(ask.charge[each.resource] <= (each.limit or 0) for each in exceeded)
+        next_step = "Stop another server" if fits_alone else "Pick a smaller one"
+        needs = " ".join(_needs(ask.charge, limit) for limit in exceeded)
+        reason = f"{needs} {next_step}, or {_ASK_FOR_IT}."
+    return Decision(state, room.free, status, reason, refused=True, requestable=True)
 
 
-def _exceeds(charge: Charge, limit: Limit) -> bool:
-    # Someone who is over one limit may still start what takes none of it.
-    needed = charge.get(limit.resource)
-    return bool(needed and limit.limit is not None and limit.used + needed > limit.limit)
+def _needs(charge: Charge, limit: Limit) -> str:
+    assert limit.limit is not None
+    in_use = f", with {show(limit, limit.used)} in use" if limit.used else ""
+    return (
+        f"It needs {show(limit, charge[limit.resource])}, and {whose(limit)} "
+        f"{name_of(limit.resource)} quota is {show(limit, limit.limit)}{in_use}."
+    )
 
 
-def _over_quota(charge: Charge, exceeded: list[Limit]) -> str:
-    sentences, stopping_helps = [], True
-    for _, resource, used, limit in exceeded:
-        assert limit is not None
-        show = SHOW[resource]
-        in_use = f", with {show(used)} in use" if used else ""
-        sentences.append(
-            f"It needs {show(charge[resource])}, and your {_RESOURCE_NAMES[resource]} quota is "
-            f"{show(limit)}{in_use}."
-        )
-        stopping_helps &= charge[resource] <= limit
-    first_step = "Stop another server" if stopping_helps else "Pick a smaller one"
-    return " ".join([*sentences, f"{first_step}, or {_ASK_FOR_IT}."])
+def _over_firm_limit(charge: Charge, limit: Limit, now: int) -> str:
+    if limit.budget is None:
+        fits_alone = charge[limit.resource] <= (limit.limit or 0)
+        next_step = "Wait for one of its servers to stop" if fits_alone else "Pick a smaller one"
+        return f"{_needs(charge, limit)} {next_step}."
+    start, end = limit.budget.window
+    if now < start:
+        return sentence(f"{budget_name(limit)} begins in {duration(start - now)}")
+    spent = sentence(f"{budget_name(limit)} {'has ended' if now >= end else 'is spent'}")
+    if limit.budget.per == "term" or not limit.limit:
+        return f"{spent} Ask an admin for more."
+    return f"{spent} It is renewed in {duration(end - now)}."
 
 
 def _capacity(ask: Ask, room: Room) -> Decision:

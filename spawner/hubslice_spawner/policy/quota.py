@@ -1,48 +1,48 @@
-"""What a person holds, what they were granted, and how far that is from their limits."""
+"""How far a person and their team are from their limits. Times are seconds since the epoch."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from hubslice_config.quantities import format_bytes, format_cards, format_cores
+from hubslice_config.charges import Charge
+from hubslice_config.periods import Term, Window
+from hubslice_config.quotas import Allowance
 
-Charge = Mapping[str, Fraction]
-"""By the catalog's resource names, in cores, bytes and cards."""
-
-UNUSED_GRANT_LAPSES = timedelta(days=14)
-
-SHOW: dict[str, Callable[[Fraction], str]] = {
-    "cpu": format_cores,
-    "memory": format_bytes,
-    "gpus": format_cards,
-}
-
-
-class Holding(NamedTuple):
-    """A server that runs, or is on its way."""
-
-    user: str
-    charge: Charge
-    grant_id: int | None = None
+HOUR = 3600
+UNUSED_GRANT_LAPSES = 14 * 24 * HOUR
+PERSONAL = "user"
+_NOTHING = Fraction(0)
 
 
 @dataclass(frozen=True)
 class Grant:
-    """One server of a template, on top of the person's quota."""
+    """One server of a template, on top of the person's own limits. Budgets and teams still hold."""
 
     id: int
     template: str
     hours: float
-    granted_at: datetime
-    first_used_at: datetime | None = None
+    granted_at: int
+    first_used_at: int | None = None
+
+    def used_from(self, now: int) -> "Grant":
+        return replace(self, first_used_at=now) if self.first_used_at is None else self
 
     @property
-    def expires_at(self) -> datetime:
+    def expires_at(self) -> int:
         if self.first_used_at is None:
             return self.granted_at + UNUSED_GRANT_LAPSES
-        return self.first_used_at + timedelta(hours=self.hours)
+        return self.first_used_at + round(self.hours * HOUR)
+
+
+class Budget(NamedTuple):
+    per: str
+    """day, week, month or term."""
+    window: Window
+    burn: Fraction
+    """What the servers that run now spend in an hour."""
+    stops: bool
+    currency: str | None
 
 
 class Limit(NamedTuple):
@@ -50,35 +50,48 @@ class Limit(NamedTuple):
     resource: str
     used: Fraction
     limit: Fraction | None
+    budget: Budget | None = None
+
+    @property
+    def team(self) -> str | None:
+        return None if self.scope == PERSONAL else self.scope.removeprefix("team:")
 
 
 class Standing(NamedTuple):
+    now: int
     limits: Sequence[Limit]
     spare_grants: Mapping[str, Grant]
     """By template: a grant that is in force, and that no server is using."""
+    enforced: bool = True
 
 
-def standing(
-    quota: Mapping[str, Fraction | None],
-    holdings: Sequence[Holding],
-    grants: Sequence[Grant],
-    now: datetime,
-) -> Standing:
-    in_force = {grant.id: grant for grant in grants if now < grant.expires_at}
-    granted = [holding for holding in holdings if holding.grant_id in in_force]
+def limits_of(
+    scope: str,
+    allowances: Mapping[str, Allowance],
+    held: Charge,
+    spent: Mapping[str, tuple[Window, Fraction]],
+    granted: Sequence[Charge],
+    currency: str | None,
+    now: int,
+) -> Iterator[Limit]:
+    """`spent` has each budget's period and use. `granted` are the servers that run on a grant."""
+    for resource, (amount, per, stops) in allowances.items():
+        now_held = held.get(resource, _NOTHING)
+        if per is None:
+            if granted and amount is not None:
+                amount += sum(charge.get(resource, _NOTHING) for charge in granted)
+            yield Limit(scope, resource, now_held, amount)
+        else:
+            window, used = spent[resource]
+            name = "term" if isinstance(per, Term) else per
+            budget = Budget(name, window, now_held, stops, currency if resource == "cost" else None)
+            in_term = window.start <= now < window.end
+            yield Limit(scope, resource, used, amount if in_term else _NOTHING, budget)
 
-    def total(servers: Sequence[Holding], resource: str) -> Fraction:
-        return Fraction(sum(server.charge.get(resource, 0) for server in servers))
 
-    limits = [
-        Limit(
-            "user",
-            resource,
-            used=total(holdings, resource),
-            limit=None if limit is None else limit + total(granted, resource),
-        )
-        for resource, limit in quota.items()
-    ]
-    in_use = {holding.grant_id for holding in granted}
-    soonest_last = sorted(in_force.values(), key=lambda grant: grant.expires_at, reverse=True)
-    return Standing(limits, {g.template: g for g in soonest_last if g.id not in in_use})
+def exceeds(charge: Charge, limit: Limit) -> bool:
+    """Someone who is over one limit may still start what takes none of it."""
+    needed = charge.get(limit.resource)
+    if not needed or limit.limit is None:
+        return False
+    return limit.used >= limit.limit if limit.budget else limit.used + needed > limit.limit

@@ -2,22 +2,25 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
 from kubernetes_asyncio.client.exceptions import ApiException
 from markupsafe import Markup
+from sqlalchemy.exc import SQLAlchemyError
 
 from ..cluster.notebooks import Json
 from ..cluster.objects import PodSpec
-from ..cluster.stamps import RUN, Stamp
-from ..gate import Candidate, Gate, Person, Sized
+from ..gate import Candidate, Gate, Payers
+from ..people import Person
 from ..policy.decision import Decision, State, distance
-from ..policy.quota import Grant, Holding
+from ..policy.stamp import ANNOTATION, Stamp
+from ..store.journal import Intervention
 from .causes import cause_of
 from .manifest import estimated_spec, final_spec, hide_gpus
+from .menu import paying_team
+from .offers import default_offers
 from .refusals import StartError, in_plain_words
 
 if TYPE_CHECKING:
@@ -32,19 +35,18 @@ class Attempt:
         self._spawner = spawner
         self._gate = gate
         self._view = gate.view
-        self._person = Person.of(spawner.user)
         self._progress = spawner.start_progress
-        self._run = uuid.uuid4().hex
+        self._run = ""  # each try at creating the pod is a run of its own
         self._key = spawner.pod_key
-        self._grant: Grant | None = None
-        self._fixed_pool = False
-        self._pod_may_exist = False
+        self._ends_early = False
+        self._recorded = False
+        self._runs_with_pods: set[str] = set()
 
     async def run(self, start: Callable[[], Awaitable[str]]) -> str:
         spawner = self._spawner
         timeout, began = spawner.start_timeout, time.monotonic()
         try:
-            url = await start()
+            return await start()
         except BaseException as error:
             self._abandon()
             # The hub ends a start that is late by cancelling it, and would give no cause.
@@ -56,36 +58,29 @@ class Attempt:
                 if isinstance(error, ApiException):
                     raise in_plain_words(error) from None
                 raise _out_of_reach() from None
+            if isinstance(error, SQLAlchemyError):
+                spawner.log.error("HubSlice cannot use its database: %s", error)
+                message = "The hub cannot keep its accounts at the moment. Try again in a minute."
+                raise StartError(424, message) from None
             raise
-        if self._grant:
-            self._view.in_background(self._gate.upgrades.use(self._person.account, self._grant))
-        return url
 
     async def admit_estimate(self) -> None:
         """Before a volume or anything else is made."""
-        await self._await_holdings()
-        # A hook may yet add the toleration or selector that makes the pod fit.
-        self._admit(estimated_spec(self._spawner), may_change=bool(self._spawner.modify_pod_hook))
+        payers = await self._payers()
+        self._admit(payers, estimated_spec(self._spawner), bool(self._spawner.modify_pod_hook))
 
     async def admit_pod(self, pod: Any) -> None:
         """The binding decision, on the final manifest. Safe to repeat."""
-        await self._await_holdings()
-        spawner = self._spawner
-        size = self._admit(final_spec(spawner, pod), may_change=False)
-        stamp = Stamp(
-            self._gate.installation,
-            self._run,
-            size.ask.template,
-            size.ask.charge["gpus"],
-            self._grant.id if self._grant else None,
-        )
-        pod.metadata.annotations = (pod.metadata.annotations or {}) | stamp.annotations()
+        spawner, payers = self._spawner, await self._payers()
+        candidate, stamp = self._admit(payers, final_spec(spawner, pod), may_change=False)
+        pod.metadata.annotations = (pod.metadata.annotations or {}) | {ANNOTATION: stamp.encode()}
         if spawner.hubslice.hide_gpus:
-            hide_gpus(spawner, pod, size.gpu)
-        self._pod_may_exist = True
+            hide_gpus(spawner, pod, self._gate.size(candidate).priced.gpu)
+        await self._gate.announce(stamp, self._key, payers.person.name, spawner.name)
+        self._runs_with_pods.add(stamp.run)
 
     def pod_was_rejected(self) -> None:
-        self._pod_may_exist = False
+        self._runs_with_pods.discard(self._run)
 
     async def await_pod(self) -> None:
         await self._view.signals.until(self._own_pod, self._key, self._spawner.start_timeout)
@@ -103,7 +98,7 @@ class Attempt:
                 raise StartError(409, cause.message)
             self._progress.say(cause.message, cause.progress)
             now = time.monotonic()
-            if not (cause.unschedulable and self._fixed_pool):
+            if not (cause.unschedulable and self._ends_early):
                 give_up_at = None
             elif give_up_at is None:
                 give_up_at = now + spawner.hubslice.unschedulable_timeout
@@ -112,71 +107,82 @@ class Attempt:
                 raise StartError(409, f"{waited} {cause.message}")
             await self._view.signals.wait(self._key, give_up_at and give_up_at - now)
 
-    async def _await_holdings(self) -> None:
-        """Quota fails closed."""
-        self._spawner.follow_pods(self._view)
-        signals = self._view.signals
-        if not await signals.until(
-            lambda: self._view.knows_holdings, None, _CLUSTER_PATIENCE_SECONDS
+    async def _payers(self) -> Payers:
+        """Quota fails closed: without a live view of the pods, nothing starts."""
+        gate, view = self._gate, self._view
+        self._spawner.follow_pods(view)
+        if not await view.signals.until(
+            lambda: view.knows_holdings, None, _CLUSTER_PATIENCE_SECONDS
         ):
             raise _out_of_reach()
+        person = Person.of(self._spawner.user)
+        named = self._spawner.user_options.get("team")
+        return await gate.payers(
+            person, paying_team(gate.teams_of(person), named, gate.enforces(person))
+        )
 
-    def _admit(self, spec: PodSpec, may_change: bool) -> Sized:
-        """Checks and reserves in one turn of the loop, so that no two starts get one place."""
-        gate, person = self._gate, self._person
+    def _admit(self, payers: Payers, spec: PodSpec, may_change: bool) -> tuple[Candidate, Stamp]:
         if self._key != self._spawner.pod_key:  # a profile or a hook has renamed the pod
             self._view.release(self._key, self._run)
             self._key = self._spawner.pod_key
-        candidate = Candidate(self._spawner.loaded_profile, spec)
-        size = gate.size(candidate)
-        with self._view.replacing(self._key, person.name):
-            decision = gate.decide(candidate, gate.standing(person))
-            if may_change and decision.state is State.NEVER_FITS:
-                decision = gate.decide(candidate._replace(spec=None), gate.standing(person))
-            if decision.refused:
-                raise self._refusal(size, decision)
-        self._grant, self._fixed_pool = decision.grant, size.ask.fixed_pool
-        holding = Holding(person.name, size.ask.charge, self._grant.id if self._grant else None)
-        self._view.reserve(self._key, self._run, holding, size.pod)
-        return size
+        gate, candidate = self._gate, Candidate(self._spawner.loaded_profile, spec)
+        decision, stamp = gate.admit(payers, candidate, self._key, may_change)
+        if decision.refused or (decision.observed and not self._recorded):
+            self._record(payers, candidate, decision)
+        if stamp is None:
+            self._view.release(self._key, self._run)
+            raise self._refusal(payers, candidate, decision)
+        self._run = stamp.run
+        self._ends_early = gate.size(candidate).ask.fixed_pool and gate.enforces(payers.person)
+        return candidate, stamp
 
-    def _refusal(self, size: Sized, decision: Decision) -> StartError:
-        gate, name = self._gate, size.ask.template
-        standing = gate.standing(self._person)
-        offers = self._spawner.offers_on_last_menu()
+    def _record(self, payers: Payers, candidate: Candidate, decision: Decision) -> None:
+        self._recorded = True
+        who = (payers.person.account, payers.person.name, next(iter(payers.teams), None))
+        why = (candidate.name, decision.state.value, decision.reason)
+        refusal = Intervention(payers.now, "refusal", decision.refused, *who, *why)
+        self._view.in_background(self._gate.journal.record(refusal))
+
+    def _refusal(self, payers: Payers, refused: Candidate, decision: Decision) -> StartError:
+        gate, offers = self._gate, default_offers(self._spawner, self._spawner.last_own_profiles)
         titles = {o.candidate.name: Markup(o.profile["display_name"]).striptags() for o in offers}
-        free = [o.candidate for o in offers if gate.is_free(o.candidate, standing)]
-        free.sort(key=lambda other: distance(size.ask.charge, gate.size(other).ask.charge))
-        nearest = [titles[other.name] for other in free if other.name != name][:_ALTERNATIVES]
-        message = f"{titles.get(name, 'Your server')}: {decision.status}. {decision.reason}"
-        if nearest:
-            message += f" Free now: {', '.join(nearest)}."
-        return StartError(403 if decision.requestable else 409, message)
+        with self._view.replacing(self._key, payers.person.account):
+            standing = gate.standing(payers)
+            others = [o.candidate for o in offers if o.candidate.name != refused.name]
+            free = [c for c in others if gate.decide(c, standing).state is State.AVAILABLE]
+        wanted = gate.size(refused).ask.charge
+        free.sort(key=lambda other: distance(wanted, gate.size(other).ask.charge))
+        message = f"{titles.get(refused.name, 'Your server')}: {decision.status}. {decision.reason}"
+        if free:
+            message += f" Free now: {', '.join(titles[c.name] for c in free[:_ALTERNATIVES])}."
+        not_allowed = decision.state in (State.OVER_QUOTA, State.ON_REQUEST)
+        return StartError(403 if not_allowed else 409, message)
 
     def _own_pod(self) -> Json | None:
-        pod = self._spawner.follow_pods(self._view).pods.get(self._key)
-        return pod if pod and pod["metadata"].get("annotations", {}).get(RUN) == self._run else None
+        server = self._view.servers.get(self._key)
+        if server and server.stamp.run == self._run:
+            return self._spawner.follow_pods(self._view).pods.get(self._key)
+        return None
 
     def _abandon(self) -> None:
-        if self._pod_may_exist:
+        if self._runs_with_pods:
             self._view.in_background(self._remove_pod())
         self._view.release(self._key, self._run)
 
     async def _remove_pod(self) -> None:
         """The hub stops only a pod that the watch has shown, and ours may still be on its way."""
-        await self._view.signals.until(self._own_pod, self._key, 60)
-        if pod := self._own_pod():
-            metadata = pod["metadata"]
+        view, key = self._view, self._key
+
+        def is_ours() -> bool:
+            return key in view.servers and view.servers[key].stamp.run in self._runs_with_pods
+
+        if await view.signals.until(is_ours, key, 60):
+            server = view.servers[key]
+            self._gate.note_stop(server.stamp.run)
             try:
-                await self._spawner.api.delete_namespaced_pod(
-                    metadata["name"],
-                    metadata["namespace"],
-                    body={"preconditions": {"uid": metadata["uid"]}},
-                    grace_period_seconds=self._spawner.delete_grace_period,
-                )
-            except (ApiException, aiohttp.ClientError) as error:
-                if getattr(error, "status", None) not in (404, 409):
-                    self._spawner.log.warning("Could not remove pod %s: %s", self._key, error)
+                await view.delete_pod(key, server.uid, self._spawner.delete_grace_period)
+            except Exception as error:
+                self._spawner.log.warning("Could not remove pod %s: %s", key, error)
 
 
 def _has_statuses(pod: Json) -> bool:

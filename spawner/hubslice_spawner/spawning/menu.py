@@ -8,7 +8,7 @@ from kubespawner.spawner import slugify
 from hubslice_config import Catalog
 from hubslice_config.profiles import TEMPLATE_KEY, Profile
 
-from .refusals import BadChoice
+from .refusals import BadChoice, StartError
 
 
 def menu(
@@ -70,6 +70,17 @@ def chosen_profile(profiles: list[Profile], options: Mapping[str, Any]) -> Profi
             offered = ", ".join(map(str, option["choices"]))
             raise BadChoice(f"There is no {name} {choice!r:.80} for you. Choose from: {offered}.")
     return profile
+
+
+def paying_team(teams: list[str], named: object, insist: bool) -> list[str]:
+    """The one team that pays, or none. Without `insist`, the first stands in for a bad choice."""
+    if named in teams:
+        return [str(named)]
+    # A saved choice may name a team that the person has left since.
+    if insist and len(teams) > 1:
+        problem = f"You are not in team {named!r:.80}" if named else "You are in several teams"
+        raise StartError(400, f"{problem}. Choose the one that pays: {', '.join(teams)}.")
+    return teams[:1]
 
 
 def drop_unused_fields(options: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 import copy
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from jupyterhub.utils import maybe_future
 from kubernetes_asyncio.client.exceptions import ApiException
@@ -13,26 +13,17 @@ from traitlets import Instance
 from hubslice_config.profiles import TEMPLATE_KEY, Profile, adjustments
 
 from ..cluster.notebooks import Json, NotebookPods, PodEvents
+from ..cluster.objects import PodSpec
 from ..cluster.view import ClusterView
-from ..gate import Candidate
 from ..runtime import HubSlice
+from ..upkeep.hub_api import FORCED_STOP_GRACE
 from .attempt import Attempt
-from .manifest import as_list, estimated_spec, scheduling_settings
+from .manifest import as_list, estimated_spec
 from .menu import chosen_profile, drop_unused_fields, menu
 from .progress import Progress
 from .refusals import BadChoice, StartError
 
 _ABSENT = object()
-
-
-class Offer(NamedTuple):
-    """A profile on someone's menu, sized for a set of choices."""
-
-    profile: Profile
-    options: Mapping[str, Any]
-    candidate: Candidate
-    rendered: dict[str, Any]
-    """Where the picker keeps this offer's card."""
 
 
 class KubeSpawnerSeams(KubeSpawner):
@@ -42,12 +33,12 @@ class KubeSpawnerSeams(KubeSpawner):
     after_pod_created_hook: Any
 
     loaded_profile = ""
+    last_own_profiles: list[Profile] = []
+    called_an_override = False
     start_progress: Progress
     _attempt: Attempt | None = None
     _pods: NotebookPods | None = None
     _pod_events: PodEvents | None = None
-    _own_profiles: list[Profile] = []
-    _offers: tuple[str, list[Offer]] = ("", [])
     _loaded_options: dict[str, Any] | None = None
     _before_profile: dict[str, Any] = {}
     _loading = False
@@ -141,12 +132,20 @@ class KubeSpawnerSeams(KubeSpawner):
     async def _make_delete_pod_request(
         self, pod_name: str, delete_options: Any, grace_seconds: int, request_timeout: int
     ) -> bool:
+        gate, key = await self.hubslice.gate(), f"{self.namespace}/{pod_name}"
+        view = gate.view
+        if server := view.servers.get(key):
+            run = gate.ledger.runs.get(server.stamp.run)
+            if grace_seconds and server.ready:
+                forced = FORCED_STOP_GRACE if run and run.stop_reason else 0
+                grace_seconds = max(grace_seconds, server.stamp.grace, forced)
+                delete_options.grace_period_seconds = grace_seconds
+            gate.note_stop(server.stamp.run)
         if not await super()._make_delete_pod_request(
             pod_name, delete_options, grace_seconds, request_timeout
         ):
             return False
         # Likewise: by the time KubeSpawner looks, the pod is gone.
-        view, key = (await self.hubslice.gate()).view, f"{self.namespace}/{pod_name}"
         pods = self.follow_pods(view).pods
         await view.signals.until(lambda: key not in pods, key, grace_seconds + 5)
         return True
@@ -173,7 +172,7 @@ class KubeSpawnerSeams(KubeSpawner):
         super().clear_state()
 
     def _get_initialized_profile_list(self, profile_list: list[Profile]) -> list[Profile]:
-        self._own_profiles = profile_list
+        self.last_own_profiles = profile_list
         hubslice, groups = self.hubslice, [group.name for group in self.user.groups]
         allowed = menu(hubslice.catalog, hubslice.profiles, profile_list or [], groups)
         # KubeSpawner would start an empty list with the hub's base settings.
@@ -211,6 +210,7 @@ class KubeSpawnerSeams(KubeSpawner):
         if self._loading:
             for name in spawner_override:
                 self._remember(name)
+        self.called_an_override |= any(map(callable, spawner_override.values()))
         super()._apply_overrides(spawner_override)
 
     def _remember(self, name: str) -> None:
@@ -230,8 +230,11 @@ class KubeSpawnerSeams(KubeSpawner):
         self._before_profile, self._loaded_options, self.loaded_profile = {}, None, ""
 
     def _options_from_form(self, formdata: dict[str, list[str]]) -> dict[str, Any]:
-        fields = {name: values for name, values in formdata.items() if name != "_xsrf"}
-        return drop_unused_fields(super()._options_from_form(fields))
+        fields = {
+            name: values for name, values in formdata.items() if name not in ("_xsrf", "team")
+        }
+        team = {"team": formdata["team"][0]} if formdata.get("team") else {}
+        return drop_unused_fields(super()._options_from_form(fields)) | team
 
     # Estimates, for the picker
 
@@ -242,16 +245,6 @@ class KubeSpawnerSeams(KubeSpawner):
     async def render_own_form(self) -> str:
         return str(self._render_options_form(await self.own_profiles()))
 
-    async def offers(self, choices: Mapping[str, Mapping[str, Any]]) -> list[Offer]:
-        """The person's menu. `choices` are user options by slug; the rest get their defaults."""
-        self._own_profiles = await self.own_profiles()
-        return [
-            self._scratch()._estimate(offer.profile, options)
-            if (options := choices.get(offer.candidate.name))
-            else offer
-            for offer in self.offers_on_last_menu()
-        ]
-
     def choices_in_form(self, formdata: dict[str, list[str]]) -> dict[str, dict[str, Any]]:
         """The options of each profile that a form's fields speak of."""
         return {
@@ -259,23 +252,17 @@ class KubeSpawnerSeams(KubeSpawner):
             for slug in formdata.get("profile", ())
         }
 
-    def offers_on_last_menu(self) -> list[Offer]:
-        groups = [group.name for group in self.user.groups]
-        inputs = repr((groups, self._own_profiles, scheduling_settings(self)))
-        if inputs != self._offers[0]:
-            scratch = self._scratch()
-            profiles = scratch._get_initialized_profile_list(self._own_profiles)
-            self._offers = (inputs, [scratch._estimate(profile, {}) for profile in profiles])
-        return self._offers[1]
+    def initialized_menu(self, own: list[Profile]) -> list[Profile]:
+        return self._get_initialized_profile_list(own)
 
-    def _scratch(self) -> Self:
+    def scratch_copy(self) -> Self:
         """A copy to try profiles on, with no profile loaded."""
         scratch = copy.copy(self)
-        scratch._loading = False
+        scratch._loading = scratch.called_an_override = False
         scratch._forget_profile()
         return scratch
 
-    def _estimate(self, profile: Profile, options: Mapping[str, Any]) -> Offer:
+    def try_on(self, profile: Profile, options: Mapping[str, Any]) -> PodSpec | None:
         groups = {group.name for group in self.user.groups}
         self.user_options, self._loading = dict(options), True
         try:
@@ -283,13 +270,12 @@ class KubeSpawnerSeams(KubeSpawner):
                 if groups.intersection(override["groups"]):
                     self._apply_overrides(override["spawner_override"])
             self._load_profile(profile["slug"], [_copy_dicts(profile)])
-            spec = estimated_spec(self)
+            return estimated_spec(self)
         except Exception as error:  # such as an override that needs what a hook sets up
             self.log.debug("Cannot size profile %s before its start: %s", profile["slug"], error)
-            spec = None
+            return None
         finally:
             self._forget_profile()
-        return Offer(profile, options, Candidate(profile["slug"], spec), {})
 
 
 def _copy_dicts(value: dict[Any, Any]) -> dict[Any, Any]:

@@ -5,7 +5,9 @@ from typing import Any
 
 from traitlets import default
 
-from ..web.picker import render_picker
+from ..store.journal import Notice
+from ..web.notices import current_notices
+from ..web.picker import render_picker, render_team_choice
 from .seams import KubeSpawnerSeams
 
 
@@ -15,10 +17,15 @@ class HubSliceSpawner(KubeSpawnerSeams):
     @default("options_form")
     def _default_options_form(self) -> Any:
         if not (self.hubslice.profiles or self.profile_list):
-            return ""
+            return render_team_choice if self.hubslice.catalog.teams else ""
         if self.profile_form_template or self.additional_profile_form_template_paths:
-            return type(self).render_own_form
+            return _render_own_form
         return render_picker
+
+    def notices(self) -> list[Notice]:
+        """For the hub's pages: warnings, and why a server ended that has not been started since."""
+        gate = self.hubslice.open_gate
+        return current_notices(gate, self.user) if gate else []
 
     @default("apply_user_options")
     def _default_apply_user_options(self) -> Any:
@@ -28,3 +35,7 @@ class HubSliceSpawner(KubeSpawnerSeams):
     async def progress(self) -> AsyncIterator[dict[str, Any]]:
         async for event in self.start_progress.follow():
             yield event
+
+
+async def _render_own_form(spawner: HubSliceSpawner) -> str:
+    return await render_team_choice(spawner) + await spawner.render_own_form()

@@ -10,8 +10,6 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from . import tables
-
 T = TypeVar("T")
 
 
@@ -31,16 +29,13 @@ class Database:
             # Python's driver would leave a migration's CREATE TABLEs outside the transaction.
             sa.event.listen(self._engine, "begin", lambda begun: begun.exec_driver_sql("BEGIN"))
 
-    async def open(self) -> str:
-        """Bring the tables up to date, and return the installation's id."""
-
-        def migrate(connection: sa.Connection) -> str:
+    async def migrate(self) -> None:
+        def upgrade(connection: sa.Connection) -> None:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", f"{__package__}:migrations")
             command.upgrade(config, "head")
-            return str(connection.scalar(sa.select(tables.installation.c.id)))
 
-        return await self.transact(migrate)
+        await self.transact(upgrade)
 
     async def transact(self, work: Callable[[sa.Connection], T]) -> T:
         def run() -> T:

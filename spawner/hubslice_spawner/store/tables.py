@@ -1,53 +1,116 @@
-"""The schema. Each change here needs a migration; a test holds the two together."""
+"""The schema. Each change here needs a migration; a test holds the two together.
 
-from datetime import UTC, datetime
+Times are whole seconds since the epoch, and fractions and money are text, so that sums are exact
+and alike on every database.
+"""
 
 import sqlalchemy as sa
 
-
-class UtcTime(sa.TypeDecorator[datetime]):
-    """SQLite keeps no time zone, so every database is given UTC without one."""
-
-    impl = sa.DateTime
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value.astimezone(UTC).replace(tzinfo=None) if value else None
-
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value.replace(tzinfo=UTC) if value else None
-
-
 metadata = sa.MetaData()
 
+
+def _name(column: str, nullable: bool = False) -> sa.Column[str]:
+    return sa.Column(column, sa.Unicode(255), nullable=nullable)
+
+
+def _time(column: str, nullable: bool = False) -> sa.Column[int]:
+    return sa.Column(column, sa.BigInteger, nullable=nullable)
+
+
 installation = sa.Table(
-    "hubslice_installation", metadata, sa.Column("id", sa.String(32), primary_key=True)
+    "hubslice_installation",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    _time("created_at"),
+    _time("seen_at"),  # the ledger agreed with the pods up to here
 )
 
 requests = sa.Table(
     "hubslice_requests",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("account", sa.String(64), nullable=False, index=True),
-    sa.Column("user_name", sa.Unicode(255), nullable=False),
-    sa.Column("template", sa.Unicode(255), nullable=False),
+    _name("account"),
+    _name("user_name"),
+    _name("template"),
     sa.Column("hours", sa.Double, nullable=False),
     sa.Column("reason", sa.UnicodeText, nullable=False),
-    sa.Column("status", sa.String(16), nullable=False, index=True),
-    sa.Column("created_at", UtcTime, nullable=False),
-    sa.Column("decided_at", UtcTime),
-    sa.Column("decided_by", sa.Unicode(255)),
+    _name("status"),
+    _time("created_at"),
+    _time("decided_at", nullable=True),
+    _name("decided_by", nullable=True),
     sa.Column("message", sa.UnicodeText, nullable=False),
+    sa.Index("hubslice_requests_by_account", "account"),
+    sa.Index("hubslice_requests_by_status", "status"),
 )
 
 grants = sa.Table(
     "hubslice_grants",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("request_id", sa.ForeignKey(requests.c.id), index=True, unique=True),
-    sa.Column("account", sa.String(64), nullable=False),
-    sa.Column("template", sa.Unicode(255), nullable=False),
+    sa.Column("request_id", sa.ForeignKey(requests.c.id)),
+    _name("account"),
+    _name("template"),
     sa.Column("hours", sa.Double, nullable=False),
-    sa.Column("granted_at", UtcTime, nullable=False),
-    sa.Column("first_used_at", UtcTime),
+    _time("granted_at"),
+    _time("first_used_at", nullable=True),
+    sa.Index("hubslice_grants_by_request", "request_id", unique=True),
+)
+
+runs = sa.Table(
+    "hubslice_runs",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("state", sa.UnicodeText, nullable=False),  # a `Run`, as JSON
+)
+
+ledger = sa.Table(
+    "hubslice_ledger",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("run", sa.String(64), nullable=False),
+    sa.Column("part", sa.Integer, nullable=False),
+    _name("account"),
+    _name("user_name"),
+    _name("server"),
+    _name("team", nullable=True),
+    _name("cost_center", nullable=True),
+    _name("template"),
+    _name("pool", nullable=True),
+    _name("cpu"),
+    sa.Column("memory", sa.BigInteger, nullable=False),
+    _name("gpus"),
+    _name("rate"),
+    _name("currency", nullable=True),
+    _time("started_at"),
+    _time("ended_at"),
+    _name("end_reason"),
+    sa.Column("estimated", sa.Boolean, nullable=False),
+    sa.Index("hubslice_ledger_by_run", "run", "part", unique=True),
+    sa.Index("hubslice_ledger_by_account", "account", "ended_at"),
+    sa.Index("hubslice_ledger_by_team", "team", "ended_at"),
+)
+
+notices = sa.Table(
+    "hubslice_notices",
+    metadata,
+    sa.Column("account", sa.Unicode(255), primary_key=True),
+    sa.Column("server", sa.Unicode(255), primary_key=True),
+    _time("at"),
+    _name("kind"),
+    sa.Column("message", sa.UnicodeText, nullable=False),
+)
+
+interventions = sa.Table(
+    "hubslice_interventions",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _time("at"),
+    _name("kind"),
+    sa.Column("enforced", sa.Boolean, nullable=False),
+    _name("account"),
+    _name("user_name"),
+    _name("team", nullable=True),
+    _name("template"),
+    _name("cause"),
+    sa.Column("reason", sa.UnicodeText, nullable=False),
 )

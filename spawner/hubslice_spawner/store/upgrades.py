@@ -1,7 +1,7 @@
 """Upgrade requests and the grants that come of them."""
 
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,31 +35,33 @@ class Request:
     hours: float
     reason: str
     status: str
-    created_at: datetime
-    decided_at: datetime | None
+    created_at: int
+    decided_at: int | None
     decided_by: str | None
     message: str
     grant: Grant | None
 
-    def status_at(self, now: datetime) -> str:
+    def status_at(self, now: int) -> str:
         return "expired" if self.grant and now >= self.grant.expires_at else self.status
 
 
 class Upgrades:
     """Grants in force are mirrored in memory, so that a decision awaits nothing."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Callable[[], int]) -> None:
+        self._clock = clock
         self._database = database
         self._grants: dict[str, dict[int, Grant]] = {}
 
     async def load(self) -> None:
-        now = datetime.now(UTC)
+        now = self._clock()
         for row in await self._database.transact(lambda db: db.execute(grants.select()).all()):
             if now < (grant := _grant(row)).expires_at:
                 self._remember(row.account, grant)
 
-    def grants_of(self, account: str) -> list[Grant]:
-        return list(self._grants.get(account, {}).values())
+    def grants_of(self, account: str) -> dict[int, Grant]:
+        """By id. One that has expired may be missing."""
+        return self._grants.get(account, {})
 
     async def ask(
         self, account: str, user_name: str, template: str, hours: float, reason: str
@@ -79,7 +81,7 @@ class Upgrades:
                 hours=hours,
                 reason=reason,
                 status="pending",
-                created_at=datetime.now(UTC),
+                created_at=self._clock(),
                 message="",
             )
             return _find(db, requests.c.id == _new_id(db, insert))[0]
@@ -93,7 +95,7 @@ class Upgrades:
             found = _find(db, requests.c.id == request_id)
             if not found:
                 raise NoSuchRequest(f"There is no request {request_id}.")
-            request, now = found[0], datetime.now(UTC)
+            request, now = found[0], self._clock()
             if request.status != "pending":
                 raise AlreadyDecided(f"{request.decided_by} has {request.status} it already.")
             status = "approved" if approve else "denied"
@@ -122,10 +124,10 @@ class Upgrades:
     async def use(self, account: str, grant: Grant) -> None:
         """Start the grant's hours, if this is its first server."""
         if grant.first_used_at is None:
-            now = datetime.now(UTC)
-            self._remember(account, replace(grant, first_used_at=now))
+            now = self._clock()
             update = grants.update().where(grants.c.id == grant.id).values(first_used_at=now)
             await self._database.transact(lambda db: db.execute(update))
+            self._remember(account, grant.used_from(now))
 
     async def pending(self) -> list[Request]:
         return await self._database.transact(lambda db: _find(db, requests.c.status == "pending"))

@@ -9,9 +9,13 @@ from ..gate import Gate
 from ..runtime import HubSlice
 
 
-async def gate_of(handler: BaseHandler) -> Gate:
+def hubslice_of(handler: BaseHandler) -> HubSlice:
     hubslice: HubSlice = handler.config.HubSliceSpawner.hubslice
-    return await hubslice.gate()
+    return hubslice
+
+
+async def gate_of(handler: BaseHandler) -> Gate:
+    return await hubslice_of(handler).gate()
 
 
 def require_admin(handler: BaseHandler) -> None:

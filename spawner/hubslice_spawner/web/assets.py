@@ -11,7 +11,11 @@ HUB_TEMPLATES = _HERE / "hub_templates"
 LOADER = FileSystemLoader(_HERE / "templates")
 
 templates = Environment(
-    loader=LOADER, autoescape=True, auto_reload=False, trim_blocks=True, lstrip_blocks=True
+    loader=FileSystemLoader([_HERE / "templates", HUB_TEMPLATES]),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 
 

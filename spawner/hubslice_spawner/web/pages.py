@@ -8,13 +8,16 @@ from jinja2 import ChoiceLoader, Environment
 from jupyterhub.handlers import BaseHandler
 from tornado import web
 
-from ..gate import Gate, Person
+from ..gate import Gate
+from ..people import Person
+from ..spawning.offers import offers_for
 from ..store.upgrades import Request
 from .access import gate_of, require_admin
 from .assets import LOADER, static_url
+from .models import iso, request_model
 from .picker import judge
-from .sizes import meter
-from .upgrades import MAX_HOURS, MAX_TEXT, decide, request_model
+from .sizes import meters, size_label
+from .upgrades import MAX_HOURS, MAX_TEXT, decide
 
 
 @cache
@@ -34,10 +37,13 @@ class RequestsPage(BaseHandler):
         gate = await gate_of(self)
         pending = [await self._describe(gate, r) for r in reversed(await gate.upgrades.pending())]
         decided = await gate.upgrades.recently_decided()
+        interventions = await gate.journal.interventions(limit=20)
         html = await self.render_template(
             "hubslice_requests.html",
             pending=pending,
-            decided=[request_model(request, gate.catalog) for request in decided],
+            decided=[request_model(request, gate.catalog, gate.clock()) for request in decided],
+            interventions=[row | {"at": iso(row["at"], gate.catalog)} for row in interventions],
+            observing=gate.catalog.mode == "observe",
             missing_rules=gate.view.missing_rules(),
             max_hours=MAX_HOURS,
             max_text=MAX_TEXT,
@@ -47,20 +53,20 @@ class RequestsPage(BaseHandler):
 
     async def _describe(self, gate: Gate, request: Request) -> dict[str, Any]:
         """With the size asked for, what is free and the person's quota, as far as they exist."""
-        model = request_model(request, gate.catalog)
+        model = request_model(request, gate.catalog, gate.clock())
         user = self.find_user(request.user_name)
         if user is None or Person.of(user).account != request.account:
             return model
         try:
-            offers = await user.spawner.offers({})
+            offers = await offers_for(user.spawner)
         except Exception:  # one person's profile list must not take the page from all the others
             self.log.exception("Cannot list the profiles of %s", user.name)
             offers = []
         asked = [offer for offer in offers if offer.candidate.name == request.template]
-        limits, judged = judge(gate, user.spawner, asked)
-        model["meters"] = [meter(limit) for limit in limits if limit.limit is not None]
+        standing, judged = await judge(gate, user.spawner, asked)
+        model["meters"] = meters(standing, gate.catalog)
         for _, size, decision in judged:
-            model |= {"summary": size.summary, "free": decision.free}
+            model |= {"summary": size_label(size).summary, "free": decision.free}
         return model
 
 

@@ -1,6 +1,6 @@
 """The picker: the hub's spawn form, and the parts of it that change while it is open."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -8,76 +8,104 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup
 
-from hubslice_config import Template
+from hubslice_config import Catalog, Template
 from hubslice_config.quantities import GIB, format_number
 
-from ..gate import Gate, Person
+from ..gate import Gate, Sized
+from ..people import Person
 from ..policy.decision import Decision, State
-from ..policy.quota import Limit
-from ..spawning.seams import KubeSpawnerSeams, Offer
+from ..policy.quota import Standing
+from ..policy.words import duration
+from ..spawning.menu import paying_team
+from ..spawning.offers import Offer, offers_for
+from ..spawning.seams import KubeSpawnerSeams
 from .assets import static_url, templates
-from .sizes import SizeLabel, meter, size_label
+from .notices import current_notices
+from .sizes import Meter, SizeLabel, meters, size_label
 
 _FILTER_FROM = 10
+_CARDS_KEPT = 8
 _parts: Any = templates.get_template("picker_parts.html").module
 
 
 class Judged(NamedTuple):
     offer: Offer
-    size: SizeLabel
+    size: Sized
     decision: Decision
 
 
 class Judgement(NamedTuple):
-    limits: Sequence[Limit]
+    standing: Standing
     offers: list[Judged]
 
 
-def judge(gate: Gate, spawner: KubeSpawnerSeams, offers: list[Offer]) -> Judgement:
-    """What each offer's start would be told now."""
+async def judge(
+    gate: Gate, spawner: KubeSpawnerSeams, offers: list[Offer], team: str | None = None
+) -> Judgement:
+    """What each offer's start would be told now. Without a `team`, the last one pays."""
     person = Person.of(spawner.user)
+    named = team or (spawner.user_options or {}).get("team")
+    payers = await gate.payers(person, paying_team(gate.teams_of(person), named, insist=False))
     # A pod that outlived its server is replaced by the next start.
-    with nullcontext() if spawner.active else gate.view.replacing(spawner.pod_key, person.name):
-        standing = gate.standing(person)
+    with nullcontext() if spawner.active else gate.view.replacing(spawner.pod_key, person.account):
+        standing = gate.standing(payers)
         judged = [
-            Judged(o, size_label(gate.size(o.candidate)), gate.decide(o.candidate, standing))
-            for o in offers
+            Judged(o, gate.size(o.candidate), gate.decide(o.candidate, standing)) for o in offers
         ]
-    return Judgement(standing.limits, judged)
+    return Judgement(standing, judged)
 
 
-def live_parts(judgement: Judgement) -> dict[str, Any]:
-    cards = {
-        offer.candidate.name: _live_part(size, decision._replace(grant=None), bool(decision.grant))
-        for offer, size, decision in judgement.offers
-    }
-    return {"quota": _meters(tuple(judgement.limits)), "cards": cards}
+def live_parts(judgement: Judgement, catalog: Catalog) -> dict[str, Any]:
+    cards = {}
+    for offer, size, decision in judgement.offers:
+        terms = []
+        if stop := decision.stop:
+            after = duration(stop.at - judgement.standing.now)
+            terms.append(f"Stops after {after}, when {stop.reason}.")
+        if catalog.currency and (rate := size.ask.charge["cost"]):
+            terms.append(
+                f"Costs {float(rate):.{2 if rate >= 0.1 else 4}f} {catalog.currency} an hour."
+            )
+        shown = decision._replace(stop=None) if stop else decision
+        cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms))
+    return {"quota": _meters(meters(judgement.standing, catalog)), "cards": cards}
 
 
 @lru_cache(maxsize=4096)
-def _live_part(size: SizeLabel, decision: Decision, granted: bool) -> Markup:
-    return Markup(_parts.live(size, decision, granted))
+def _live_part(size: SizeLabel, decision: Decision, terms: str) -> Markup:
+    return Markup(_parts.live(size, decision, terms))
 
 
 @lru_cache(maxsize=1024)
-def _meters(limits: tuple[Limit, ...]) -> Markup:
-    return Markup(_parts.meters([meter(limit) for limit in limits if limit.limit is not None]))
+def _meters(shown: tuple[Meter, ...]) -> Markup:
+    return Markup(_parts.meters(shown))
+
+
+async def render_team_choice(spawner: KubeSpawnerSeams) -> str:
+    """Empty, unless the person is in several teams."""
+    if not spawner.hubslice.catalog.teams:
+        return ""
+    teams = (await spawner.hubslice.gate()).teams_of(Person.of(spawner.user))
+    paying = paying_team(teams, (spawner.user_options or {}).get("team"), insist=False)
+    return templates.get_template("team_choice.html").render(teams=teams, paying=paying).strip()
 
 
 async def render_picker(spawner: KubeSpawnerSeams) -> str:
     gate = await spawner.hubslice.gate()
     saved = spawner.user_options or {}
     last = saved.get("profile") if isinstance(saved.get("profile"), str) else None
-    offers = await spawner.offers({last: saved} if last and len(saved) > 1 else {})
-    judgement = judge(gate, spawner, offers)
-    live = live_parts(judgement)
+    offers = await offers_for(
+        spawner, {last: saved} if last and saved.keys() - {"profile", "team"} else {}
+    )
+    judgement = await judge(gate, spawner, offers)
+    live = live_parts(judgement, gate.catalog)
     selected = _preselect(judgement.offers, last)
 
     categories: dict[str, list[str]] = {}
     for offer, size, _ in judgement.offers:
         name = offer.candidate.name
         template = gate.catalog.templates.get(name)
-        category = (template and template.category) or ("GPU" if size.gpu else "CPU")
+        category = (template and template.category) or ("GPU" if size.ask.charge["gpus"] else "CPU")
         card = _card(offer, template, live["cards"][name], name == selected)
         categories.setdefault(category, []).append(card)
 
@@ -86,6 +114,8 @@ async def render_picker(spawner: KubeSpawnerSeams) -> str:
     return templates.get_template("picker.html").render(
         categories={name: Markup("".join(cards)) for name, cards in categories.items()},
         quota=live["quota"],
+        team_choice=Markup(await render_team_choice(spawner)),
+        notices=current_notices(gate, spawner.user),
         filterable=len(offers) >= _FILTER_FROM,
         live_url=f"{hub_url}api/hubslice/users/{spawner.user.escaped_name}/picker?{server}",
         style_url=static_url(hub_url, "hubslice.css"),
@@ -105,11 +135,12 @@ def _preselect(judged: list[Judged], last: str | None) -> str | None:
 def _card(offer: Offer, template: Template | None, live: Markup, checked: bool) -> str:
     # Rendering forty cards would take longer than the rest of the page.
     key = (live, checked)
-    if offer.rendered.get("key") != key:
+    if key not in offer.rendered:
+        if len(offer.rendered) >= _CARDS_KEPT:
+            offer.rendered.clear()
         ranges = _ranges(template, offer.options) if template else []
-        html = _parts.card(offer.profile, offer.options, ranges, live, checked)
-        offer.rendered.update(key=key, html=str(html))
-    return str(offer.rendered["html"])
+        offer.rendered[key] = str(_parts.card(offer.profile, offer.options, ranges, live, checked))
+    return offer.rendered[key]
 
 
 def _ranges(template: Template, options: Mapping[str, Any]) -> list[dict[str, str]]:

@@ -1,10 +1,9 @@
 """All of HubSlice's routes, under the hub's `/hub` prefix."""
 
 from jupyterhub import apihandlers
-from traitlets.config import Config
 
-from . import api, pages
-from .assets import HUB_TEMPLATES, STATIC, StaticHandler
+from . import admin_api, api, pages, server_api
+from .assets import STATIC, StaticHandler
 
 _USER = r"/api/hubslice/users/([^/]+)"
 _VERDICT = r"([0-9]{1,9})/(approve|deny)"
@@ -14,8 +13,13 @@ ROUTES = [
     (f"{_USER}/quota", api.QuotaHandler),
     (f"{_USER}/picker", api.PickerHandler),
     (f"{_USER}/requests", api.UserRequestsHandler),
-    (r"/api/hubslice/requests", api.PendingRequestsHandler),
-    (f"/api/hubslice/requests/{_VERDICT}", api.VerdictHandler),
+    (f"{_USER}/status", server_api.StatusHandler),
+    (f"{_USER}/extend", server_api.ExtendHandler),
+    (f"{_USER}/gpu-metrics", server_api.GpuMetricsHandler),
+    (r"/api/hubslice/requests", admin_api.PendingRequestsHandler),
+    (f"/api/hubslice/requests/{_VERDICT}", admin_api.VerdictHandler),
+    (r"/api/hubslice/ledger", admin_api.LedgerHandler),
+    (r"/api/hubslice/interventions", admin_api.InterventionsHandler),
     (r"/hubslice/requests", pages.RequestsPage),
     (f"/hubslice/requests/{_VERDICT}", pages.VerdictForm),
     (r"/hubslice/start/([^/]+)", pages.TemplateLink),
@@ -23,9 +27,6 @@ ROUTES = [
 ]
 
 
-def add_routes(c: Config) -> None:
+def add_routes() -> None:
     # `extra_handlers` is deprecated, and a later line of the config could replace it.
     apihandlers.default_handlers += [r for r in ROUTES if r not in apihandlers.default_handlers]
-    # After a hub's own versions of these pages, and before JupyterHub's, which end the default.
-    paths = c.JupyterHub.template_paths
-    paths.insert(len(paths) if isinstance(paths, list) else -1, str(HUB_TEMPLATES))

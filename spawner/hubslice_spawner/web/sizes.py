@@ -5,15 +5,17 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from hubslice_config import Catalog
 from hubslice_config.gpu_requests import GpuRequest, gpus_in
-from hubslice_config.quantities import format_bytes, format_cores
+from hubslice_config.quantities import format_bytes, format_cards, format_cores
 
 from ..cluster.admission import Admitted
 from ..gate import Sized
-from ..policy.quota import SHOW, Limit
+from ..policy.quota import Limit, Standing
+from ..policy.words import name_of, show
+from .models import local_time
 
 _CELLS = 7
-_METER_NAMES = {"cpu": "CPU", "memory": "Memory", "gpus": "GPU"}
 
 
 class SizeLabel(NamedTuple):
@@ -36,16 +38,16 @@ class Meter(NamedTuple):
 
 
 def size_label(size: Sized) -> SizeLabel:
-    return _size_label(size.pod, size.gpu)
+    return _size_label(size.pod, size.priced.gpu)
 
 
 @lru_cache(maxsize=4096)
 def _size_label(pod: Admitted, declared: GpuRequest | None) -> SizeLabel:
-    def span(resource: str, show: Callable[[int], str]) -> str:
+    def span(resource: str, words: Callable[[int], str]) -> str:
         guarantee, limit = pod.requests.get(resource, 0), pod.limits.get(resource, 0)
         if limit > guarantee:
-            return f"{show(guarantee)} (up to {show(limit)})" if guarantee else show(limit)
-        return show(guarantee) if guarantee else ""
+            return f"{words(guarantee)} (up to {words(limit)})" if guarantee else words(limit)
+        return words(guarantee) if guarantee else ""
 
     gpus = gpus_in(pod.requests, declared)
     cards = sum((gpu.cards for gpu in gpus), Fraction(0))
@@ -54,14 +56,50 @@ def _size_label(pod: Admitted, declared: GpuRequest | None) -> SizeLabel:
         cpu=span("cpu", lambda millicores: format_cores(Fraction(millicores, 1000))),
         memory=span("memory", format_bytes),
         gpu=" + ".join(gpu.label for gpu in gpus),
-        cards=SHOW["gpus"](cards),
+        cards=format_cards(cards),
         cells=tuple(cells) if gpus else (),
     )
 
 
-def meter(limit: Limit) -> Meter:
-    assert limit.limit is not None
-    show = SHOW[limit.resource]
-    percent = min(round(100 * limit.used / limit.limit), 100) if limit.limit else 100
-    text = f"{show(limit.used)} of {show(limit.limit)} in use"
-    return Meter(_METER_NAMES[limit.resource], text, percent)
+def meters(standing: Standing, catalog: Catalog) -> tuple[Meter, ...]:
+    limits = [limit for limit in standing.limits if limit.limit is not None]
+    return tuple(
+        _budget_meter(limit, standing.now, catalog) if limit.budget else _meter(limit)
+        for limit in limits
+    )
+
+
+@lru_cache(maxsize=1024)
+def _meter(limit: Limit) -> Meter:
+    return _filled(limit, f"{_out_of(limit, limit.used)} in use")
+
+
+def _budget_meter(limit: Limit, now: int, catalog: Catalog) -> Meter:
+    assert limit.budget
+    start, end = limit.budget.window
+    if now < start:
+        return _filled(limit, f"Begins {local_time(start, catalog):%-d %b}")
+    if limit.budget.per == "term":
+        when = f"{'ended' if now >= end else 'ends'} {local_time(end - 1, catalog):%-d %b}"
+    else:
+        form = {"day": "at midnight", "week": "%A", "month": "%-d %b"}[limit.budget.per]
+        when = f"resets {local_time(end, catalog).strftime(form)}"
+    left = max((limit.limit or 0) - limit.used, Fraction(0))
+    return _filled(limit, f"{_out_of(limit, left)} left, {when}")
+
+
+def _out_of(limit: Limit, amount: Fraction) -> str:
+    """Such as "2 of 8 cores", with the unit once where the two share it."""
+    part, whole = show(limit, amount), show(limit, limit.limit or Fraction(0))
+    number, _, unit = part.rpartition(" ")
+    return f"{number if whole.rstrip('s').endswith(unit.rstrip('s')) else part} of {whole}"
+
+
+def _filled(limit: Limit, text: str) -> Meter:
+    name = name_of(limit.resource) + (
+        "s" if limit.resource.startswith(("servers", "slices")) else ""
+    )
+    name = f"Team {limit.team}: {name}" if limit.team else name[:1].upper() + name[1:]
+    return Meter(
+        name, text, min(round(100 * limit.used / limit.limit), 100) if limit.limit else 100
+    )

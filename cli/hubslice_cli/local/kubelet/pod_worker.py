@@ -1,6 +1,7 @@
 """The life of one pod: pull, run, exit, deletion."""
 
-from threading import Event, Lock, Thread
+import time
+from threading import Event, Lock, Thread, Timer
 
 from hubslice_cli.local.kube_api import Object
 from hubslice_cli.local.kubelet import PULL_SECONDS
@@ -96,9 +97,25 @@ class PodWorker:
         self._report.event("Failed", "Error: ImagePullBackOff", warning=True)
         self._report.waiting("ImagePullBackOff", back_off)
 
+    def _run_pre_stop_hook(self, grace: float) -> float:
+        """Returns what is left of the grace."""
+        assert self._notebook
+        hook = self._notebook.get("lifecycle", {}).get("preStop", {}).get("exec")
+        if not (hook and grace):
+            return grace
+        deadline = time.monotonic() + grace
+        container: Object = self._notebook | {"command": hook["command"], "args": []}
+        process = self._runtime.run(self._pod, container, self._report.node(), "")
+        timer = Timer(grace, process.stop)
+        timer.start()
+        process.wait()
+        timer.cancel()
+        return max(deadline - time.monotonic(), 0)
+
     def _stop_and_remove(self, grace: float) -> None:
         if self._process:
             self._report.event("Killing", "Stopping container notebook")
+            grace = self._run_pre_stop_hook(grace)
         self.stop(grace)
         if self._life.is_alive():
             self._life.join()  # or a late "running" could follow the exit

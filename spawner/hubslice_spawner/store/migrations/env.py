@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that `Database.open` hands it."""
+"""Run by Alembic, on the connection that `Database.migrate` hands it."""
 
 from alembic import context
 

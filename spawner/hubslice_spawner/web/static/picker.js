@@ -2,6 +2,7 @@
 
 const picker = document.querySelector(".hs-picker");
 const cards = [...picker.querySelectorAll(".hs-card")];
+const team = picker.querySelector("[name=team]");
 const radioOf = (card) => card.querySelector("input[name=profile]");
 const fieldsOf = (card) => [...card.querySelectorAll(".hs-option [name]")];
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -12,6 +13,7 @@ const edited = new Set(cards.filter((card) => radioOf(card).checked && fieldsOf(
 function liveUrl(seen) {
   const url = new URL(picker.dataset.liveUrl, location.href);
   url.searchParams.set("seen", seen);
+  if (team) url.searchParams.set("team", team.value);
   for (const card of edited) {
     url.searchParams.append("profile", card.dataset.slug);
     for (const field of fieldsOf(card)) url.searchParams.set(field.name, field.value);
@@ -90,6 +92,7 @@ if (filter) {
   filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 }
 
+team?.addEventListener("input", () => poll.abort());
 addEventListener("hashchange", followLink);
 followLink();
 stayLive();

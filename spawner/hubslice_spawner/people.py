@@ -1,0 +1,44 @@
+"""The hub's users, as limits see them."""
+
+from typing import Any, NamedTuple, Protocol
+
+
+class Person(NamedTuple):
+    name: str
+    account: str
+    """Outlasts a rename, and differs for a new user who gets a deleted one's name and id."""
+    groups: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, user: Any) -> "Person":
+        """From the hub's `User`, or its database row."""
+        created = f"{user.created:%Y%m%d%H%M%S%f}" if user.created else ""
+        return cls(user.name, f"{user.id}:{created}", tuple(group.name for group in user.groups))
+
+    def is_in(self, *groups: str) -> bool:
+        return any(own.casefold() == group.casefold() for own in self.groups for group in groups)
+
+
+class People(Protocol):
+    def normalize(self, name: str) -> str: ...
+
+    def named(self, name: str) -> Person | None: ...
+
+    def with_account(self, account: str) -> Person | None: ...
+
+
+class HubPeople:
+    def __init__(self, hub: Any) -> None:
+        self._hub = hub
+
+    def normalize(self, name: str) -> str:
+        return str(self._hub.authenticator.normalize_username(name))
+
+    def named(self, name: str) -> Person | None:
+        user = self._hub.users.get(name)
+        return Person.of(user) if user else None
+
+    def with_account(self, account: str) -> Person | None:
+        number = account.partition(":")[0]
+        user = self._hub.users.get(int(number)) if number else None
+        return person if user and (person := Person.of(user)).account == account else None

@@ -1,0 +1,54 @@
+"""The terms on which a server was started. They are written on its pod, and never change."""
+
+from fractions import Fraction
+from typing import Any
+
+import msgspec
+
+ANNOTATION = "hubslice/stamp"
+
+
+class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
+    installation: str
+    run: str
+    account: str
+    charge: dict[str, Fraction]
+    template: str = ""
+    pool: str | None = None
+    team: str | None = None
+    cost_center: str | None = None
+    currency: str | None = None
+    grant_id: int | None = None
+    max_hours: float | None = None
+    extend_to_hours: float | None = None
+    grace: int = 0
+    """Seconds that its `before_stop` command may take."""
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Whose limits it counts against."""
+        own = account_scope(self.account)
+        return (own, team_scope(self.team)) if self.team else (own,)
+
+    def encode(self) -> str:
+        return msgspec.json.encode(self, enc_hook=str).decode()
+
+    @classmethod
+    def decode(cls, text: str) -> "Stamp":
+        """Raises ValueError for anything but a stamp."""
+        return msgspec.json.decode(text, type=cls, dec_hook=read_fraction)
+
+
+def account_scope(account: str) -> str:
+    return f"account:{account}"
+
+
+def team_scope(team: str) -> str:
+    return f"team:{team}"
+
+
+def read_fraction(kind: type, text: Any) -> Fraction:
+    try:
+        return Fraction(text)
+    except ArithmeticError as error:
+        raise ValueError(error) from None

@@ -1,0 +1,75 @@
+"""When a server must be stopped, and when its owner is warned."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from hubslice_config.charges import Charge
+
+from .quota import HOUR, Limit
+from .words import budget_name
+
+WARNINGS = (30 * 60, 5 * 60)
+"""Seconds ahead of a stop."""
+
+
+class Stop(NamedTuple):
+    at: int
+    code: str
+    reason: str
+    """Continues "It stops because ..."."""
+
+
+def earliest_stop(
+    charge: Charge,
+    limits: Iterable[Limit],
+    now: int,
+    *,
+    running: bool,
+    time_up_at: int | None,
+    grant_ends_at: int | None,
+) -> Stop | None:
+    """Supposes that the servers which share its budgets all keep running."""
+
+    def stops() -> Iterator[Stop]:
+        if time_up_at is not None:
+            yield Stop(time_up_at, "max_hours", "its time limit is reached")
+        if grant_ends_at is not None:
+            yield Stop(grant_ends_at, "grant", "the approved hours are over")
+        for limit in limits:
+            if limit.budget and limit.budget.stops and (draw := charge.get(limit.resource)):
+                burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
+                if (at := _spent_at(limit, burn, now)) is not None:
+                    yield Stop(at, "budget", f"{budget_name(limit)} is spent")
+
+    return min(stops(), default=None)
+
+
+def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:
+    assert limit.budget
+    assert limit.limit is not None
+    start, end = limit.budget.window
+    at = now + math.ceil(max(limit.limit - limit.used, Fraction(0)) * HOUR / burn)
+    if at < end or limit.budget.per == "term":
+        return min(at, max(end, now))
+    lasts = math.ceil(limit.limit * HOUR / burn)
+    return end + lasts if lasts < end - start else None
+
+
+class Warned(NamedTuple):
+    level: int | None = None
+    """The last of `WARNINGS` that the owner was given."""
+    not_before: int = 0
+
+
+def next_warning(stop: Stop | None, warned: Warned, started_at: int, now: int) -> Warned:
+    """What the owner should have been told by now."""
+    due = [ahead for ahead in WARNINGS if stop and stop.at - now <= ahead]
+    if not (stop and due):
+        return Warned()
+    last = WARNINGS[-1]
+    # After an outage or a lowered budget, the stop is upon them unannounced.
+    if warned.level is None and stop.at <= now and now - started_at > last:
+        return Warned(last, now + last)
+    return Warned(due[-1], warned.not_before)

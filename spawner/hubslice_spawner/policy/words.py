@@ -1,0 +1,68 @@
+"""Limits and times in words, the same wherever users read them."""
+
+from fractions import Fraction
+
+from hubslice_config.quantities import format_bytes, format_cards, format_cores, format_number
+
+from .quota import Limit
+
+_NAMES = {
+    "cpu": "CPU",
+    "memory": "memory",
+    "gpus": "GPU",
+    "servers": "server",
+    "gpu_hours": "GPU-hours",
+    "cpu_hours": "CPU-hours",
+    "cost": "cost",
+}
+
+
+def name_of(resource: str) -> str:
+    family, _, member = resource.partition(".")
+    return {"gpus_by_pool": f"{member} GPU", "slices": f"{member} slice"}.get(family) or _NAMES[
+        family
+    ]
+
+
+def show(limit: Limit, amount: Fraction) -> str:
+    """An amount of the limit's resource, with its unit."""
+    match limit.resource.partition(".")[0]:
+        case "cpu":
+            return format_cores(amount)
+        case "memory":
+            return format_bytes(amount)
+        case "gpus" | "gpus_by_pool":
+            return format_cards(amount)
+        case "servers" | "slices" as things:
+            return _count(amount, things.removesuffix("s"))
+        case "cost" if limit.budget:
+            return f"{float(amount):.2f} {limit.budget.currency}"
+    return f"{format_number(amount, 1 if amount >= 1 else 3)} {_NAMES[limit.resource]}"
+
+
+def whose(limit: Limit) -> str:
+    return f"team {limit.team}'s" if limit.team else "your"
+
+
+def budget_name(limit: Limit) -> str:
+    assert limit.budget
+    assert limit.limit is not None
+    period = "for the term" if limit.budget.per == "term" else f"a {limit.budget.per}"
+    amount = f"of {show(limit, limit.limit)}" if limit.limit else f"of {name_of(limit.resource)}"
+    return f"{whose(limit)} budget {amount} {period}"
+
+
+def duration(seconds: float) -> str:
+    """Rounded, so that a page does not change with every second."""
+    for unit, length, up_to in (("second", 1, 55), ("minute", 60, 59.5), ("hour", 3600, 72)):
+        if seconds < up_to * length:
+            return _count(max(round(seconds / length, 1 if unit == "hour" else 0), 1), unit)
+    return _count(round(seconds / 86400), "day")
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def _count(number: Fraction | float, unit: str) -> str:
+    return f"{format_number(number)} {unit}{'' if number == 1 else 's'}"

@@ -1,0 +1,60 @@
+"""A person's menu with each entry's pod worked out, as far as that goes without running hooks."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hubslice_config.profiles import Profile
+
+from ..gate import Candidate
+from .manifest import scheduling_settings
+
+if TYPE_CHECKING:
+    from .seams import KubeSpawnerSeams
+
+_MAX_MENUS = 256
+
+
+class Offer(NamedTuple):
+    """A profile on someone's menu, sized for a set of choices."""
+
+    profile: Profile
+    options: Mapping[str, Any]
+    candidate: Candidate
+    rendered: dict[Any, str]
+    """Where the picker keeps this offer's card."""
+
+
+async def offers_for(
+    spawner: "KubeSpawnerSeams", choices: Mapping[str, Mapping[str, Any]] | None = None
+) -> list[Offer]:
+    """`choices` are user options by slug. The other profiles get their defaults."""
+    offers = default_offers(spawner, await spawner.own_profiles())
+    if not choices:
+        return offers
+    scratch = spawner.scratch_copy()
+    return [
+        _offer(scratch, offer.profile, options)
+        if (options := choices.get(offer.candidate.name))
+        else offer
+        for offer in offers
+    ]
+
+
+def default_offers(spawner: "KubeSpawnerSeams", own: list[Profile]) -> list[Offer]:
+    """People with the same groups and settings share one menu, unless an override is a callable."""
+    groups = sorted(group.name for group in spawner.user.groups)
+    key = repr((groups, own, spawner.group_overrides, scheduling_settings(spawner)))
+    shared = spawner.hubslice.menus
+    if key in shared:
+        return shared[key]
+    scratch = spawner.scratch_copy()
+    offers = [_offer(scratch, profile, {}) for profile in scratch.initialized_menu(own)]
+    if not scratch.called_an_override:
+        if len(shared) >= _MAX_MENUS:
+            del shared[next(iter(shared))]
+        shared[key] = offers
+    return offers
+
+
+def _offer(scratch: "KubeSpawnerSeams", profile: Profile, options: Mapping[str, Any]) -> Offer:
+    return Offer(profile, options, Candidate(profile["slug"], scratch.try_on(profile, options)), {})

@@ -1,0 +1,154 @@
+"""Keeps the ledger in step with the pods.
+
+Each pass compares the two as they stand, so a crash or a missed event is made good by the next.
+"""
+
+import asyncio
+import logging
+from functools import partial
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from ..cluster.servers import Server
+from ..gate import Gate
+from ..store.ledger import Change, Edit, Ending, Run
+from .messenger import Messenger
+
+_HEARTBEAT_SECONDS = 5
+_POD_MAY_COME_SECONDS = 120
+_NODE_MAY_COME_SECONDS = 10
+
+
+class Bookkeeper:
+    def __init__(self, gate: Gate, messenger: Messenger) -> None:
+        self._gate, self._view, self._ledger = gate, gate.view, gate.ledger
+        self._messenger = messenger
+        self._inherited = set(gate.ledger.runs)
+
+    async def run(self, log: logging.Logger) -> NoReturn:
+        while True:
+            try:
+                await self.reconcile()
+            except Exception:
+                log.exception("HubSlice cannot update its ledger, and will try again")
+                await asyncio.sleep(_HEARTBEAT_SECONDS)
+            await asyncio.sleep(0.2)  # a burst of changes makes one transaction
+            if not self._view.servers_changed:
+                await self._view.signals.wait("servers", _HEARTBEAT_SECONDS)
+
+    async def reconcile(self) -> None:
+        view, ledger = self._view, self._ledger
+        view.servers_changed = False
+        if not view.knows_holdings:
+            return
+        now, departed = self._gate.clock(), dict(view.departed)
+        servers = {server.stamp.run: server for server in view.servers.values()}
+        edits: dict[str, Edit] = {}
+        for run_id, (server, gone_at) in departed.items():
+            edits[run_id] = partial(self._end, server, Ending(gone_at, server.fate))
+        for run_id, server in servers.items():
+            if server.finished:
+                if run_id in ledger.runs:
+                    ending = Ending(now, server.fate, estimated=run_id in self._inherited)
+                    edits[run_id] = partial(self._end, server, ending)
+            else:
+                self._inherited.discard(run_id)
+                follow = partial(self._follow, server, now)
+                if follow(ledger.runs.get(run_id)).run != ledger.runs.get(run_id):
+                    edits[run_id] = follow
+        for run_id in ledger.runs.keys() - servers.keys() - departed.keys():
+            run = ledger.runs[run_id]
+            awaited = not run.pod_uid and now < run.created_at + _POD_MAY_COME_SECONDS
+            if run_id in self._inherited or not awaited:
+                edits[run_id] = await self._end_unseen(run)
+
+        if edits or not 0 <= now - ledger.seen_at < _HEARTBEAT_SECONDS:
+            changes: list[Change] = []
+
+            def noted(edit: Edit, run: Run | None) -> Change:
+                changes.append(edit(run))
+                return changes[-1]
+
+            await ledger.edit({key: partial(noted, edit) for key, edit in edits.items()}, now)
+            for run_id in departed:
+                del view.departed[run_id]
+            for change in changes:
+                if change.charged and change.ending:
+                    await self._messenger.ended(change.charged, change.ending)
+        await self._start_grants(servers)
+
+    async def _start_grants(self, servers: dict[str, Server]) -> None:
+        """A grant's hours begin once its server is ready, and not with a start that fails."""
+        upgrades = self._gate.upgrades
+        for server in servers.values():
+            stamp = server.stamp
+            if stamp.grant_id and server.ready:
+                grant = upgrades.grants_of(stamp.account).get(stamp.grant_id)
+                if grant and grant.first_used_at is None:
+                    await upgrades.use(stamp.account, grant)
+
+    def _follow(self, server: Server, now: int, run: Run | None) -> Change:
+        """For a pod that exists: charge from its binding, for as long as its node is there."""
+        run = self._bound(server, run)
+        if run.started_at is None:
+            return Change(run)
+        health = self._view.node_health(server.node)
+        if health is None:
+            return Change(run)
+        ready, since = health
+        if ready and run.charged_since is None:
+            return Change(replace(run, charged_since=max(since or now, run.charged_until)))
+        if ready or run.charged_since is None:
+            return Change(run)
+        if since is None and now < run.started_at + _NODE_MAY_COME_SECONDS:
+            return Change(run)  # a new node, which its watch has yet to show
+        lost_at = max(since or self._ledger.seen_at, run.charged_since)
+        paused = replace(run, charged_since=None, charged_until=lost_at, parts=run.parts + 1)
+        return Change(paused, run, Ending(lost_at, "node_lost", estimated=since is None))
+
+    def _bound(self, server: Server, run: Run | None) -> Run:
+        if run is None:
+            run = Run(server.stamp, server.key, server.user, server.name, self._gate.clock())
+        if run.started_at is None and server.bound_at is not None:
+            # Nothing is charged for the time before HubSlice came.
+            start = max(server.bound_at, self._ledger.created_at)
+            run = replace(run, stamp=server.stamp, started_at=start, charged_since=start)
+        return run if run.pod_uid else replace(run, pod_uid=server.uid)
+
+    def _end(self, server: Server, ending: Ending, run: Run | None) -> Change:
+        if run is None:
+            return Change(None)  # closed when its containers ended
+        if server.finished and server.finished_at:
+            ending = ending._replace(at=server.finished_at)
+        elif ending.estimated:
+            ending = ending._replace(at=self._ledger.seen_at)
+        return _close(self._bound(server, run), ending)
+
+    async def _end_unseen(self, run: Run) -> Edit:
+        """For a pod that went while nobody watched. Its events outlive it by about an hour."""
+        events = await self._view.events_of(run.pod_key, run.pod_uid, run.created_at)
+        killed_at = events.get("Killing")
+        last_seen = max(self._ledger.seen_at, *events.values(), 0)
+        ending = Ending(killed_at or last_seen, "deleted" if killed_at else "unknown", True)
+
+        def edit(run: Run | None) -> Change:
+            if run and run.started_at is None and events.keys() & {"Scheduled", "Started"}:
+                bound_at = events.get("Scheduled") or events["Started"]
+                run = replace(run, started_at=bound_at, charged_since=bound_at)
+            return _close(run, ending) if run else Change(None)
+
+        return edit
+
+
+def _close(run: Run, ending: Ending) -> Change:
+    if run.charged_since is None:
+        return Change(None)
+    # The hub also "stops" a server that it finds dead, so the cause of death comes first.
+    died = ending.reason in ("out_of_memory", "evicted", "exited")
+    reason = run.stop_code if run.stop_reason or not died else ""
+    return Change(
+        None,
+        run,
+        Ending(max(ending.at, run.charged_since), reason or ending.reason, ending.estimated),
+    )

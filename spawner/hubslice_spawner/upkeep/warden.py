@@ -1,0 +1,100 @@
+"""The one path of every forced stop: warn, record the reason, and have the hub stop the server."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import NoReturn
+
+from ..gate import Gate
+from ..policy.stops import WARNINGS, Stop, next_warning
+from ..policy.words import sentence
+from ..store.journal import Intervention
+from ..store.ledger import Run
+from .messenger import Messenger
+
+_RECHECK_SECONDS = 20
+
+
+class Warden:
+    def __init__(
+        self,
+        gate: Gate,
+        messenger: Messenger,
+        stop_server: Callable[[Run], Coroutine[None, None, None]],
+    ) -> None:
+        self._gate, self._messenger, self._stop_server = gate, messenger, stop_server
+        self._checked: dict[str, tuple[Run, int, int]] = {}  # the run then, when, and when next
+        quotas = gate.catalog.quotas
+        entries = [quotas.default, *quotas.groups.values(), *quotas.users.values()]
+        entries += gate.catalog.teams.values()
+        self._budgets_stop = any(entry.when_spent == "stop" for entry in entries)
+
+    async def run(self, log: logging.Logger) -> NoReturn:
+        while True:
+            try:
+                await self.patrol()
+            except Exception:
+                log.exception("HubSlice cannot check for forced stops, and will try again")
+                await asyncio.sleep(5)
+            await asyncio.sleep(0.5)
+
+    async def patrol(self) -> None:
+        gate = self._gate
+        if not gate.view.knows_holdings:
+            return
+        runs = {key: run for key, run in gate.ledger.runs.items() if self._may_be_stopped(run)}
+        self._checked = {key: checked for key, checked in self._checked.items() if key in runs}
+        # A newcomer brings the end of a shared budget closer for all.
+        busier = {s for key, r in runs.items() if key not in self._checked for s in r.stamp.scopes}
+        for key in runs:
+            now, run = gate.clock(), gate.ledger.runs.get(key)
+            former, checked_at, due_at = self._checked.get(key, (None, 0, 0))
+            unchanged = run == former and checked_at <= now < due_at
+            if run and not (unchanged and busier.isdisjoint(run.stamp.scopes)):
+                self._checked[key] = (run, now, now + _RECHECK_SECONDS)  # even if this fails
+                due_at = await self._check(run, now)
+                self._checked[key] = (gate.ledger.runs.get(key, run), now, due_at)
+                await asyncio.sleep(0)
+
+    def _may_be_stopped(self, run: Run) -> bool:
+        stamp = run.stamp
+        has_end = self._budgets_stop or stamp.max_hours or stamp.grant_id or run.warned.level
+        return bool(has_end) and run.charged_since is not None
+
+    async def _check(self, run: Run, now: int) -> int:
+        """Returns when to look again."""
+        gate, later = self._gate, now + _RECHECK_SECONDS
+        assert run.started_at is not None
+        if run.stop_code:
+            if run.stop_reason:  # ours, which a crash or an error may have cut short
+                gate.view.in_background(self._stop_server(run))
+            return later
+        stop = await gate.forced_stop(run)
+        if not gate.enforces(gate.owner_of(run)):
+            if stop and stop.at <= now and not run.observed_stop:
+                await self._record(run, stop, enforced=False)
+                await gate.ledger.amend(run.stamp.run, observed_stop=True)
+            return min(later, stop.at) if stop and stop.at > now else later
+
+        warned = next_warning(stop, run.warned, run.started_at, now)
+        stop = stop and stop._replace(at=max(stop.at, warned.not_before))
+        if warned != run.warned:
+            await self._messenger.warn(run, stop if warned.level else None)
+            await gate.ledger.amend(run.stamp.run, warned=warned)
+        if stop is None:
+            return later
+        if stop.at > now:
+            moments = (stop.at - ahead for ahead in (*WARNINGS, 0))
+            return min(later, *(moment for moment in moments if moment > now))
+        await gate.ledger.amend(run.stamp.run, stop_code=stop.code, stop_reason=stop.reason)
+        await self._record(run, stop, enforced=True)
+        gate.view.in_background(self._stop_server(run))
+        return later
+
+    async def _record(self, run: Run, stop: Stop, enforced: bool) -> None:
+        stamp = run.stamp
+        who = (stamp.account, self._gate.owner_of(run).name, stamp.team)
+        why = (stamp.template, stop.code, sentence(stop.reason))
+        await self._gate.journal.record(
+            Intervention(self._gate.clock(), "stop", enforced, *who, *why)
+        )

@@ -1,0 +1,69 @@
+"""Our values as the REST API gives them."""
+
+from datetime import datetime
+from typing import Any
+
+from hubslice_config import Catalog
+from hubslice_config.gpu_requests import gpus_in
+from hubslice_config.quantities import GIB
+
+from ..gate import Sized
+from ..policy.quota import Limit
+from ..policy.stops import Stop
+from ..policy.words import sentence
+from ..store.upgrades import Request
+
+
+def local_time(moment: int, catalog: Catalog) -> datetime:
+    return datetime.fromtimestamp(moment, catalog.time_zone).astimezone(catalog.time_zone)
+
+
+def iso(moment: int | None, catalog: Catalog) -> str | None:
+    return None if moment is None else local_time(moment, catalog).isoformat()
+
+
+def limit_model(limit: Limit, catalog: Catalog) -> dict[str, Any]:
+    budget = limit.budget
+    return {
+        "scope": limit.scope,
+        "resource": limit.resource,
+        "used": limit.used,
+        "limit": limit.limit,
+        "per": budget.per if budget else None,
+        "resets": iso(budget.window.end, catalog) if budget else None,
+        "currency": budget.currency if budget else None,
+    }
+
+
+def stop_model(stop: Stop | None, catalog: Catalog) -> dict[str, Any] | None:
+    return stop and {"at": iso(stop.at, catalog), "reason": sentence(stop.reason)}
+
+
+def gpu_model(size: Sized) -> dict[str, Any] | None:
+    for gpu in gpus_in(size.pod.requests, size.priced.gpu):
+        return {
+            "label": gpu.label,
+            "profile": gpu.profile,
+            "cards": gpu.cards,
+            "memory": gpu.memory_gb and gpu.memory_gb * GIB,
+            "count": gpu.count,
+            "shared": gpu.shared,
+        }
+    return None
+
+
+def request_model(request: Request, catalog: Catalog, now: int) -> dict[str, Any]:
+    template, grant = catalog.templates.get(request.template), request.grant
+    return {
+        "id": request.id,
+        "user": request.user_name,
+        "template": request.template,
+        "display_name": (template and template.display_name) or request.template,
+        "hours": grant.hours if grant else request.hours,
+        "reason": request.reason,
+        "status": request.status_at(now),
+        "message": request.message,
+        "decided_by": request.decided_by,
+        "created": iso(request.created_at, catalog),
+        "expires": iso(grant.expires_at, catalog) if grant else None,
+    }

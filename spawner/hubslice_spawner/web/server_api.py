@@ -1,0 +1,92 @@
+"""What a running server asks about itself."""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from tornado import web
+
+from ..cluster.objects import PodSpec
+from ..gate import Candidate, Gate
+from ..people import Person
+from ..store.ledger import Change, Run
+from .access import gate_of, hubslice_of, require_user
+from .json_handler import Fields, JsonHandler, parse
+from .models import gpu_model, iso, stop_model
+from .upgrades import Hours
+
+
+def _run_of(gate: Gate, spawner: Any) -> Run | None:
+    server = gate.view.servers.get(spawner.pod_key)
+    if server and server.stamp.account == Person.of(spawner.user).account:
+        return gate.ledger.runs.get(server.stamp.run)
+    return None
+
+
+async def _status(gate: Gate, spawner: Any) -> dict[str, Any]:
+    catalog, person = gate.catalog, Person.of(spawner.user)
+    notice = gate.journal.notices_of(person.account).get(spawner.name)
+    notices = [notice] if notice else []
+    model = None
+    if run := _run_of(gate, spawner):
+        pod = spawner.follow_pods(gate.view).pods[run.pod_key]
+        size = gate.size(Candidate(run.stamp.template, msgspec.convert(pod["spec"], PodSpec)))
+        last_oom = gate.view.servers[run.pod_key].last_oom
+        stop = await gate.forced_stop(run) if gate.enforces(person) else None
+        model = {
+            "template": run.stamp.template,
+            "team": run.stamp.team,
+            "started": iso(run.started_at, catalog),
+            "gpu": gpu_model(size),
+            "stop": stop_model(
+                stop and stop._replace(at=max(stop.at, run.warned.not_before)), catalog
+            ),
+            "extendable_hours": run.extendable_hours if stop and stop.code == "max_hours" else 0,
+            "last_oom": iso(last_oom, catalog),
+        }
+    return {
+        "run": model,
+        "notices": [
+            {"id": n.at, "at": iso(n.at, catalog), "kind": n.kind, "message": n.message}
+            for n in notices
+        ],
+    }
+
+
+class StatusHandler(JsonHandler):
+    async def get(self, name: str) -> None:
+        spawner = await self.spawner_of(require_user(self, name))
+        self.answer(await _status(await gate_of(self), spawner))
+
+
+class Extension(Fields):
+    server: str = ""
+    hours: Hours = 1
+
+
+class ExtendHandler(JsonHandler):
+    async def post(self, name: str) -> None:
+        user, asked = require_user(self, name), parse(Extension, self.body())
+        gate, spawner = await gate_of(self), await self.spawner_of(user, asked.server)
+
+        def extend(run: Run | None) -> Change:
+            if run is None or run.stop_code:
+                raise web.HTTPError(409, "The server is not running, or is being stopped.")
+            if asked.hours > run.extendable_hours:
+                left = f"by {run.extendable_hours:g} more hours at most"
+                raise web.HTTPError(403, f"This run can be extended {left}.")
+            return Change(replace(run, extended_hours=run.extended_hours + asked.hours))
+
+        run = _run_of(gate, spawner)
+        await gate.ledger.edit({run.stamp.run if run else "": extend})
+        self.answer(await _status(gate, spawner))
+
+
+class GpuMetricsHandler(JsonHandler):
+    async def get(self, name: str) -> None:
+        spawner, dcgm = await self.spawner_of(require_user(self, name)), hubslice_of(self).dcgm
+        gpus: list[dict[str, Any]] | None = None
+        if dcgm:
+            running = _run_of(await gate_of(self), spawner)
+            gpus = await dcgm.gpus_of(spawner.namespace, spawner.pod_name) if running else []
+        self.answer({"gpus": gpus})
