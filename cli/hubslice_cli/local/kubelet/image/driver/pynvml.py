@@ -2,9 +2,10 @@
 
 It describes the devices in HUBSLICE_SIMULATED_GPUS, and refuses what the real library refuses to
 a container: the memory of a partitioned card, and the utilisation of that card or of its slices.
+Like an A100, no card here has GPU Performance Monitoring.
 """
 
-# ruff: noqa: N801, N802 (the names are NVML's)
+# ruff: noqa: N801, N802, N815, N816 (the names are NVML's)
 
 from __future__ import annotations
 
@@ -18,7 +19,12 @@ from typing import NamedTuple
 
 NVML_DEVICE_MIG_DISABLE = 0
 NVML_DEVICE_MIG_ENABLE = 1
+NVML_GPU_VIRTUALIZATION_MODE_NONE = 0
+NVML_GPU_VIRTUALIZATION_MODE_VGPU = 2
+nvmlMemory_v2 = 0x02000028
 _MAX_SLICES = 7
+_FIRST_INSTANCE_ID = 7
+_CARD_RESERVE = 448 * 2**20
 
 
 class NVMLError(Exception): ...
@@ -39,10 +45,26 @@ class NVMLError_NoPermission(NVMLError): ...
 class NVMLError_NotFound(NVMLError): ...
 
 
+class NVMLError_ArgumentVersionMismatch(NVMLError): ...
+
+
 class Memory(NamedTuple):
     total: int
     free: int
     used: int
+
+
+class MemoryV2(NamedTuple):
+    version: int
+    total: int
+    reserved: int
+    free: int
+    used: int
+
+
+class GpmSupport(NamedTuple):
+    version: int
+    isSupportedDevice: int
 
 
 class Utilization(NamedTuple):
@@ -123,11 +145,39 @@ def nvmlDeviceGetMigDeviceHandleByIndex(handle: Handle, index: int) -> Handle:
     return handle.slices[index]
 
 
-def nvmlDeviceGetMemoryInfo(handle: Handle) -> Memory:
-    if handle.slices:
-        raise NVMLError_NoPermission("Insufficient Permissions")
+def nvmlDeviceGetGpuInstanceId(handle: Handle) -> int:
+    for card in _cards:
+        if handle in card.slices:
+            return _FIRST_INSTANCE_ID + card.slices.index(handle)
+    raise NVMLError_NotSupported("Not Supported")
+
+
+def nvmlDeviceGetVirtualizationMode(handle: Handle) -> int:
+    is_virtual = handle.name.startswith("GRID")
+    return NVML_GPU_VIRTUALIZATION_MODE_VGPU if is_virtual else NVML_GPU_VIRTUALIZATION_MODE_NONE
+
+
+def nvmlGpmQueryDeviceSupport(handle: Handle) -> GpmSupport:
+    return GpmSupport(version=1, isSupportedDevice=0)
+
+
+def nvmlDeviceGetComputeRunningProcesses(handle: Handle) -> list[object]:
+    """No real process holds the made-up memory."""
+    _require_unpartitioned(handle)
+    return []
+
+
+def nvmlDeviceGetMemoryInfo(handle: Handle, version: int | None = None) -> Memory | MemoryV2:
+    """The first version counts the driver's reserve as used. The second sets it apart."""
+    if version and version != nvmlMemory_v2:
+        raise NVMLError_ArgumentVersionMismatch("Argument version mismatch")
+    _require_unpartitioned(handle)
+    reserved = 0 if handle.is_slice else _CARD_RESERVE
     used = int(handle.memory * _drift(handle, around=0.35, by=0.12, period=90))
-    return Memory(total=handle.memory, free=handle.memory - used, used=used)
+    free = handle.memory - reserved - used
+    if version:
+        return MemoryV2(version, handle.memory, reserved, free, used)
+    return Memory(handle.memory, free, reserved + used)
 
 
 def nvmlDeviceGetUtilizationRates(handle: Handle) -> Utilization:
@@ -135,6 +185,11 @@ def nvmlDeviceGetUtilizationRates(handle: Handle) -> Utilization:
         raise NVMLError_NotSupported("Not Supported")
     percent = round(_drift(handle, around=45, by=25, period=40))
     return Utilization(gpu=percent, memory=percent // 2)
+
+
+def _require_unpartitioned(handle: Handle) -> None:
+    if handle.slices:
+        raise NVMLError_NoPermission("Insufficient Permissions")
 
 
 def _require_session() -> None:
