@@ -1,38 +1,52 @@
-/** The whole view: usage, quota, then upgrades. It knows nothing of what it is mounted in. */
+/** The whole view: news, usage, kernels, quota, then upgrades. The panel and the widget mount it. */
 
-import type { Api } from "./api";
-import { Poll, watchVisibility } from "./poll";
+import type { Status, Usage } from "./api";
+import type { Server } from "./feed";
+import { AdviceView } from "./views/advice";
 import { h } from "./views/dom";
 import { FiguresView } from "./views/figures";
+import { KernelsView } from "./views/kernels";
+import { NoticesView } from "./views/notices";
+import { spanSwitch } from "./views/span-switch";
+import { StopView } from "./views/stop";
 import { UpgradeView } from "./views/upgrade";
 
-/** Draws into `host`, and returns a function that removes all trace. */
-export function mountDashboard(host: HTMLElement, api: Api): () => void {
-  const usage = new FiguresView("hubslice-usage");
-  const quota = new FiguresView("hubslice-quota");
-  const upgrade = new UpgradeView(api, () => requestsPoll.refresh());
-  const root = h("div", { class: "hubslice-widget" }, usage.node, quota.node, upgrade.node);
-  usage.update({ groups: [], note: "Measuring…" });
+export class Dashboard {
+  readonly node = h("div", { class: "hubslice-dashboard" });
+  readonly upgrade: UpgradeView;
 
-  const requestsPoll = new Poll(api.requests, (answer) => upgrade.update(answer));
-  const polls = [
-    new Poll(
-      api.usage,
-      (answer) => usage.update(answer),
-      (message) => usage.markStale(message),
-    ),
-    new Poll(api.quota, (answer) => quota.update(answer)),
-    requestsPoll,
-  ];
+  /** It follows the server until `signal` aborts. */
+  constructor(server: Server, signal?: AbortSignal) {
+    const stop = new StopView(server.api, server.status.refresh);
+    const hubNotices = new NoticesView();
+    const ownNotices = new NoticesView();
+    const usage = new FiguresView("hubslice-usage");
+    const advice = new AdviceView();
+    const kernels = new KernelsView(server.api);
+    const quota = new FiguresView("hubslice-quota");
+    const spans = spanSwitch((span) => usage.showSpan(span));
+    const upgrade = new UpgradeView(server.api, server.requests.refresh);
+    this.upgrade = upgrade;
+    this.node.append(stop.node, hubNotices.node, ownNotices.node, spans, usage.node);
+    this.node.append(advice.node, kernels.node, quota.node, upgrade.node);
+    usage.update({ groups: [], note: "Measuring…" });
+    spans.hidden = true;
 
-  const mounted = new AbortController();
-  const setActive = (visible: boolean) => {
-    for (const poll of polls) poll.setActive(visible);
-  };
-  watchVisibility(root, setActive, mounted.signal);
-  host.append(root);
-  return () => {
-    mounted.abort();
-    root.remove();
-  };
+    const showUsage = (answer: Usage) => {
+      spans.hidden = false;
+      ownNotices.update(answer.notices);
+      usage.update(answer);
+      kernels.update(answer.kernel_rows);
+    };
+    const showStatus = (answer: Status) => {
+      stop.update(answer.stop);
+      hubNotices.update(answer.notices);
+      advice.update(answer.advice);
+    };
+    const fail = (message: string) => usage.markStale(message);
+    server.usage.follow(this.node, { show: showUsage, fail }, signal);
+    server.status.follow(this.node, { show: showStatus }, signal);
+    server.quota.follow(this.node, { show: (answer) => quota.update(answer) }, signal);
+    server.requests.follow(this.node, { show: (answer) => upgrade.update(answer) }, signal);
+  }
 }

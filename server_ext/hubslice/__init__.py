@@ -3,27 +3,43 @@
 Every Jupyter server imports this module as it starts, so nothing heavy is imported here.
 """
 
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hubslice.widget import ResourceWidget
+    from hubslice.in_kernel.reading import quota, usage
+    from hubslice.in_kernel.values import Limit, Quota, Usage
+    from hubslice.in_kernel.widget import ResourceWidget
 
-__all__ = ["ResourceWidget"]
+__all__ = ["Limit", "Quota", "ResourceWidget", "Usage", "quota", "usage"]
+
+_MODULES = {
+    "Limit": "values",
+    "Quota": "values",
+    "ResourceWidget": "widget",
+    "Usage": "values",
+    "quota": "reading",
+    "usage": "reading",
+}
+_MEASURING = {"psutil": "psutil", "pynvml": "nvidia-ml-py"}
 
 
-def __getattr__(name: str) -> "type[ResourceWidget]":
-    if name != "ResourceWidget":
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if complaint := _missing(anywidget="anywidget"):
-        raise ImportError(f"ResourceWidget {complaint}")
-    from hubslice.widget import ResourceWidget
+    drawing = {"anywidget": "anywidget"} if name == "ResourceWidget" else {}
+    if complaint := _missing(**drawing, **_MEASURING, tornado="tornado"):
+        raise ImportError(f"{name} {complaint}")
+    return getattr(import_module(f"hubslice.in_kernel.{_MODULES[name]}"), name)
 
-    return ResourceWidget
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]
 
 
 def _jupyter_server_extension_points() -> list[dict[str, object]]:
-    if complaint := _missing(psutil="psutil", pynvml="nvidia-ml-py"):
+    if complaint := _missing(**_MEASURING):
         from traitlets.log import get_logger
 
         get_logger().warning("HubSlice's server extension is off: it %s", complaint)

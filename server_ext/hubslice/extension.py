@@ -1,16 +1,18 @@
 """The Jupyter server extension: its settings, and the wiring of its parts."""
 
+import asyncio
 import os
+from functools import partial
 
 from jupyter_server.extension.application import ExtensionApp
+from jupyter_server.serverapp import ServerApp
 from traitlets import Enum, Float
 
-from hubslice import handlers
+from hubslice import handlers, local_socket, topics
+from hubslice.adviser import Adviser
 from hubslice.hub.account import Account
-from hubslice.hub.client import HubClient
-from hubslice.usage.host import HostReader
-from hubslice.usage.nvml import NvmlReader
-from hubslice.usage.sampler import Sampler
+from hubslice.measure.kernels import KernelDirectory
+from hubslice.monitor import Monitor
 
 
 class HubSliceExtension(ExtensionApp):
@@ -18,23 +20,49 @@ class HubSliceExtension(ExtensionApp):
 
     name = "hubslice"
 
-    sample_interval = Float(2.0, min=0.1, help="Seconds between samples.").tag(config=True)
+    sample_interval = Float(
+        2.0, min=0.1, help="Seconds between samples while someone looks; otherwise five times that."
+    ).tag(config=True)
     measure = Enum(
         ["auto", "cgroup", "processes"],
         default_value="auto",
         help="""Where CPU and memory figures come from: the server's cgroup, or its process tree.
         `auto` takes the cgroup only if it was made for this server.""",
     ).tag(config=True)
+    advice_after = Float(
+        300, min=0, help="Seconds that a run is measured before any advice is given."
+    ).tag(config=True)
+
+    _tasks: tuple[asyncio.Task[None], ...] = ()
 
     def initialize_handlers(self) -> None:
-        host = HostReader(os.environ, self.measure)
-        self._sampler = Sampler(host.read, NvmlReader().read, self.sample_interval, self.log)
-        self._sampler.start()
-        hub = HubClient.from_environment(os.environ)
-        parts = {"sampler": self._sampler, "account": Account(hub) if hub else None}
+        kernels = KernelDirectory(self.settings["kernel_manager"], self.settings["session_manager"])
+        self._account = Account.from_environment(os.environ)
+        self._monitor = Monitor(
+            kernels.running, self._account, self.log, self.sample_interval, self.measure
+        )
+        parts = {
+            "monitor": self._monitor,
+            "adviser": Adviser(self._monitor, self.advice_after),
+            "account": self._account,
+        }
         self.handlers = [
             (f"hubslice/{route}", handler, parts) for route, handler in handlers.ROUTES.items()
         ]
 
+    async def _start_jupyter_server_extension(self, serverapp: ServerApp) -> None:
+        work = self._monitor.sampler.run(), self._serve_kernels()
+        self._tasks = tuple(map(asyncio.create_task, work))
+
     async def stop_extension(self) -> None:
-        self._sampler.stop()
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            # Long enough to remove the socket. Nothing here may keep the server from stopping.
+            await asyncio.wait(self._tasks, timeout=1)
+
+    async def _serve_kernels(self) -> None:
+        try:
+            await local_socket.serve(partial(topics.respond, self._monitor, self._account))
+        except OSError as error:
+            self.log.warning("hubslice.usage() will measure its own process only: %s", error)

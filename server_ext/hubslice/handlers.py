@@ -1,6 +1,7 @@
 """The routes under `{base_url}hubslice/`."""
 
 import json
+from collections.abc import Awaitable
 from http import HTTPStatus
 from typing import Any
 
@@ -8,14 +9,14 @@ from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from hubslice.display.quota import describe_quota
+from hubslice.adviser import Adviser
 from hubslice.display.requests import describe_requests
-from hubslice.display.usage import describe_usage
-from hubslice.hub.account import Account, Answer
-from hubslice.hub.client import HubError
-from hubslice.usage.sampler import Sampler
-
-REQUEST_FIELDS = ("template", "hours", "reason")
+from hubslice.display.status import describe_status
+from hubslice.hub.account import Account
+from hubslice.hub.client import HubError, Json
+from hubslice.hub.remembered import Answer
+from hubslice.monitor import Monitor
+from hubslice.topics import quota_answer
 
 
 class Handler(APIHandler):
@@ -25,14 +26,15 @@ class Handler(APIHandler):
     # An open widget must not keep an idle server from being culled.
     _track_activity = False
 
-    def initialize(self, sampler: Sampler, account: Account | None) -> None:
-        self.sampler = sampler
+    def initialize(self, monitor: Monitor, adviser: Adviser, account: Account | None) -> None:
+        self.monitor = monitor
+        self.adviser = adviser
         self.account = account
 
     def reply(self, body: object, status: int = HTTPStatus.OK) -> None:
         self.set_status(status)
         self.set_header("Cache-Control", "no-store")
-        self.finish(json.dumps(body, default=vars))
+        self.finish(body if isinstance(body, bytes) else json.dumps(body, default=vars))
 
     def own_account(self) -> Account | None:
         """The account, if the caller is the person whose server this is."""
@@ -48,10 +50,23 @@ class Handler(APIHandler):
             raise web.HTTPError(HTTPStatus.NOT_FOUND, "This server was not started by a hub.")
         if account := self.own_account():
             return account
-        raise web.HTTPError(HTTPStatus.FORBIDDEN, "Only this server's owner can request upgrades.")
+        raise web.HTTPError(HTTPStatus.FORBIDDEN, "Only this server's owner can ask the hub.")
 
-    def refuse(self, error: HubError) -> None:
-        self.reply({"status": error.status, "message": error.message}, error.status)
+    def fields(self, *names: str) -> Json:
+        body: Any = self.get_json_body()
+        if not isinstance(body, dict):
+            raise web.HTTPError(HTTPStatus.BAD_REQUEST, "The body must be a JSON object.")
+        return {name: body[name] for name in names if name in body}
+
+    async def relay(self, call: Awaitable[Json], status: int = HTTPStatus.OK) -> None:
+        """Pass on the hub's answer, or its refusal."""
+        try:
+            self.reply(await call, status)
+        except HubError as error:
+            self.reply({"status": error.status, "message": error.message}, error.status)
+
+    def compute_etag(self) -> None:
+        """No answer is ever cached, so none is hashed."""
 
     def _log(self) -> None:
         # Under a hub every answer is logged, and polls would crowd out all else.
@@ -62,26 +77,40 @@ class Handler(APIHandler):
 class UsageHandler(Handler):
     @web.authenticated
     @authorized
-    def get(self) -> None:
-        self.reply(describe_usage(self.sampler.recent(), self.sampler.interval))
+    async def get(self) -> None:
+        await self.monitor.sampler.look()
+        self.reply(self.monitor.answer)
 
 
 class QuotaHandler(Handler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        answer = await self.account.quota.get() if self.account else Answer("absent")
-        self.reply(describe_quota(answer))
+        self.reply(await quota_answer(self.account))
+
+
+class StatusHandler(Handler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        answer = await self.account.status.get() if self.account else Answer("absent")
+        own = self.own_account()
+        advice = await self.adviser.advise(own, answer.field("run")) if own else None
+        self.reply(describe_status(answer, advice, for_owner=own is not None))
+
+
+class ExtendHandler(Handler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        await self.relay(self.require_own_account().extend(self.fields("hours")))
 
 
 class TemplatesHandler(Handler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        try:
-            self.reply(await self.require_own_account().templates())
-        except HubError as error:
-            self.refuse(error)
+        await self.relay(self.require_own_account().templates())
 
 
 class RequestsHandler(Handler):
@@ -97,19 +126,15 @@ class RequestsHandler(Handler):
     @authorized
     async def post(self) -> None:
         account = self.require_own_account()
-        body: Any = self.get_json_body()
-        if not isinstance(body, dict):
-            raise web.HTTPError(HTTPStatus.BAD_REQUEST, "The body must be a JSON object.")
-        try:
-            fields = {name: body[name] for name in REQUEST_FIELDS if name in body}
-            self.reply(await account.request_upgrade(fields), HTTPStatus.CREATED)
-        except HubError as error:
-            self.refuse(error)
+        fields = self.fields("template", "hours", "reason")
+        await self.relay(account.request_upgrade(fields), HTTPStatus.CREATED)
 
 
 ROUTES = {
     "usage": UsageHandler,
     "quota": QuotaHandler,
+    "status": StatusHandler,
+    "extend": ExtendHandler,
     "templates": TemplatesHandler,
     "requests": RequestsHandler,
 }

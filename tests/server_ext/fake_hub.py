@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import jupyterhub
@@ -18,16 +19,47 @@ LIMITS = [
     {"scope": "user", "resource": "cpu", "used": 2, "limit": 8},
     {"scope": "user", "resource": "memory", "used": 8 * GIB, "limit": 32 * GIB},
     {"scope": "user", "resource": "gpus", "used": 0.142857, "limit": 1},
-]
-TEMPLATES = [
-    {"name": "small", "display_name": "Small", "summary": "1 core, 2 GiB", "requestable": False},
     {
-        "name": "train",
-        "display_name": "Training",
-        "summary": "16 cores, 64 GiB, A100-80GB 3g.40gb",
-        "requestable": True,
+        "scope": "team:vision",
+        "resource": "gpu_hours",
+        "used": 39,
+        "limit": 100,
+        "per": "week",
+        "resets": "2030-01-07T00:00:00+09:00",
     },
 ]
+
+
+def gpu(profile, cards, gib, count=1, shared=False):
+    size = {"cards": cards, "memory": gib * GIB, "count": count}
+    return {"label": profile or "A100", "profile": profile, "shared": shared} | size
+
+
+def template(name, display_name, cpu, gib, gpu=None, **changes):
+    named = {"name": name, "display_name": display_name, "summary": f"{cpu} cores, {gib} GiB"}
+    size = {"cpu": cpu, "memory": gib * GIB, "gpu": gpu}
+    return named | size | {"state": "available", "free": 4, "requestable": False} | changes
+
+
+TEMPLATES = [
+    template("small", "Small", 1, 2),
+    template("slice", "GPU slice", 2, 8, gpu("1g.10gb", 1 / 7, 10)),
+    template("train", "Training", 16, 64, gpu("3g.40gb", 3 / 7, 40), requestable=True),
+]
+
+
+def in_minutes(minutes):
+    return (datetime.now(UTC) + timedelta(minutes=minutes)).isoformat()
+
+
+def run_of(name, **changes):
+    [it] = [each for each in TEMPLATES if each["name"] == name]
+    started = {"template": name, "team": None, "started": in_minutes(-600), "gpu": it["gpu"]}
+    return started | {"stop": None, "extendable_hours": 0, "last_oom": None} | changes
+
+
+def notice(number, kind, message, minutes_ago=0):
+    return {"id": number, "at": in_minutes(-minutes_ago), "kind": kind, "message": message}
 
 
 class FakeHub:
@@ -38,6 +70,9 @@ class FakeHub:
     def reset(self):
         self.templates = TEMPLATES
         self.requests = []
+        self.run = run_of("train")
+        self.notices = []
+        self.gpu_metrics = None
         self.posted = []
         self.paths = []
         self.failure = None  # what every HubSlice route answers instead
@@ -55,11 +90,22 @@ class FakeHub:
         self.paths.append(path)
         if self.failure:
             return self.failure
-        match method, path.rpartition("/")[2]:
+        match method, path.partition("?")[0].rpartition("/")[2]:
             case "GET", "quota":
                 return 200, {"limits": LIMITS}
             case "GET", "templates":
                 return 200, {"templates": self.templates}
+            case "GET", "status":
+                return 200, {"run": self.run, "notices": self.notices}
+            case "POST", "extend":
+                self.posted.append(body)
+                stop = self.run["stop"]
+                later = datetime.fromisoformat(stop["at"]) + timedelta(hours=body["hours"])
+                stop["at"] = later.isoformat()
+                self.run["extendable_hours"] -= body["hours"]
+                return 200, {"run": self.run, "notices": self.notices}
+            case "GET", "gpu-metrics":
+                return 200, {"gpus": self.gpu_metrics}
             case "GET", "requests":
                 return 200, {"requests": self.requests}
             case "POST", "requests":

@@ -1,13 +1,14 @@
-"""Driving real JupyterLab."""
+"""Driving real JupyterLab and Notebook 7."""
 
 import uuid
 
 from playwright.sync_api import expect
 
 SHOW_WIDGET = "from hubslice import ResourceWidget\nResourceWidget()"
+MARKUP = "<img src=x onerror=alert(1)> **fine**"
 
 
-def open_notebook(browser, server, *sources):
+def open_notebook(browser, server, *sources, route="lab/workspaces/{workspace}/tree"):
     """Open a new notebook with these cells and run the first. Return the page and the file."""
     workspace = uuid.uuid4().hex[:8]  # A new one, so that no earlier notebook is restored.
     name = f"{workspace}.ipynb"
@@ -21,7 +22,7 @@ def open_notebook(browser, server, *sources):
     server.put(f"api/contents/{name}", json={"type": "notebook", "content": notebook})
     page = browser.new_page(viewport={"width": 1200, "height": 1200})
     token = server.headers["Authorization"].split()[1]
-    page.goto(f"{server.base_url}lab/workspaces/{workspace}/tree/{name}?token={token}")
+    page.goto(f"{server.base_url}{route.format(workspace=workspace)}/{name}?token={token}")
     page.wait_for_function(
         """() => window.jupyterapp?.shell.currentWidget?.sessionContext
             ?.session?.kernel?.status === "idle" """,

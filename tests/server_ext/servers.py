@@ -12,6 +12,7 @@ import httpx
 from tests.server_ext.fake_hub import GIB, SERVER_TOKEN
 
 PLAIN_TOKEN = "token-of-a-plain-server"
+QUICK_INTERVAL = 0.25
 QUIET_LAB = [
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -30,19 +31,26 @@ def eventually(check, timeout=10):
     return result
 
 
+def answer(server, route, check, timeout=10):
+    """The first answer of the route that passes the check."""
+    return eventually(
+        lambda: check(body := server.get(f"hubslice/{route}").json()) and body, timeout
+    )
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
-def plain_server(home, environment, *options):
+def plain_server(home, environment, *options, app="jupyterlab", interval=QUICK_INTERVAL):
     port = free_port()
-    command = ["jupyterlab", "--ip=127.0.0.1", f"--port={port}", "--no-browser", *options]
+    command = [app, "--ip=127.0.0.1", f"--port={port}", "--no-browser", *options]
     environment = environment | {"JUPYTER_TOKEN": PLAIN_TOKEN}
-    return _running(command, f"http://127.0.0.1:{port}/", PLAIN_TOKEN, home, environment)
+    return _running(command, f"http://127.0.0.1:{port}/", PLAIN_TOKEN, home, environment, interval)
 
 
-def hub_server(home, hub, environment):
+def hub_server(home, hub, environment, *options):
     """Ann's server, started as a hub would start it."""
     url = f"http://127.0.0.1:{free_port()}/user/ann/"
     environment = environment | {
@@ -58,14 +66,14 @@ def hub_server(home, hub, environment):
         "CPU_LIMIT": "2.0",
         "MEM_LIMIT": str(8 * GIB),
     }
-    return _running(["jupyterhub.singleuser"], url, "token-of-ann", home, environment)
+    return _running(["jupyterhub.singleuser", *options], url, "token-of-ann", home, environment)
 
 
 @contextmanager
-def _running(command, url, token, home, environment):
-    """Yield a client that holds `token`."""
+def _running(command, url, token, home, environment, interval=QUICK_INTERVAL):
+    """Yield a client that holds `token`, and knows the server's `home` and `pid`."""
     log = home / "server.log"
-    options = ["--allow-root", "--HubSliceExtension.sample_interval=0.25", *QUIET_LAB]
+    options = ["--allow-root", f"--HubSliceExtension.sample_interval={interval}", *QUIET_LAB]
     with log.open("w") as output:
         process = subprocess.Popen(
             [sys.executable, "-m", *command, *options],
@@ -78,6 +86,8 @@ def _running(command, url, token, home, environment):
     client = httpx.Client(
         base_url=url, headers={"Authorization": f"token {token}"}, trust_env=False
     )
+
+    client.home, client.pid = home, process.pid
 
     def answers():
         assert process.poll() is None, log.read_text()

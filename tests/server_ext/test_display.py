@@ -1,11 +1,15 @@
 import pytest
 
 from hubslice.display import quantities
-from hubslice.display.quota import describe_quota
+from hubslice.display.meters import as_text
+from hubslice.display.quota import describe_quota, quota_groups
 from hubslice.display.requests import describe_requests
-from hubslice.display.usage import describe_usage
-from hubslice.hub.account import Answer
-from hubslice.usage.figures import Gauge, Gpu, Host, Sample
+from hubslice.display.status import describe_status
+from hubslice.display.usage import usage_groups
+from hubslice.hub.remembered import Answer
+from hubslice.measure.figures import Gauge, Gpu, Sample
+from hubslice.measure.history import History
+from tests.server_ext.fake_hub import in_minutes, notice, run_of
 
 
 @pytest.mark.parametrize(
@@ -23,29 +27,79 @@ from hubslice.usage.figures import Gauge, Gpu, Host, Sample
         (quantities.size, 2**30 - 1, "1 GiB"),
         (quantities.size, 9984 * 2**20, "9.75 GiB"),
         (quantities.duration, 119, "1 minute"),
+        (quantities.countdown, 59, "under a minute"),
+        (quantities.countdown, 85 * 60 + 59, "1 h 25 min"),
+        (quantities.countdown, 49 * 3600 + 60, "2 d 1 h"),
     ],
 )
 def test_spelling(spell, value, text):
     assert spell(value) == text
 
 
+def groups_after(*samples):
+    history = History()
+    for index, sample in enumerate(samples):
+        history.add(2 * index, sample)
+    return usage_groups(samples[-1], history)
+
+
 def test_unknown_is_a_gap_and_zero_is_a_figure():
-    samples = [Sample(Host(cpu=Gauge(used, 2))) for used in (1, None, 0)]
-    cpu, memory = describe_usage(samples, 2)["groups"][0].meters
-    assert (cpu.value, cpu.fraction, cpu.history[1:]) == ("0 cores", 0, [None, 0])
-    assert (memory.value, memory.fraction, memory.history) == (None, None, None)
+    [group] = groups_after(*(Sample(cpu=Gauge(used, 2)) for used in (1, None, 0)))
+    cpu, memory, *_ = group.meters
+    assert (cpu.value, cpu.fraction, cpu.lines["recent"].heights[1:]) == ("0 cores", 0, [None, 0])
+    assert (memory.value, memory.fraction, memory.lines) == (None, None, {})
 
 
-def test_only_full_memory_warns():
-    sample = Sample(Host(cpu=Gauge(2, 2), memory=Gauge(95, 100)))
-    cpu, memory = describe_usage([sample], 2)["groups"][0].meters
-    assert (cpu.warning, memory.warning) == (None, "Nearly full")
+@pytest.mark.parametrize(("throttled", "warning"), [(None, None), (0.1, None), (0.4, "Throttled")])
+def test_full_memory_warns_and_a_full_processor_only_if_held_back(throttled, warning):
+    [group] = groups_after(Sample(Gauge(2, 2), Gauge(95, 100), throttled))
+    assert [meter.warning for meter in group.meters[:2]] == [warning, "Nearly full"]
 
 
 def test_history_follows_a_gpu_when_another_goes():
     first, second = (Gpu(name, name, "card", utilization=n) for name, n in [("a", 90), ("b", 10)])
-    _, group = describe_usage([Sample(gpus=(first, second)), Sample(gpus=(second,))], 2)["groups"]
-    assert (group.subtitle, group.meters[1].caption) == ("b", "Recent peak 10%")
+    _, group = groups_after(Sample(gpus=(first, second)), Sample(gpus=(second,)))
+    assert (group.subtitle, group.meters[1].lines["recent"].caption) == ("b", "Recent peak 10%")
+
+
+@pytest.mark.parametrize(
+    ("resource", "used", "limit", "per", "text"),
+    [
+        ("gpu_hours", 39, 100, "week", "61 of 100 GPU-hours left, resets Monday"),
+        ("cpu_hours", 9.5, 10, "day", "0.5 of 10 core-hours left, resets tomorrow (Running low)"),
+        ("cost", 12.5, 500, "month", "487.50 of 500 USD left, resets 1 April"),
+        ("gpu_hours", 101, 100, "term", "0 of 100 GPU-hours left, ends 1 April (Used up)"),
+        ("gpu_hours", 3, None, "week", "3 GPU-hours used, no limit"),
+        ("gpu_hours", None, 100, "week", "GPU time  unavailable"),
+        ("slices.1g.10gb", 1, 2, None, "1g.10gb slices  1 of 2"),
+        ("gpus_by_pool.a100", 3 / 7, 1, None, "GPUs in a100  3/7 card of 1 card"),
+    ],
+)
+def test_budgets_and_named_limits(resource, used, limit, per, text):
+    # In UTC this is still Sunday, 31 March.
+    period = {"per": per, "resets": per and "2030-04-01T00:00:00+09:00"}
+    amounts = {"used": used, "limit": limit, "currency": "USD" if resource == "cost" else None}
+    groups = quota_groups([{"scope": "user", "resource": resource} | amounts | period])
+    assert as_text(groups, None).endswith(text)
+
+
+def test_of_the_hubs_notices_stale_warnings_are_dropped_and_old_news_is_not_pinned():
+    run = run_of("small", started=in_minutes(-10), last_oom=in_minutes(-1))
+    sent = [
+        notice(4, "warning", "Stops in 5 minutes.", 1),
+        notice(3, "warning", "Of the former run.", 11),
+        notice(2, "stopped", "Ran out of memory.", 12),
+        notice(1, "info", "Last week's.", 10_000),
+    ]
+    shown = describe_status(
+        Answer("connected", {"run": run, "notices": sent}, 0), None, for_owner=True
+    )
+    assert [(it.level, it.message[:29], it.pinned) for it in shown["notices"]] == [
+        ("error", "This server ran out of memory", True),
+        ("warning", "Stops in 5 minutes.", False),
+        ("error", "Ran out of memory.", True),
+        ("info", "Last week's.", False),
+    ]
 
 
 def test_any_scope_and_resource_is_drawn():

@@ -6,8 +6,9 @@ import ssl
 import pytest
 from certipy import Certipy
 
-from hubslice.hub.account import Answer, Remembered
+from hubslice.hub import remembered as remembering
 from hubslice.hub.client import HubClient, HubError
+from hubslice.hub.remembered import Answer, Remembered
 from tests.server_ext.fake_hub import LIMITS, SERVER_TOKEN, serve_fake_hub
 
 
@@ -16,9 +17,9 @@ def client(url, **more):
     return HubClient.from_environment({f"JUPYTERHUB_{k}": v for k, v in settings.items()})
 
 
-async def test_the_users_name_is_escaped(fake_hub):
-    await client(fake_hub.url, USER="ann b@x?").call("quota")
-    assert fake_hub.paths == ["/hub/api/hubslice/users/ann%20b%40x%3F/quota"]
+async def test_names_are_escaped(fake_hub):
+    await client(fake_hub.url, USER="ann b@x?", SERVER_NAME="a&b").call("quota")
+    assert fake_hub.paths == ["/hub/api/hubslice/users/ann%20b%40x%3F/quota?server=a%26b"]
 
 
 def test_the_home_page_follows_the_hubs_host_and_prefix():
@@ -62,12 +63,13 @@ async def test_tabs_share_one_call():
     assert len(calls) == 1
 
 
-async def test_a_hanging_hub_leaves_the_last_answer_with_its_age():
+async def test_a_hanging_hub_leaves_the_last_answer_with_its_age(monkeypatch):
+    monkeypatch.setattr(remembering, "PATIENCE_SECONDS", 0.01)
     now, answers = 0, asyncio.Queue()
-    remembered = Remembered(answers.get, clock=lambda: now, patience=0.01)
+    remembered = Remembered(answers.get, clock=lambda: now)
     answers.put_nowait({"n": 1})
-    assert await remembered.get() == Answer("connected", {"n": 1}, 0)
+    assert await remembered.get(patience=0.01) == Answer("connected", {"n": 1}, 0)
     now = 90
-    assert await remembered.get() == Answer("away", {"n": 1}, 90)
+    assert await remembered.get(patience=0.01) == Answer("away", {"n": 1}, 90)
     answers.put_nowait({"n": 2})
-    assert await remembered.get() == Answer("connected", {"n": 2}, 0)
+    assert await remembered.get(patience=0.01) == Answer("connected", {"n": 2}, 0)

@@ -11,7 +11,7 @@ def test_the_server_loads_neither_the_widget_nor_our_other_packages():
     code = "import hubslice, sys; hubslice._jupyter_server_extension_points(); print(*sys.modules)"
     loaded = set(run(code).split())
     assert "hubslice.extension" in loaded
-    assert not loaded & {"anywidget", "ipywidgets", "pynvml", "hubslice_config", "hubslice_spawner"}
+    assert not loaded & {"anywidget", "pydantic", "pynvml", "hubslice_config", "hubslice_spawner"}
 
 
 def test_without_the_notebook_extra_what_is_missing_is_named():

@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
-from hubslice.usage import ownership
-from hubslice.usage.ownership import made_for
+from hubslice.measure import ownership
+from hubslice.measure.ownership import made_for
 
 ANN = {"JUPYTERHUB_API_URL": "http://hub/hub/api", "JUPYTERHUB_SERVICE_PREFIX": "/user/ann/"}
 BOB = ANN | {"JUPYTERHUB_SERVICE_PREFIX": "/user/bob/"}

@@ -1,14 +1,17 @@
 """The routes, on real servers."""
 
+import shutil
+
 import httpx
 import pytest
 
-from tests.server_ext.fake_hub import GIB, LIMITS, TEMPLATES
-from tests.server_ext.servers import eventually, plain_server
+from tests.server_ext.fake_hub import GIB, LIMITS, TEMPLATES, in_minutes, notice, run_of
+from tests.server_ext.servers import answer, plain_server
 
 ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
-ROUTES = [("GET", route) for route in ("usage", "quota", "templates", "requests")]
-ROUTES += [("POST", "requests")]
+ROUTES = [("GET", route) for route in ("usage", "quota", "status", "templates", "requests")]
+ROUTES += [("POST", "requests"), ("POST", "extend")]
+STOP = {"at": in_minutes(20), "reason": "The template allows 10 hours."}
 AUTHORIZER = """
 from jupyter_server.auth import Authorizer
 
@@ -28,11 +31,6 @@ def lone_server(tmp_path_factory, fake_driver):
         yield client
 
 
-def answer(server, route, check):
-    """The first answer of the route that passes the check."""
-    return eventually(lambda: check(body := server.get(f"hubslice/{route}").json()) and body)
-
-
 def test_usage_under_a_hub(anns_server):
     usage = answer(anns_server, "usage", lambda it: it["gpus"] and it["cpu"]["used"] is not None)
     assert usage["source"] == "processes"
@@ -40,6 +38,21 @@ def test_usage_under_a_hub(anns_server):
     assert 20 * 2**20 < usage["memory"]["used"] < GIB
     assert usage["gpus"][0]["memory"] == {"used": 2 * GIB, "limit": 10 * GIB}
     assert usage["groups"][1]["subtitle"].endswith("(simulated)")
+    assert usage["summary"][-1]["label"].endswith("(simulated)")
+    for name, path in [("home", anns_server.home), ("shm", "/dev/shm")]:
+        _, used, free = shutil.disk_usage(path)
+        assert usage[name]["limit"] == pytest.approx(used + free, rel=0.01)
+
+
+def test_an_extension_is_relayed_and_shown_at_once(anns_server, fake_hub):
+    fake_hub.run = run_of("train", stop=dict(STOP), extendable_hours=1.5)
+    before = answer(anns_server, "status", lambda it: it["stop"])["stop"]
+    assert before["extension"] == {"hours": 1, "text": "Extend by 1 h"}
+    anns_server.post("hubslice/extend", json={"hours": 1, "server": "another"}).raise_for_status()
+    assert fake_hub.posted == [{"hours": 1, "server": ""}]
+    after = anns_server.get("hubslice/status").json()["stop"]
+    assert (before["soon"], after["soon"]) == (True, False)
+    assert after["extension"] == {"hours": 0.5, "text": "Extend by 30 min"}
 
 
 def test_a_request_is_relayed_and_listed_at_once(anns_server, fake_hub):
@@ -74,6 +87,14 @@ def test_a_collaborator_sees_usage_but_cannot_ask(anns_server, fake_hub, token):
     assert (refused.status_code, fake_hub.posted) == (403, [])
     assert "owner" in refused.json()["message"]
 
+    fake_hub.run = run_of("train", stop=STOP, extendable_hours=1)
+    fake_hub.notices = [notice(1, "info", f"Not for {token}")]
+    answer(anns_server, "status", lambda it: token in str(it["notices"]))
+    status = anns_server.get("hubslice/status", headers=guest).json()
+    assert (status["stop"]["extension"], status["notices"]) == (None, [])
+    refused = anns_server.post("hubslice/extend", json={"hours": 1}, headers=guest)
+    assert (refused.status_code, fake_hub.posted) == (403, [])
+
 
 def test_the_last_quota_stays_up_while_the_hub_is_away(anns_server, fake_hub):
     answer(anns_server, "quota", lambda it: it["hub"] == "connected")
@@ -94,6 +115,7 @@ def test_watching_is_not_activity(anns_server, fake_hub):
     def last_activity():
         return anns_server.get("api/status").json()["last_activity"]
 
+    fake_hub.run = run_of("train", stop=dict(STOP))
     before = last_activity()
     for method, route in ROUTES:
         body = ASK if method == "POST" else None
@@ -116,5 +138,5 @@ def test_a_hung_driver_and_no_hub_leave_cpu_and_memory_live(lone_server):
         lone_server, "usage", lambda it: it["note"] == "The GPU driver is not answering."
     )
     answer(lone_server, "usage", lambda it: it["groups"] != usage["groups"])
-    assert usage["memory"]["used"] > 0
+    assert (usage["memory"]["used"] > 0, usage["gpus"]) == (True, None)
     assert lone_server.get("hubslice/quota").json()["hub"] == "absent"

@@ -1,63 +1,106 @@
-import itertools
+"""The pace of sampling, and readers that hang or fail."""
+
+import asyncio
 import logging
 import threading
 
 import pytest
 
-from hubslice.usage.figures import Gauge, Gpu, Host
-from hubslice.usage.sampler import KEPT_SAMPLES, Sampler
-from tests.server_ext.servers import eventually
+from hubslice.measure import sampler as sampling
+from hubslice.measure.figures import Gauge, Gpu, Sample
+from hubslice.measure.host import Host
+from hubslice.measure.instruments import Instruments
+from hubslice.measure.nvml import Devices, GpuUnreadable
+from hubslice.measure.sampler import Sampler
+from hubslice.monitor import Monitor
 
-CARD = Gpu("GPU-1", "T4", "card", Gauge(4, 16), 50)
-BLANK_CARD = Gpu("GPU-1", "T4", "card", Gauge(None, 16), None)
+HOST = Host(Sample(memory=Gauge(1, 2)))
+CARD = Gpu("GPU-1", "T4", "card", Gauge(4, 16), 50, "nvml")
+VOLUMES = Gauge(1, 10), Gauge(2, 10)
 
 
 @pytest.fixture
-def sample():
-    samplers = []
+async def sampler():
+    """A sampler whose own pace is too slow to matter, and which counts its `samples`."""
 
-    def sample(read_host=Host, read_gpus=tuple):
-        samplers.append(Sampler(read_host, read_gpus, 0.002, logging.getLogger()))
-        samplers[-1].start()
-        eventually(samplers[-1].recent)
-        return samplers[-1]
+    async def sample():
+        sampler.samples += 1
 
-    yield sample
-    for sampler in samplers:
-        sampler.stop()
-
-
-def test_history_is_bounded(sample):
-    count = itertools.count()
-    sampler = sample(lambda: Host(cpu=Gauge(next(count))))
-    eventually(lambda: sampler.recent()[0].host.cpu.used > 0)
-    assert len(sampler.recent()) == KEPT_SAMPLES
+    sampler = Sampler(sample, interval=100)
+    sampler.samples = 0
+    running = asyncio.create_task(sampler.run())
+    yield sampler
+    running.cancel()
 
 
-def test_a_hung_driver_blanks_its_figures_until_it_recovers(sample):
-    released, calls = threading.Event(), []
+async def test_any_number_of_tabs_share_a_sample_but_code_gets_a_fresh_one(sampler):
+    await asyncio.gather(*(sampler.look() for _ in range(50)))
+    await sampler.look()
+    assert sampler.samples == 1
+    await sampler.look(fresh=True)
+    assert sampler.samples == 2
 
+
+async def test_it_slows_down_while_nobody_looks(sampler, monkeypatch):
+    pauses, timeout = [], asyncio.timeout
+    monkeypatch.setattr(asyncio, "timeout", lambda pause: pauses.append(pause) or timeout(0))
+    await sampler.look()
+    assert pauses[-1] == 100
+    now = sampling.time.monotonic()
+    monkeypatch.setattr(sampling.time, "monotonic", lambda: now + 301)
+    for _ in range(10):
+        await asyncio.sleep(0)
+    assert pauses[-1] == 500
+
+
+async def test_a_hung_driver_and_volume_blank_their_figures_until_they_recover():
+    flowing, calls = threading.Event(), []
+
+    def stalling(value):
+        return lambda: calls.append(value) or (flowing.wait() and value)
+
+    gpus, volumes = stalling(Devices((CARD,), {})), stalling(VOLUMES)
+    instruments = Instruments(lambda: HOST, gpus, volumes, patience=0.1)
+    flowing.set()
+    live, _ = await instruments.read([])
+    assert (live.gpus, live.home) == ((CARD,), VOLUMES[0])
+
+    flowing.clear()
+    for _ in range(3):
+        stalled, _ = await instruments.read([])
+    assert len(calls) == 4, "calls must not pile up behind a hung one"
+    assert stalled.gpus == (Gpu("GPU-1", "T4", "card", Gauge(None, 16)),)
+    assert (stalled.memory, stalled.home) == (Gauge(1, 2), Gauge())
+    assert stalled.gpu_problem == "The GPU driver is not answering."
+
+    flowing.set()
+    for _ in range(1000):
+        await asyncio.sleep(0.01)
+        if (recovered := (await instruments.read([]))[0]) == live:
+            break
+    assert recovered == live
+
+
+@pytest.mark.parametrize("error", [GpuUnreadable("gone"), AttributeError("gone")])
+async def test_a_broken_driver_is_not_taken_for_no_gpus(error):
     def read_gpus():
-        calls.append(None)
-        if len(calls) > 1:
-            released.wait()
-        return (CARD,)
+        raise error
 
-    sampler = sample(read_gpus=read_gpus)
-    eventually(lambda: len(calls) == 2 and all(s.gpu_problem for s in sampler.recent()))
-    assert sampler.recent()[-1].gpus == (BLANK_CARD,)
-    assert len(calls) == 2, "calls must not pile up behind the hung one"
-    released.set()
-    eventually(lambda: sampler.recent()[-1].gpus == (CARD,))
+    sample, _ = await Instruments(lambda: HOST, read_gpus, lambda: VOLUMES, patience=5).read([])
+    assert (sample.gpus, sample.gpu_problem) == (None, "The GPUs cannot be read: gone")
+    assert sample.memory == Gauge(1, 2)
 
 
-def test_sampling_goes_on_after_a_failure(sample):
-    loads = iter([1, 0])
+async def test_a_failed_sample_is_unknown_and_sampling_goes_on():
+    failure = None
 
-    def read_gpus():
-        raise OSError("gone")
+    async def list_kernels():
+        if failure:
+            raise failure
+        return []
 
-    sampler = sample(lambda: Host(cpu=Gauge(1 / next(loads, 2))), read_gpus)
-    eventually(lambda: len(sampler.recent()) > 2)
-    assert sampler.recent()[-1].host.cpu.used == 0.5
-    assert sampler.recent()[-1].gpu_problem == "The GPUs cannot be read: gone"
+    monitor, known = Monitor(list_kernels, None, logging.getLogger()), []
+    for failure in (None, OSError(), None):  # noqa: B007
+        await monitor.take_sample()
+        known.append(monitor.sample.memory.used is not None)
+    assert known == [True, False, True]

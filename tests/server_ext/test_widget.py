@@ -1,24 +1,17 @@
-"""The widget in real JupyterLab. Lab is slow to load, so each test takes several steps."""
+"""The widget in real Chromium. Lab is slow to load, so each test takes several steps."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import axe_violations, launch_chromium
+from tests.browser import axe_violations
 from tests.server_ext.fake_hub import SERVER_TOKEN
-from tests.server_ext.lab import SHOW_WIDGET, command, open_notebook, run_cell, set_theme
+from tests.server_ext.lab import MARKUP, SHOW_WIDGET, command, open_notebook, run_cell, set_theme
 from tests.server_ext.servers import eventually, plain_server
 
 pytestmark = pytest.mark.browser
 
 ROOT = ".hubslice-widget"
-MARKUP = "<img src=x onerror=alert(1)> **fine**"
 HOLD_MEMORY = "import time\nheld = b'x' * 2**28\ntime.sleep(60)"
-
-
-@pytest.fixture
-def chromium():
-    with launch_chromium() as browser:
-        yield browser
 
 
 def test_watching_usage(chromium, anns_server, fake_hub):
@@ -28,6 +21,7 @@ def test_watching_usage(chromium, anns_server, fake_hub):
     check_a_saved_notebook_holds_no_token(page, name, anns_server)
     check_it_stays_live_while_a_cell_runs(widget)
     check_old_figures_are_marked_while_the_server_is_away(widget)
+    check_it_polls_only_while_seen(widget, name)
 
 
 def test_requesting_an_upgrade(chromium, anns_server, fake_hub):
@@ -40,21 +34,21 @@ def test_requesting_an_upgrade(chromium, anns_server, fake_hub):
     check_accessible_in_both_themes_and_250_pixels(widget)
 
 
-def test_without_a_hub_it_shows_usage_and_polls_only_while_seen(chromium, tmp_path):
-    with plain_server(tmp_path, {}) as server:
-        page, name = open_notebook(chromium, server, SHOW_WIDGET)
-        widget = page.locator(ROOT)
-        expect(widget).to_contain_text("Memory")
-        expect(widget).not_to_contain_text("quota")
-        expect(widget.get_by_role("button")).to_have_count(0)
+def test_notebook_7_without_a_hub(chromium, tmp_path):
+    expose = "--JupyterNotebookApp.expose_app_in_browser=True"
+    with plain_server(tmp_path, {"MEM_LIMIT": "1000"}, expose, app="notebook") as server:
+        page, name = open_notebook(chromium, server, SHOW_WIDGET, route="notebooks")
+        expect(page.get_by_role("alert").filter(has_text="Memory is running out")).to_be_visible()
+        page.get_by_title("Show resources and quota").filter(has_text="Mem").click()
+        for view in (page.locator(ROOT), page.get_by_role("region", name="Resources")):
+            expect(view.get_by_role("listitem")).to_contain_text(name)
+            expect(view).not_to_contain_text("quota")
+        expect(page.get_by_role("button", name="Request upgrade")).to_have_count(0)
 
-        command(page, "launcher:create")
-        expect(widget).to_be_hidden()
-        assert calls_within(page, 600) == []
-        with page.expect_response("**/hubslice/usage"):
-            command(page, "docmanager:open", path=name)
-        command(page, "notebook:clear-all-cell-outputs")
-        expect(widget).to_have_count(0)
+        page.evaluate("""() => {
+            Object.defineProperty(document, "hidden", {value: true});
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""")
         assert calls_within(page, 600) == []
         page.close()
 
@@ -74,15 +68,37 @@ def calls_within(page, milliseconds):
     page.on("request", note)
     page.wait_for_timeout(milliseconds)
     page.remove_listener("request", note)
-    return [url for url in calls if "/hubslice/" in url]
+    return [url.rpartition("/")[2] for url in calls if "/hubslice/" in url]
+
+
+def check_it_polls_only_while_seen(widget, name):
+    """The status bar goes on asking for usage, but only the widget asks for the quota."""
+    page = widget.page
+    hurried = {"groups": [], "note": None, "poll_seconds": 0.1}
+    page.route("**/hubslice/quota", lambda route: route.fulfill(json=hurried))
+    command(page, "launcher:create")
+    expect(widget).to_be_hidden()
+    command(page, "docmanager:open", path=name)
+    expect(widget).not_to_contain_text("Your quota")
+    assert "quota" in calls_within(page, 600)
+    command(page, "launcher:create")
+    expect(widget).to_be_hidden()
+    assert "quota" not in calls_within(page, 600)
+    command(page, "docmanager:open", path=name)
+    command(page, "notebook:clear-all-cell-outputs")
+    expect(widget).to_have_count(0)
+    assert "quota" not in calls_within(page, 600)
 
 
 def check_usage_and_quota_are_shown(widget):
     slice_ = widget.get_by_role("group", name="GPU slice 0")
-    for text in ("MIG 1g.10gb (simulated)", "2 GiB of 10 GiB", "Not reported for MIG slices"):
+    for text in ("MIG 1g.10gb (simulated)", "2 GiB of 10 GiB", "Not reported for this slice"):
         expect(slice_).to_contain_text(text)
     expect(widget.get_by_role("group", name="This server")).to_contain_text("of 2 cores")
     expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 card of 1 card")
+    expect(widget).to_contain_text("61 of 100 GPU-hours left, resets Monday")
+    widget.get_by_role("button", name="1 hour").click()
+    expect(slice_).to_contain_text("Peak 2 GiB in the last hour")
 
 
 def check_it_stays_live_while_a_cell_runs(widget):

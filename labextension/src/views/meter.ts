@@ -1,6 +1,7 @@
 /** One figure: its value in words, its recent history, and a bar against its limit. */
 
-import type { Meter } from "../api";
+import type { Meter, Span } from "../api";
+import { Bar } from "./bar";
 import { h, setText, type View } from "./dom";
 import { Sparkline } from "./sparkline";
 
@@ -10,8 +11,7 @@ export class MeterView implements View<Meter> {
   private readonly value = h("span", { class: "hubslice-value" });
   private readonly detail = h("span", { class: "hubslice-muted" });
   private readonly sparkline = new Sparkline();
-  private readonly fill = h("div");
-  private readonly bar = h("div", { class: "hubslice-bar", role: "meter" }, this.fill);
+  private readonly bar = new Bar();
   private readonly caption = h("div", { class: "hubslice-caption" });
   readonly node = h(
     "div",
@@ -19,28 +19,24 @@ export class MeterView implements View<Meter> {
     h("div", { class: "hubslice-row" }, this.label, this.warning),
     h("div", { class: "hubslice-reading" }, this.value, " ", this.detail),
     this.sparkline.node,
-    this.bar,
+    this.bar.node,
     this.caption,
   );
 
+  constructor(private readonly span: () => Span) {}
+
   update(meter: Meter): void {
+    const line = meter.lines[this.span()];
     setText(this.label, meter.label);
     setText(this.warning, meter.warning);
     setText(this.value, meter.value ?? "Unavailable");
     setText(this.detail, meter.detail);
-    setText(this.caption, meter.caption);
+    setText(this.caption, [meter.caption, line?.caption].filter(Boolean).join("\n"));
     this.node.classList.toggle("hubslice-unknown", meter.value === null);
     this.node.classList.toggle("hubslice-warned", meter.warning !== null);
-
-    this.sparkline.node.hidden = meter.history === null;
-    this.sparkline.update(meter.history ?? []);
-
-    // With no figure or no limit there is no bar: an empty one would read as zero.
-    this.bar.hidden = meter.fraction === null;
-    const percent = (meter.fraction ?? 0) * 100;
-    this.fill.style.width = `${percent}%`;
-    this.bar.setAttribute("aria-label", meter.label);
-    this.bar.setAttribute("aria-valuenow", percent.toFixed(0));
-    this.bar.setAttribute("aria-valuetext", `${meter.value} ${meter.detail}`);
+    this.node.classList.toggle("hubslice-charted", line !== undefined);
+    this.sparkline.node.hidden = !line;
+    this.sparkline.update(line?.heights ?? []);
+    this.bar.update(meter);
   }
 }

@@ -1,13 +1,13 @@
 /** The form that asks for a template. The hub checks what is sent; the limits here are a courtesy. */
 
 import { type Api, messageOf, type Template } from "../api";
+import { action } from "./action";
 import { h, setText } from "./dom";
 
 const NOTHING_TO_REQUEST = "There are no templates for you to request.";
 
 export class RequestForm {
   private templates: Template[] = [];
-  private sending = false;
   private readonly template = h("select", { required: "" });
   private readonly summary = h("div", { class: "hubslice-muted" });
   private readonly hours = h("input", {
@@ -75,23 +75,14 @@ export class RequestForm {
     setText(this.summary, this.templates[this.template.selectedIndex]?.summary ?? null);
   }
 
-  private async submit(): Promise<void> {
-    // Disabling the button instead would drop the keyboard's focus.
-    if (this.sending) return;
-    this.sending = true;
-    setText(this.notice, null);
-    try {
-      await this.api.requestUpgrade({
-        template: this.template.value,
-        hours: this.hours.valueAsNumber,
-        reason: this.reason.value,
-      });
-      this.close(true);
-    } catch (error) {
-      setText(this.notice, messageOf(error));
-    }
-    this.sending = false;
-  }
+  private readonly submit = action(this.notice, async () => {
+    await this.api.requestUpgrade({
+      template: this.template.value,
+      hours: this.hours.valueAsNumber,
+      reason: this.reason.value,
+    });
+    this.close(true);
+  });
 }
 
 function field(label: string, control: HTMLElement, ...hints: HTMLElement[]): HTMLElement {

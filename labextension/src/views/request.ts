@@ -1,9 +1,7 @@
 /** One upgrade request: where it stands, and what to do next. */
 
 import type { RequestRow } from "../api";
-import { h, setText, type View } from "./dom";
-
-const LOCAL_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+import { h, localTime, setText, type View } from "./dom";
 
 export class RequestView implements View<RequestRow> {
   private readonly title = h("span", { class: "hubslice-title" });
@@ -23,7 +21,7 @@ export class RequestView implements View<RequestRow> {
   );
 
   update(row: RequestRow): void {
-    const until = row.until ? `, until ${LOCAL_TIME.format(new Date(row.until))}` : "";
+    const until = row.until ? `, until ${localTime(row.until)}` : "";
     this.node.dataset.status = row.status;
     setText(this.title, row.title);
     setText(this.status, row.status_text);

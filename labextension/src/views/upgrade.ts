@@ -30,7 +30,13 @@ export class UpgradeView implements View<Requests> {
     this.requests.update(rows);
   }
 
-  private openForm(): void {
+  /** Opens the form, or returns to it if it is open. */
+  openForm(): void {
+    this.node.hidden = false;
+    if (!this.node.contains(this.button)) {
+      this.node.querySelector("select")?.focus();
+      return;
+    }
     const form = new RequestForm(this.api, (sent) => {
       const hadFocus = form.node.contains(document.activeElement);
       form.node.replaceWith(this.button);
@@ -38,6 +44,6 @@ export class UpgradeView implements View<Requests> {
       if (sent) this.onSent();
     });
     this.button.replaceWith(form.node);
-    void form.open();
+    void form.open().then(() => form.node.scrollIntoView({ block: "nearest" }));
   }
 }

@@ -26,16 +26,30 @@ def hours(value: float) -> str:
     return counted(value, "hour")
 
 
+def money(value: float) -> str:
+    return f"{value:,.2f}".removesuffix(".00")
+
+
 def percent(value: float) -> str:
     return f"{value:.0f}%"
 
 
 def size(value: float) -> str:
+    scale, unit = _byte_unit(value)
+    return f"{number(value / scale)} {unit}"
+
+
+def size_of(part: float, whole: float) -> str:
+    """As short as it gets: "0.3/8 GiB"."""
+    scale, unit = _byte_unit(whole)
+    return f"{part / scale:.1f}/{number(whole / scale)} {unit}"
+
+
+def _byte_unit(value: float) -> tuple[int, str]:
     power = 0
-    while value >= 1023.5 and power < len(BYTE_UNITS) - 1:
-        value /= 1024
+    while value >= 1023.5 * 1024**power and power < len(BYTE_UNITS) - 1:
         power += 1
-    return f"{number(value)} {BYTE_UNITS[power]}"
+    return 1024**power, BYTE_UNITS[power]
 
 
 def cards(value: float) -> str:
@@ -54,3 +68,14 @@ def duration(seconds: float) -> str:
         if seconds >= length:
             return counted(seconds // length, unit)
     return counted(int(seconds), "second")
+
+
+def countdown(seconds: float) -> str:
+    """Rounded down to two units, as in "1 h 25 min"."""
+    days, minutes = divmod(max(0, int(seconds // 60)), 24 * 60)
+    parts = (
+        [f"{days} d", f"{minutes // 60} h"]
+        if days
+        else [f"{minutes // 60} h", f"{minutes % 60} min"]
+    )
+    return " ".join(part for part in parts if not part.startswith("0")) or "under a minute"

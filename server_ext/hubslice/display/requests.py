@@ -1,8 +1,8 @@
 """The answer of the requests route: each request, with its status and next step in words."""
 
 from hubslice.display import quantities
-from hubslice.hub.account import Answer
 from hubslice.hub.client import Json
+from hubslice.hub.remembered import Answer
 
 STATUS_WORDS = {"pending": "Waiting for approval"}
 # A decision should show within seconds. With none due, the hub is spared.

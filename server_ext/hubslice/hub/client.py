@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from tornado.httpclient import HTTPClientError, HTTPResponse
 from tornado.simple_httpclient import SimpleAsyncHTTPClient
@@ -33,6 +33,7 @@ class HubClient:
 
     api_url: str
     owner: str
+    server: str
     home_url: str
     token: str = field(repr=False)
     tls: ssl.SSLContext | None = None
@@ -48,15 +49,17 @@ class HubClient:
         host = environment.get("JUPYTERHUB_HOST", "")
         base_url = environment.get("JUPYTERHUB_BASE_URL", "/")
         home_url = f"{host}{base_url}hub/home"
-        return cls(api_url.rstrip("/"), owner, home_url, token, _internal_tls(environment))
+        server = environment.get("JUPYTERHUB_SERVER_NAME", "")
+        return cls(api_url.rstrip("/"), owner, server, home_url, token, _internal_tls(environment))
 
     async def call(self, route: str, body: Json | None = None) -> Json:
         """GET one of the owner's routes, or POST to it if there is a body."""
+        user, query = quote(self.owner, safe=""), urlencode({"server": self.server})
         try:
             # A client of our own: the shared one may be busy with logins, or set up for a proxy.
             with closing(SimpleAsyncHTTPClient(force_instance=True)) as client:
                 response = await client.fetch(
-                    f"{self.api_url}/hubslice/users/{quote(self.owner, safe='')}/{route}",
+                    f"{self.api_url}/hubslice/users/{user}/{route}?{query}",
                     method="GET" if body is None else "POST",
                     body=None if body is None else json.dumps(body),
                     headers={

@@ -32,6 +32,12 @@ class CgroupV2:
         limit = (self.directory / "memory.max").read_text().strip()
         return None if limit == "max" else int(limit)
 
+    def periods(self) -> tuple[int, int]:
+        return _periods(self.directory)
+
+    def oom_kills(self) -> int:
+        return _table(self.directory / "memory.events")["oom_kill"]
+
 
 @dataclass(frozen=True)
 class CgroupV1:
@@ -60,6 +66,12 @@ class CgroupV1:
         limit = _number(self.memory / "memory.limit_in_bytes")
         return None if limit >= V1_UNLIMITED else limit
 
+    def periods(self) -> tuple[int, int]:
+        return _periods(self.cpu)
+
+    def oom_kills(self) -> int:
+        return _table(self.memory / "memory.oom_control")["oom_kill"]
+
 
 Cgroup = CgroupV2 | CgroupV1
 
@@ -79,6 +91,11 @@ def find_cgroup(proc: Path = Path("/proc/self")) -> Cgroup | None:
     if "" in directories and (directories[""] / "memory.current").exists():
         return CgroupV2(directories[""])
     return None
+
+
+def machine_oom_kills() -> int:
+    """The kills for lack of memory on the whole machine, whoever's they were."""
+    return _table(Path("/proc/vmstat"))["oom_kill"]
 
 
 def _directories(proc: Path) -> dict[str, Path]:
@@ -105,6 +122,12 @@ def _directories(proc: Path) -> dict[str, Path]:
 def _members(directory: Path) -> set[int]:
     listings = directory.rglob("cgroup.procs")
     return {int(pid) for listing in listings for pid in listing.read_text().split()}
+
+
+def _periods(directory: Path) -> tuple[int, int]:
+    """How many scheduling periods have been throttled, and how many there have been."""
+    counts = _table(directory / "cpu.stat")
+    return counts["nr_throttled"], counts["nr_periods"]
 
 
 def _number(file: Path) -> int:

@@ -1,0 +1,40 @@
+/** The time to a forced stop, and the button that puts it off. */
+
+import type { Api, Stop } from "../api";
+import { action } from "./action";
+import { h, localTime, setText, type View } from "./dom";
+
+export class StopView implements View<Stop | null> {
+  private stop: Stop | null = null;
+  private readonly countdown = h("span", { class: "hubslice-title" });
+  private readonly reason = h("div", { class: "hubslice-muted" });
+  private readonly button = h("button", { class: "hubslice-small" });
+  private readonly refusal = h("div", { class: "hubslice-message", role: "alert" });
+  readonly node = h(
+    "div",
+    { class: "hubslice-note", hidden: "" },
+    h("div", { class: "hubslice-row" }, this.countdown, this.button),
+    this.reason,
+    this.refusal,
+  );
+
+  constructor(api: Api, onExtended: () => void) {
+    const extend = action(this.refusal, async () => {
+      if (!this.stop?.extension) return;
+      await api.extend(this.stop.extension.hours);
+      onExtended();
+    });
+    this.button.addEventListener("click", extend);
+  }
+
+  update(stop: Stop | null): void {
+    this.stop = stop;
+    this.node.hidden = !stop;
+    if (!stop) return;
+    this.node.dataset.level = stop.soon ? "warning" : "info";
+    setText(this.countdown, stop.text);
+    setText(this.reason, `${localTime(stop.at)} · ${stop.reason}`);
+    this.button.hidden = !stop.extension;
+    setText(this.button, stop.extension?.text ?? null);
+  }
+}

@@ -1,0 +1,109 @@
+"""Things to tell the user. JupyterLab cuts a notification at 140 characters, so they are short."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import PurePosixPath
+from typing import Literal
+
+from hubslice.display import quantities
+from hubslice.display.gpus import remark
+from hubslice.hub.client import Json
+from hubslice.measure.figures import Gauge, Gpu, Sample
+from hubslice.measure.oom import OomKill
+
+Level = Literal["info", "warning", "error"]
+
+HUB_LEVELS: dict[str, Level] = {"warning": "warning", "stopped": "error"}
+MOST_FROM_HUB = 3
+# After this a warning of a stop has come true or been overtaken.
+WARNING_LASTS = timedelta(minutes=30)
+# After this the views stop showing news. A browser that has not shown it yet still notifies.
+NEWS_LASTS = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A browser notifies once for each `id`. The views show a notice while it is `pinned`."""
+
+    id: str
+    at: str
+    level: Level
+    message: str
+    pinned: bool
+    offers_upgrade: bool = False
+
+
+def of_low_memory(since: datetime, sample: Sample) -> Notice:
+    message = f"Memory is running out: {_in_use(sample.memory)}. At the limit, work is killed."
+    if len(sample.kernels) > 1:
+        message += f" {_short(sample.kernels[0].name)} holds the most."
+    return _about_memory("memory", since, "warning", message, pinned=False)
+
+
+def of_low_gpu_memory(since: datetime, gpu: Gpu) -> Notice:
+    whose = "The shared GPU's" if gpu.shared else "GPU"
+    message = f"{whose} memory is running out: {_in_use(gpu.memory)}{remark([gpu])}."
+    return _about_memory(gpu.id, since, "warning", message, pinned=False)
+
+
+def of_kills(kills: Iterable[OomKill]) -> list[Notice]:
+    notices = []
+    for at, kernel in kills:
+        message = "This server ran out of memory, and one of its processes was killed."
+        if kernel:
+            message = (
+                f"The kernel of {_short(kernel)} ran out of memory and was killed. "
+                "Its variables are lost."
+            )
+        notices.append(_about_memory(f"kill-{kernel}", at, "error", message, pinned=_is_news(at)))
+    return notices
+
+
+def of_hub(run: Json | None, notices: Iterable[Json]) -> list[Notice]:
+    found = [_from_hub(notice) for notice in notices if _still_holds(notice, run)][:MOST_FROM_HUB]
+    if run and run["last_oom"]:
+        at = datetime.fromisoformat(run["last_oom"])
+        message = (
+            "This server ran out of memory, and was killed and restarted. "
+            "Its kernels' variables are lost."
+        )
+        found.insert(0, _about_memory("server", at, "error", message, pinned=_is_news(at)))
+    return found
+
+
+def _from_hub(notice: Json) -> Notice:
+    level = HUB_LEVELS.get(notice["kind"], "info")
+    # The views have a live countdown, which a warning's fixed words would contradict.
+    pinned = level != "warning" and _is_news(datetime.fromisoformat(notice["at"]))
+    return Notice(
+        f"hub-{notice['id']}-{notice['at']}", notice["at"], level, notice["message"], pinned
+    )
+
+
+def _still_holds(notice: Json, run: Json | None) -> bool:
+    if notice["kind"] != "warning":
+        return True
+    at = datetime.fromisoformat(notice["at"])
+    of_former_run = run is not None and at < datetime.fromisoformat(run["started"])
+    return not of_former_run and datetime.now(UTC) - at < WARNING_LASTS
+
+
+def _about_memory(topic: str, at: datetime, level: Level, message: str, *, pinned: bool) -> Notice:
+    stamp = at.isoformat()
+    return Notice(f"{topic}-{stamp}", stamp, level, message, pinned, offers_upgrade=True)
+
+
+def _is_news(at: datetime) -> bool:
+    return datetime.now(UTC) - at < NEWS_LASTS
+
+
+def _in_use(memory: Gauge) -> str:
+    if memory.used is None or memory.limit is None:
+        return "it was nearly full when last read"
+    return f"{quantities.size(memory.used)} of {quantities.size(memory.limit)} is in use"
+
+
+def _short(path: str) -> str:
+    name = PurePosixPath(path).name
+    return name if len(name) <= 32 else f"{name[:31]}…"

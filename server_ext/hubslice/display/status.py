@@ -1,0 +1,44 @@
+"""The answer of the status route: the forced stop, the hub's notices, and advice."""
+
+from datetime import UTC, datetime
+
+from hubslice.display import notices, quantities
+from hubslice.hub.client import Json
+from hubslice.hub.remembered import Answer
+
+POLL_SECONDS = {"connected": 8, "away": 8, "absent": 60}
+SOON_SECONDS = 30 * 60
+EXTENSION_HOURS = 1
+
+
+def describe_status(
+    answer: Answer, advice: dict[str, str] | None, *, for_owner: bool
+) -> dict[str, object]:
+    """A collaborator's work ends at the stop too, but the rest is the owner's business."""
+    run = answer.field("run")
+    from_hub = (answer.field("notices") or ()) if for_owner else ()
+    can_ask = for_owner and answer.body is not None
+    return {
+        "hub": answer.hub,
+        "run": run,
+        "stop": _stop(run, can_extend=can_ask) if run and run["stop"] else None,
+        "notices": notices.of_hub(run, from_hub),
+        "advice": advice,
+        "can_request": can_ask,
+        "poll_seconds": POLL_SECONDS[answer.hub],
+    }
+
+
+def _stop(run: Json, *, can_extend: bool) -> Json:
+    left = (datetime.fromisoformat(run["stop"]["at"]) - datetime.now(UTC)).total_seconds()
+    hours = min(EXTENSION_HOURS, run["extendable_hours"]) if can_extend else 0
+    return {
+        "text": f"Stops in {quantities.countdown(left)}" if left > 0 else "Due to stop",
+        # Left as a timestamp, since only the browser knows the person's time zone.
+        "at": run["stop"]["at"],
+        "reason": run["stop"]["reason"],
+        "soon": left <= SOON_SECONDS,
+        "extension": {"hours": hours, "text": f"Extend by {quantities.countdown(3600 * hours)}"}
+        if hours > 0
+        else None,
+    }

@@ -1,0 +1,1 @@
+"""What runs in a kernel or a terminal rather than in the server."""

@@ -1,0 +1,89 @@
+"""The one monitor of a server: it samples, remembers, and keeps the usage route's answer ready."""
+
+import asyncio
+import json
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from hubslice.display import notices
+from hubslice.display.usage import describe_usage
+from hubslice.hub import gpus as hub_gpus
+from hubslice.hub.account import Account
+from hubslice.measure.figures import Sample
+from hubslice.measure.history import History
+from hubslice.measure.host import SHORTEST_SECONDS, HostReader
+from hubslice.measure.instruments import Instruments
+from hubslice.measure.kernels import RunningKernel
+from hubslice.measure.nvml import NvmlReader
+from hubslice.measure.oom import OomWatch
+from hubslice.measure.pressure import Pressure
+from hubslice.measure.sampler import Sampler
+from hubslice.measure.volumes import read_volumes
+
+
+class Monitor:
+    def __init__(
+        self,
+        list_kernels: Callable[[], Awaitable[Sequence[RunningKernel]]],
+        account: Account | None,
+        log: logging.Logger,
+        interval: float = 2,
+        measure: str = "auto",
+    ) -> None:
+        self.sampler = Sampler(self.take_sample, interval)
+        self.history = History()
+        self.oom = OomWatch()
+        self.sample = Sample()
+        self.answer = b""
+        self._list_kernels = list_kernels
+        self._account = account
+        self._log = log
+        self._interval = interval
+        self._instruments = Instruments(
+            HostReader(os.environ, measure).read, NvmlReader().read, read_volumes, 2.5 * interval
+        )
+        self._memory_pressure = Pressure()
+        self._gpu_pressure: dict[str, Pressure] = defaultdict(Pressure)
+
+    async def take_sample(self) -> None:
+        try:
+            if not self.answer:
+                # A rate takes two readings.
+                await self._measure()
+                await asyncio.sleep(SHORTEST_SECONDS)
+            self._publish(await self._measure())
+        except Exception:
+            # Were sampling to end, its last figures would pass for live ones.
+            self._log.exception("HubSlice could not measure this server")
+            self._publish(Sample())
+
+    def _publish(self, sample: Sample) -> None:
+        self.sample = sample
+        self.history.add(time.monotonic(), self.sample)
+        answer = describe_usage(self.sample, self.history, self._notices(), self._interval)
+        self.answer = json.dumps(answer, default=vars, separators=(",", ":")).encode()
+
+    async def _measure(self) -> Sample:
+        kernels = await self._list_kernels()
+        victims = self.oom.victims(kernels)
+        sample, kills = await self._instruments.read(kernels)
+        self.oom.update(victims, kills, ours=sample.source == "cgroup")
+        if not (sample.gpus and self._account):
+            return sample
+        gpus = hub_gpus.complete(sample.gpus, self._account, watched=self.sampler.watched)
+        return replace(sample, gpus=gpus)
+
+    def _notices(self) -> list[notices.Notice]:
+        found = notices.of_kills(self.oom.kills)
+        self._memory_pressure.update(self.sample.memory)
+        if since := self._memory_pressure.since:
+            found.append(notices.of_low_memory(since, self.sample))
+        for gpu in self.sample.gpus or ():
+            self._gpu_pressure[gpu.id].update(gpu.memory)
+            if since := self._gpu_pressure[gpu.id].since:
+                found.append(notices.of_low_gpu_memory(since, gpu))
+        return found

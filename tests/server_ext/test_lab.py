@@ -1,0 +1,148 @@
+"""The panel, the status bar and notifications in real JupyterLab, on a cgroup that we write."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import axe_violations
+from tests.server_ext.cgroup_files import V2, v2, write
+from tests.server_ext.fake_hub import GIB, in_minutes, notice
+from tests.server_ext.lab import MARKUP, SHOW_WIDGET, open_notebook, run_cell, set_theme
+from tests.server_ext.servers import answer, hub_server
+
+pytestmark = pytest.mark.browser
+
+PANEL, SUMMARY = "#hubslice-panel", ".hubslice-summary"
+USE_OUR_CGROUP = """
+from pathlib import Path
+from hubslice.measure import cgroup, host
+host.find_cgroup = lambda: cgroup.find_cgroup(Path.home() / "proc")
+c.HubSliceExtension.measure = "cgroup"
+c.HubSliceExtension.advice_after = 0
+"""
+# What Linux does at the limit: it counts the kill, and sends the signal.
+BE_KILLED = """
+import os, pathlib
+pathlib.Path("proc/fs/memory.events").write_text("oom_kill 4")
+os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.fixture
+def server(tmp_path, fake_hub, fake_driver):
+    v2(tmp_path / "proc", files=V2 | {"memory.current": GIB, "memory.max": 8 * GIB})
+    (tmp_path / "config.py").write_text(USE_OUR_CGROUP)
+    environment = fake_driver | {"FAKE_GPUS": "c"}
+    with hub_server(tmp_path, fake_hub, environment, f"--config={tmp_path}/config.py") as client:
+        yield client
+
+
+def test_a_run_from_advice_to_its_end(chromium, server, fake_hub):
+    fake_hub.run["stop"] = {"at": in_minutes(29), "reason": MARKUP}
+    fake_hub.run["extendable_hours"] = 1
+    page, name = open_notebook(chromium, server, SHOW_WIDGET, BE_KILLED)
+    check_the_status_bar_opens_the_panel(page)
+    check_watching_is_not_activity(page, server)
+    check_a_warning_of_the_stop_and_an_extension(page, fake_hub)
+    check_a_warning_before_memory_runs_out(page, server)
+    check_a_kill_is_told_plainly(page, name, server)
+    check_accessible_in_both_themes_and_250_pixels(page)
+    check_shutting_down_a_kernel(page, name, server)
+    check_nothing_is_announced_twice(page, fake_hub)
+
+
+def toast(page, text):
+    return page.locator(".Toastify__toast").filter(has_text=text)
+
+
+def check_the_status_bar_opens_the_panel(page):
+    summary = page.locator(f"#jp-main-statusbar {SUMMARY}")
+    for text in ("Mem 1.0/8 GiB", "GPU (simulated) 6.0/79 GiB", "Stops in 2"):
+        expect(summary).to_contain_text(text)
+    summary.press("Enter")
+    panel = page.locator(PANEL)
+    expect(panel).to_contain_text(MARKUP)
+    expect(panel).to_contain_text(
+        "This run peaked at 6 GiB of GPU memory (simulated). "
+        "A 1g.10gb slice would do, and 4 are free."
+    )
+
+
+def check_watching_is_not_activity(page, server):
+    """Lab's own polls of files and kernels count whatever is open, so they are exempted."""
+
+    def last_activity():
+        return server.get("api/status").json()["last_activity"]
+
+    labs_polls = re.compile(r"/api/.*\?\d{13}$|/api/.*&\d{13}$")
+    page.route(
+        labs_polls, lambda route: route.continue_(url=f"{route.request.url}&no_track_activity=1")
+    )
+    page.wait_for_timeout(500)
+    before = last_activity()
+    for route in ("usage", "quota", "status", "usage"):
+        with page.expect_response(f"**/hubslice/{route}"):
+            pass
+    assert last_activity() == before
+    page.unroute(labs_polls)
+
+
+def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
+    fake_hub.notices = [notice(1, "warning", f"Stops soon. {MARKUP}")]
+    warning = toast(page, f"Stops soon. {MARKUP}")
+    expect(warning.get_by_role("button", name="Extend by 1 h")).to_be_visible(timeout=12_000)
+    page.locator(PANEL).get_by_role("button", name="Extend by 1 h").click()
+    expect(page.locator(SUMMARY)).to_contain_text("Stops in 1 h 2")
+    expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
+    assert fake_hub.posted == [{"hours": 1, "server": ""}]
+    warning.get_by_role("button", name="Details").click()
+
+
+def check_a_warning_before_memory_runs_out(page, server):
+    write(server.home / "proc/fs", {"memory.current": 15 * GIB // 2})
+    warning = toast(page, "Memory is running out: 7.5 GiB of 8 GiB")
+    expect(page.locator(SUMMARY)).to_contain_text("Nearly full")
+    warning.get_by_role("button", name="Request upgrade").click()
+    expect(page.locator(PANEL).get_by_label("Template")).to_be_focused()
+
+
+def check_a_kill_is_told_plainly(page, name, server):
+    run_cell(page, 1)
+    told = f"The kernel of {name} ran out of memory and was killed."
+    expect(toast(page, told)).to_be_visible()
+    expect(page.locator(PANEL)).to_contain_text(told)
+    page.get_by_role("dialog").get_by_role("button", name="Ok").click()  # Lab's, of the restart
+    toast(page, told).get_by_role("button", name="Details").click()
+    assert server.get("hubslice/status").json()["advice"] is None
+
+
+def check_accessible_in_both_themes_and_250_pixels(page):
+    panel = page.locator(PANEL)
+    assert panel.bounding_box()["width"] == pytest.approx(250, abs=2)
+    assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    for theme in ("JupyterLab Light", "JupyterLab Dark"):
+        set_theme(page, theme)
+        assert axe_violations(page, f"{PANEL}, {SUMMARY}") == []
+
+
+def check_shutting_down_a_kernel(page, name, server):
+    row = page.locator(PANEL).get_by_role("listitem").filter(has_text=name)
+    row.get_by_role("button", name="Shut down").press("Enter")
+    page.keyboard.press("Enter")  # A second press lands on "Keep it".
+    expect(row.get_by_role("button", name="Shut down")).to_be_focused()
+    assert len(server.get("api/kernels").json()) == 1
+    row.get_by_role("button", name="Shut down").click()
+    row.get_by_role("button", name="Shut it down").click()
+    answer(server, "usage", lambda it: not it["kernels"])
+    assert server.get("api/kernels").json() == []
+
+
+def check_nothing_is_announced_twice(page, fake_hub):
+    fake_hub.run["last_oom"] = in_minutes(0)
+    page.reload()
+    expect(toast(page, "was killed and restarted")).to_be_visible(timeout=30_000)
+    for _ in range(3):
+        with page.expect_response("**/hubslice/usage"):
+            pass
+    expect(toast(page, re.compile("memory|Stops", re.IGNORECASE))).to_have_count(1)
