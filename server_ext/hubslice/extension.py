@@ -5,7 +5,7 @@ import os
 from functools import partial
 
 from jupyter_server.extension.application import ExtensionApp
-from jupyter_server.serverapp import ServerApp
+from tornado.ioloop import IOLoop
 from traitlets import Enum, Float
 
 from hubslice import handlers, local_socket, topics
@@ -49,8 +49,9 @@ class HubSliceExtension(ExtensionApp):
         self.handlers = [
             (f"hubslice/{route}", handler, parts) for route, handler in handlers.ROUTES.items()
         ]
+        IOLoop.current().add_callback(self._start)
 
-    async def _start_jupyter_server_extension(self, serverapp: ServerApp) -> None:
+    def _start(self) -> None:
         work = self._monitor.sampler.run(), self._serve_kernels()
         self._tasks = tuple(map(asyncio.create_task, work))
 
