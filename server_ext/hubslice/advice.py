@@ -42,11 +42,12 @@ def smaller_template(
     present = next((each for each in templates if each["name"] == run["template"]), None)
     if not present or not _is_sized(present):
         return None
+    binding = [limit for limit in limits if limit["scope"] in ("user", f"team:{run['team']}")]
     fitting = [
         each
         for each in templates
-        if _is_sized(each) and _is_open(each, limits) and _saves(each, present)
-        if _suffices(each, needs)
+        if _is_sized(each) and _is_open(each) and _saves(each, present) and _suffices(each, needs)
+        if all(_is_within(limit, each, present) for limit in binding)
     ]
     return min(fitting, key=lambda it: (_cards(it), it["memory"], it["cpu"]), default=None)
 
@@ -59,18 +60,24 @@ def _cards(template: Json) -> float:
     return float(template["gpu"]["cards"]) if template["gpu"] else 0
 
 
-def _is_open(template: Json, limits: Sequence[Json]) -> bool:
-    if template["state"] not in OPEN_STATES:
-        return False
-    if template["free"] == 0 and template["state"] != "scales_up":
-        return False
-    # Giving up the present server frees no slice of another profile.
+def _is_open(template: Json) -> bool:
+    is_full = template["free"] == 0 and template["state"] != "scales_up"
+    return template["state"] in OPEN_STATES and not is_full
+
+
+def _is_within(limit: Json, template: Json, present: Json) -> bool:
+    """Whether the limit would hold, with this template in place of the present one."""
+    needed, freed = (_charge(each).get(limit["resource"], 0) for each in (template, present))
+    if not needed or limit["limit"] is None:
+        return True
+    # Sevenths of a card do not add up exactly.
+    return bool(limit["used"] - freed + needed <= limit["limit"] + 1e-6)
+
+
+def _charge(template: Json) -> dict[str, float]:
     gpu = template["gpu"]
-    return not gpu or all(
-        limit["limit"] is None or limit["used"] + gpu["count"] <= limit["limit"]
-        for limit in limits
-        if limit["resource"] == f"slices.{gpu['profile']}"
-    )
+    slices = {f"slices.{gpu['profile']}": gpu["count"]} if gpu else {}
+    return {"cpu": template["cpu"], "memory": template["memory"], "gpus": _cards(template)} | slices
 
 
 def _saves(template: Json, present: Json) -> bool:

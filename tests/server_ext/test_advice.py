@@ -91,6 +91,16 @@ def test_only_what_the_person_could_start(changes, text):
     assert advice(sample(), sample(), templates=[SMALL, SLICE | changes, TRAIN]) == text
 
 
-def test_not_a_slice_that_the_quota_forbids():
-    limits = [{"resource": "slices.1g.10gb", "used": 1, "limit": 1}]
-    assert advice(sample(), sample(), limits=limits) is None
+@pytest.mark.parametrize(
+    ("scope", "resource", "used", "limit", "advised"),
+    [
+        ("user", "slices.1g.10gb", 1, 1, False),
+        ("team:another", "slices.1g.10gb", 1, 1, True),
+        ("user", "gpus", 3 / 7, 1 / 7, True),
+        ("user", "gpus", 3 / 7, 0, False),
+        ("user", "cpu", 23, 8, False),
+    ],
+)
+def test_the_quota_is_judged_without_the_present_server(scope, resource, used, limit, advised):
+    limits = [{"scope": scope, "resource": resource, "used": used, "limit": limit}]
+    assert bool(advice(sample(), sample(), limits=limits)) == advised
