@@ -96,7 +96,7 @@ def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
     expect(page.locator(SUMMARY)).to_contain_text("Stops in 1 h 2")
     expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
     assert fake_hub.posted == [{"hours": 1, "server": ""}]
-    warning.get_by_role("button", name="Details").click()
+    expect(warning).to_have_count(0)
 
 
 def check_a_warning_before_memory_runs_out(page, server):

@@ -6,6 +6,7 @@ import type { Server } from "../feed";
 
 const REMEMBERED = 200;
 const INFO_MS = 15_000;
+const KEEP_OPEN = { autoClose: false } as const;
 
 interface Openers {
   panel(): void;
@@ -14,6 +15,7 @@ interface Openers {
 
 export function notify(server: Server, storageKey: string, open: Openers): void {
   const shown = new Shown(storageKey);
+  const stopWarnings: string[] = [];
   let status: Status | null = null;
 
   const extend = (hours: number) =>
@@ -26,7 +28,7 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
     const extension = status?.stop?.extension;
     if (notice.offers_upgrade && status?.can_request) {
       actions.push({ label: "Request upgrade", displayType: "accent", callback: open.upgradeForm });
-    } else if (notice.level === "warning" && !notice.offers_upgrade && extension) {
+    } else if (warnsOfStop(notice) && extension) {
       const callback = () => void extend(extension.hours);
       actions.push({ label: extension.text, displayType: "accent", callback });
     }
@@ -37,7 +39,9 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
     for (const notice of [...notices].reverse()) {
       if (!shown.add(notice.id)) continue;
       const autoClose = notice.level === "info" ? INFO_MS : false;
-      Notification.emit(notice.message, notice.level, { autoClose, actions: actionsFor(notice) });
+      const actions = actionsFor(notice);
+      const id = Notification.emit(notice.message, notice.level, { autoClose, actions });
+      if (warnsOfStop(notice)) stopWarnings.push(id);
     }
   };
 
@@ -46,6 +50,8 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
   server.usage.follow(document.body, { show: (usage) => asked && announce(usage.notices) });
   server.status.follow(document.body, {
     show: (answer) => {
+      const reprieved = status?.stop?.soon && !answer.stop?.soon;
+      if (reprieved) for (const id of stopWarnings.splice(0)) Notification.dismiss(id);
       [status, asked] = [answer, true];
       announce(answer.notices);
     },
@@ -55,7 +61,9 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
   });
 }
 
-const KEEP_OPEN = { autoClose: false } as const;
+function warnsOfStop(notice: Notice): boolean {
+  return notice.level === "warning" && !notice.offers_upgrade;
+}
 
 /** What this browser has shown, in any of its tabs. */
 class Shown {

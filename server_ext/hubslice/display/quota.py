@@ -73,7 +73,7 @@ def _reservation(limit: Json) -> Meter:
 
 
 def _budget(limit: Json) -> Meter:
-    """Reads as "61" "of 100 GPU-hours left, resets Monday". The bar fills with what is spent."""
+    """Reads as "61" "of 100 GPU-hours left, resets Monday". The bar shows what is left."""
     label, unit = BUDGETS[limit["resource"]]
     unit = limit.get("currency") or unit
     spell = quantities.number if limit["resource"] != "cost" else quantities.money
@@ -83,10 +83,12 @@ def _budget(limit: Json) -> Meter:
         return meter
     if most is None:
         return replace(meter, detail=f"{unit} used, no limit".strip())
+    left = max(0, most - used)
     total = f"{spell(most)} {unit}".strip()
     return replace(
         meter,
-        value=spell(max(0, most - used)),
+        value=spell(left),
+        fraction=round(left / most, 4) if most else 0,
         detail=f"of {total} left{_period_end(limit)}",
         warning="Used up" if used >= most else "Running low" if used >= 0.9 * most else None,
     )
