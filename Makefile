@@ -7,7 +7,7 @@ UV := $(BIN)/uv pip install --quiet
 # Puts conda-forge's Node and npm on PATH, fetching them with the cluster's programs if need be.
 WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.programs)" && \
 	export PATH="$$programs:$$PATH" &&
-VIEWS := $(shell find labextension -name node_modules -prune -o -name lib -prune -o -type f -print)
+VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prune -o -type f -print)
 
 .PHONY: demo test test-unit lint bench wheel screenshots browser
 

@@ -1,11 +1,10 @@
-# Read-only rights that let the hub count what is free. The chart's own Role covers all the rest:
-# without these, templates, quotas and requests work, and the picker shows no counts.
+# Optional rights, beyond those of the chart's own Role. docs/install.md says what each is for.
 #
 # Replace `jupyterhub` with your hub's namespace (three times), then: kubectl apply -f rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: hubslice-view
+  name: hubslice
 rules:
   - apiGroups: [""]
     resources: [nodes, pods]
@@ -16,26 +15,32 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: hubslice-view
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hubslice-view}
+  name: hubslice
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hubslice}
 subjects:
   - {kind: ServiceAccount, name: hub, namespace: jupyterhub}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: hubslice-view, namespace: jupyterhub}
+metadata: {name: hubslice, namespace: jupyterhub}
 rules:
   - apiGroups: [""]
     resources: [limitranges, resourcequotas]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/resize]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: hubslice-view, namespace: jupyterhub}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hubslice-view}
+metadata: {name: hubslice, namespace: jupyterhub}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hubslice}
 subjects:
   - {kind: ServiceAccount, name: hub}

@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -131,13 +132,18 @@ class Hub:
         limits = answer.json()["limits"]
         return {e["resource"]: (e["used"], e["limit"]) for e in limits if e["scope"] == "user"}
 
-    def ask(self, user, template, **fields):
+    def ask(self, user, template=None, **fields):
         body = {"template": template, "hours": 2, "reason": "a larger model"} | fields
         return self.client.post(f"/hubslice/users/{quote(user)}/requests", json=body)
 
-    def grant(self, user, template, **fields):
+    def grant(self, user, template=None, **fields):
         request = self.ask(user, template, **fields).raise_for_status().json()
         self.client.post(f"/hubslice/requests/{request['id']}/approve").raise_for_status()
+        return request["id"]
+
+    def request(self, user, number):
+        requests = self.client.get(f"/hubslice/users/{quote(user)}/requests").json()["requests"]
+        return next(request for request in requests if request["id"] == number)
 
     def in_namespace(self, kind):
         return f"/api/v1/namespaces/{self.namespace}/{kind}"
@@ -152,6 +158,25 @@ class Hub:
             if owner == (user, server or None):
                 return pod
         return None
+
+    def add_volume(self, zone):
+        """A bound claim, named after the one zone from which it can be reached."""
+        there = {"matchExpressions": [{"key": "zone", "operator": "In", "values": [zone]}]}
+        storage = {"accessModes": ["ReadWriteMany"], "storageClassName": zone}
+        volume = storage | {
+            "capacity": {"storage": "1Gi"},
+            "local": {"path": "/data"},
+            "claimRef": {"namespace": self.namespace, "name": zone},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [there]}},
+        }
+        claim = storage | {"resources": {"requests": {"storage": "1Gi"}}}
+        for path, spec, phase in [
+            ("/api/v1/persistentvolumes", volume, "Available"),
+            (self.in_namespace("persistentvolumeclaims"), claim, "Bound"),
+        ]:
+            self.kube.post(path, {"metadata": {"name": zone}, "spec": spec})
+            read = partial(self.kube.get, f"{path}/{zone}")
+            eventually(lambda read=read, phase=phase: read()["status"]["phase"] == phase, 30)
 
     def set_status(self, pod, **status):
         path = f"{self.in_namespace('pods')}/{pod['metadata']['name']}/status"

@@ -14,6 +14,9 @@ from hubslice_spawner.people import Person
 from hubslice_spawner.policy.stamp import ANNOTATION
 from hubslice_spawner.store import Store
 from hubslice_spawner.store.database import Database
+from hubslice_spawner.upgrading.desk import Asker, Decider, Desk
+from hubslice_spawner.upgrading.grant_keeper import GrantKeeper
+from hubslice_spawner.upgrading.resizer import Resizer
 from hubslice_spawner.upkeep.bookkeeper import Bookkeeper
 from hubslice_spawner.upkeep.messenger import Messenger
 from hubslice_spawner.upkeep.warden import Warden
@@ -39,6 +42,9 @@ class People:
     def named(self, name):
         return Person(name, f"1:{name}", tuple(self.groups.get(name, ())))
 
+    def admins(self):
+        return ["admin"]
+
     def with_account(self, account):
         return self.named(account.removeprefix("1:"))
 
@@ -46,14 +52,15 @@ class People:
 class Simulation:
     """The pods, their events and the database outlive `crash`. All else is the hub's."""
 
-    def __init__(self, catalog, database_url, now="2100-01-04T09:00Z"):
+    def __init__(self, catalog, database_url, now="2100-01-04T09:00Z", allocatable=None):
         self.catalog, self.database, self.now = (
             load_catalog(catalog),
             Database(database_url, {}),
             epoch(now),
         )
         self.people, self.pods, self.events, self.gate = People(), {}, {}, None
-        self.stopped, self.sent = [], []
+        self.stopped, self.sent, self.resizes, self.resize_answer = [], [], [], None
+        self.allocatable = allocatable  # without it, capacity is unknown
         self._node = self._node_that_is("True")
 
     async def __aenter__(self):
@@ -70,41 +77,81 @@ class Simulation:
         self._watch = gate.view.notebooks("hub", "singleuser-server").watch
         await gate.view.close()  # before its watch first asks the API server, which we stand in for
 
-        async def events_of(key, uid, since):
-            events = self.events.get(key, ())
-            return {why: at for of, why, at in events if (of == uid if uid else at >= since)}
-
         async def stop_server(run):
             self.stopped.append((run.user_name, self.now))
 
-        gate.view.events_of = events_of
-        self.gate = gate
+        self.gate, gate.view.requests = gate, self
         messenger = Messenger(gate, [self])
-        self._bookkeeper, self._warden = (
+        self.desk = Desk(gate, messenger)
+        self._workers = (
             Bookkeeper(gate, messenger),
+            GrantKeeper(gate),
             Warden(gate, messenger, stop_server),
+            Resizer(gate, messenger),
         )
         for pod in self.pods.values():
             self._tell(self._watch, "ADDED", pod)
         self._tell(gate.view.nodes, "ADDED", self._node)
         self._watch.live = gate.view.nodes.live = True
+        gate.view.pods.live = self.allocatable is not None
 
     async def crash(self):
         if self.gate:
             await self.gate.view.close()
         self.gate = None
 
-    def send(self, user, title, body):
+    def send(self, users, title, body):
         self.sent.append((self.now, body))
+        self.readers = users
+
+    async def events_of(self, key, uid, since):
+        events = self.events.get(key, ())
+        return {why: at for of, why, at in events if (of == uid if uid else at >= since)}
+
+    async def resize(self, key, uid, size):
+        """As the API server and the kubelet would, unless `resize_answer` says otherwise."""
+        if isinstance(self.resize_answer, Exception):
+            raise self.resize_answer
+        pod, resources = self.pods[key], size.as_resources()
+        (container,) = pod["spec"]["containers"]
+        status = pod["status"].setdefault("containerStatuses", [{**container, "state": {}}])[0]
+        self.resizes.append(resources["requests"]["cpu"])
+        container["resources"], conditions = resources, pod["status"]["conditions"][:2]
+        if self.resize_answer and status["resources"] != resources:
+            conditions.append(
+                {"type": "PodResizePending", "status": "True", "reason": self.resize_answer}
+            )
+        else:
+            status["resources"] = resources
+        pod["status"]["conditions"] = conditions
+        self._tell(self._watch, "MODIFIED", pod)
+
+    def asker(self, user, server=""):
+        person = self.people.named(user)
+        menu = {name: self.candidate(name)[0] for name in self.catalog.templates}
+        team = next(iter(self.gate.teams_of(person)), None)
+        return Asker(person, team, server, f"hub/{user}-{server}", menu)
+
+    async def ask(self, user, wish):
+        return await self.desk.ask(self.asker(user), wish, "", {})
+
+    async def grant(self, user, wish, by=None):
+        """Ask, and have it approved."""
+        request, decider = await self.ask(user, wish), by or Decider("admin", None)
+        if request.status == "pending":
+            request = await self.desk.find(request.id, decider)
+            request = await self.desk.approve(request, self.asker(user), wish, decider, "")
+        return request
 
     async def tick(self, seconds=0):
         self.now += seconds
         if self.gate:
-            await self._bookkeeper.reconcile()
-            await self._warden.patrol()
+            for worker in self._workers:
+                await worker.reconcile()
 
     def candidate(self, template):
-        limits = {"cpu": float(self.catalog.templates[template].cpu.limit)}
+        cores = self.catalog.templates[template].cpu
+        limits = {"cpu": f"{int((cores.limit or cores.min) * 1000)}m"}
         if gpu := self.catalog.templates[template].gpu:
             limits[f"nvidia.com/mig-{gpu.mig}"] = 1
         spec = {"containers": [{"name": "notebook", "resources": {"requests": limits}}]}
@@ -162,7 +209,10 @@ class Simulation:
 
     def _node_that_is(self, status):
         ready = {"type": "Ready", "status": status, "lastTransitionTime": timestamp(self.now)}
-        return {"metadata": {"name": "node"}, "status": {"conditions": [ready]}}
+        return {
+            "metadata": {"name": "node"},
+            "status": {"conditions": [ready], "allocatable": self.allocatable},
+        }
 
     def _happens(self, user, server, reason):
         key = f"hub/{user}-{server}"

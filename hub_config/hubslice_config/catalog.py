@@ -23,7 +23,7 @@ from .fields import (
     Text,
 )
 from .gpu_facts import MODELS, canonical_mig, find_model, mig_share, vgpu_share
-from .quotas import Quotas, Team
+from .quotas import Quotas, Team, TypedPeriod
 
 Hours = Annotated[float, Field(gt=0, le=100_000)]
 
@@ -184,11 +184,26 @@ class Template(Section):
         return self
 
 
+class ApprovalRule(Section):
+    """Approves at once: templates or, where `cpu` or `memory` is given, sizes up to those."""
+
+    groups: Names | None = None
+    templates: Names | None = None
+    cpu: Cores | None = None
+    memory: Bytes | None = None
+    max_hours: Hours
+    cap_hours: Hours
+    """For each person in a period, so that asking again and again does not make it permanent."""
+    per: TypedPeriod
+    only_when_free: bool = False
+
+
 class Catalog(Section):
     pools: dict[Name, Pool] = {}
     templates: dict[Name, Template] = Field(default={}, max_length=500)
     quotas: Quotas = Quotas()
     teams: dict[Name, Team] = {}
+    approvals: dict[Name, ApprovalRule] = {}
     rates: Rates = Rates()
     currency: Currency | None = None
     time_zone: ZoneInfo | None = None

@@ -22,6 +22,8 @@ class Priced(NamedTuple):
     gpu: GpuRequest | None
     """What the template or the pool says that a unit of its GPU resource is."""
     charge: Charge
+    unit_rates: dict[str, Fraction]
+    """For an hour of one more core, and of one more byte."""
 
 
 def price(
@@ -48,12 +50,24 @@ def price(
     if pool_name and cards:
         charge[f"gpus_by_pool.{pool_name}"] = cards
 
-    rate: Fraction | None = template.rate
+    rates = catalog.rates.stated() | (pool.rates.stated() if pool else {})
+    unit_rates = {
+        "cpu": rates.get("cpu", Fraction(0)),
+        "memory": rates.get("memory", Fraction(0)) / GIB,
+    }
+    rate = template.rate
     if rate is None:
-        rates = catalog.rates.stated() | (pool.rates.stated() if pool else {})
-        units = {"cpu": charge["cpu"], "memory": charge["memory"] / GIB, "gpu": cards}
-        rate = Fraction(sum(units[unit] * each for unit, each in rates.items()))
-    return Priced(pool_name, declared, charge | {"cost": round(rate, _RATE_DIGITS)})
+        rate = cards * rates.get("gpu", 0) + sum(
+            charge[unit] * each for unit, each in unit_rates.items()
+        )
+    return Priced(pool_name, declared, charge | {"cost": round(rate, _RATE_DIGITS)}, unit_rates)
+
+
+def resized(charge: Charge, unit_rates: Charge, requests: Mapping[str, int]) -> dict[str, Fraction]:
+    """The charge of the same server with these cores and this memory."""
+    new = {**charge, **reserved(requests)}
+    more = sum((new[unit] - charge[unit]) * each for unit, each in unit_rates.items())
+    return new | {"cost": round(max(charge["cost"] + more, Fraction(0)), _RATE_DIGITS)}
 
 
 def reserved(requests: Mapping[str, int]) -> dict[str, Fraction]:

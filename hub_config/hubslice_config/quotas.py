@@ -50,6 +50,9 @@ def _period(typed: Any) -> Period:
     raise ValueError(f"{typed!r} is not day, week, month or a term with start and end")
 
 
+TypedPeriod = Annotated[Period, PlainValidator(_period)]
+
+
 class Quota(Section):
     """Limits over all of the servers of a person or a team. `unlimited` lifts one."""
 
@@ -62,7 +65,7 @@ class Quota(Section):
     gpu_hours: NumberLimit = None
     cpu_hours: NumberLimit = None
     cost: NumberLimit = None
-    per: Annotated[Period, PlainValidator(_period)] | None = None
+    per: TypedPeriod | None = None
     when_spent: Annotated[Literal["block", "stop"], ANY_CASE] | None = None
 
     def allowances(self, fallback: "Quota | None" = None) -> dict[str, Allowance]:

@@ -2,14 +2,16 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from hubslice_config import Catalog, Pool
-from hubslice_config.charges import Priced, price
+from hubslice_config.charges import Charge, Priced, price
 from hubslice_config.periods import Window, window
-from hubslice_config.quotas import Allowance
+from hubslice_config.quotas import BUDGETS, Allowance
 
 from .cluster.admission import Admitted
 from .cluster.amounts import Amounts
@@ -17,10 +19,11 @@ from .cluster.objects import PodSpec
 from .cluster.view import ClusterView
 from .people import People, Person
 from .policy.decision import Ask, Decision, State, decide
+from .policy.grants import Enlargement, Grant
 from .policy.quota import PERSONAL, Limit, Standing, limits_of
 from .policy.room import Room
 from .policy.stamp import Stamp, account_scope, team_scope
-from .policy.stops import Stop, earliest_stop
+from .policy.stops import Stop, earliest_stop, stop_or_shrink
 from .store import Store
 from .store.ledger import Change, Run
 
@@ -62,7 +65,7 @@ class Gate:
         log: logging.Logger,
     ) -> None:
         self.catalog, self.people, self.clock = catalog, people, clock
-        self.upgrades, self.ledger, self.journal = store
+        self.grants, self.requests, self.restarts, self.ledger, self.journal = store
         self.view = ClusterView(self.ledger.installation, namespace, self._adopt, clock, log)
         users = {people.normalize(name): quota for name, quota in catalog.quotas.users.items()}
         quotas = catalog.quotas.model_copy(update={"users": users})
@@ -94,52 +97,94 @@ class Gate:
             else:
                 return Payers(person, teams, allowances, now)
 
-    def standing(self, payers: Payers) -> Standing:
+    async def payers_of(self, run: Run) -> Payers:
+        return await self.payers(self.owner_of(run), [run.stamp.team] if run.stamp.team else [])
+
+    def grants_of(self, payers: Payers) -> dict[int, Grant]:
+        person = payers.person
+        holders = [*payers.allowances, *(f"group:{group.casefold()}" for group in person.groups)]
+        grants = self.grants.in_force(person.account, holders, payers.now)
+        return {n: grant for n, grant in grants.items() if grant.team in (None, *payers.teams)}
+
+    def standing(self, payers: Payers, enlargement: Enlargement | None = None) -> Standing:
+        """`enlargement` is that of a server which is about to start."""
         person, _, allowances, now = payers
-        own, holdings = account_scope(person.account), self.view.holdings
-        grants = self.upgrades.grants_of(person.account)
-        in_force = {number: grant for number, grant in grants.items() if now < grant.expires_at}
-        granted = {
-            s.grant_id: s.charge for s in holdings.of(own).values() if s.grant_id in in_force
+        own, grants = account_scope(person.account), self.grants_of(payers)
+        in_use = self._grants_in_use(person.account) if grants else {}
+        lifts: dict[str, list[Charge]] = {own: [c for n, c in in_use.items() if n in grants]}
+        if enlargement:
+            lifts[own].append(enlargement.size.beyond(enlargement.base))
+        for grant in grants.values():
+            if amount := grant.wish.amount:
+                scope = own if grant.wish.scope == PERSONAL else grant.wish.scope
+                lifts.setdefault(scope, []).append({grant.wish.budget: amount})
+
+        limits: list[Limit] = []
+        for scope, named in allowances.items():
+            spent = {
+                budget: (period, self.ledger.spent(scope, period, budget, now))
+                for budget, period in self._windows(named, now).items()
+            }
+            shown, held = PERSONAL if scope == own else scope, self.view.holdings.total(scope)
+            limits += limits_of(
+                shown, named, held, spent, lifts.get(scope, []), self.catalog.currency, now
+            )
+        spare = {
+            grant.wish.template: grant
+            for grant in sorted(grants.values(), key=lambda grant: -grant.expires_at)
+            if grant.wish.kind == "template" and grant.id not in in_use
         }
+        return Standing(now, limits, spare, self.enforces(person))
 
-        def limits() -> Iterator[Limit]:
-            for scope, named in allowances.items():
-                spent = {
-                    budget: (period, self.ledger.spent(scope, period, budget, now))
-                    for budget, period in self._windows(named, now).items()
-                }
-                shown, lifts = (PERSONAL, [*granted.values()]) if scope == own else (scope, [])
-                held = holdings.total(scope)
-                yield from limits_of(shown, named, held, spent, lifts, self.catalog.currency, now)
-
-        soonest_last = sorted(in_force.values(), key=lambda grant: -grant.expires_at)
-        spare = {grant.template: grant for grant in soonest_last if grant.id not in granted}
-        return Standing(now, list(limits()), spare, self.enforces(person))
+    def _grants_in_use(self, account: str) -> dict[int, Charge]:
+        """By id, with what each puts on top of the person's limits."""
+        in_use: dict[int, Charge] = {}
+        for stamp in self.view.holdings.of(account_scope(account)).values():
+            run = self.ledger.runs.get(stamp.run)
+            grant_id = run.grant_id if run else stamp.grant_id
+            if grant_id:
+                in_use[grant_id] = {k: v for k, v in stamp.charge.items() if k not in BUDGETS}
+            if run and (larger := run.enlargement):
+                in_use[larger.grant_id] = {} if grant_id else larger.size.beyond(larger.base)
+            elif not run and stamp.size_grant_id:
+                in_use[stamp.size_grant_id] = {}
+        return in_use
 
     def size(self, candidate: Candidate) -> Sized:
         return self._size(candidate.name, self.view.admit(candidate.spec or _NOTHING))
 
-    def decide(self, candidate: Candidate, standing: Standing) -> Decision:
+    def ask_and_room(self, candidate: Candidate) -> tuple[Ask, Room]:
         pod, ask, pool, _ = self.size(candidate)
         if candidate.spec is None:
-            return decide(ask, standing, Room(None, cause="Its size is set when it starts."))
+            return ask, Room(None, cause="Its size is set when it starts.")
         room = self.view.room(pod)
         if pool and pool.autoscale and not room.free:
             to_come = pool.autoscale.max_nodes - self.view.count_nodes(pool.labels)
             ask = ask._replace(nodes_to_come=max(to_come, 0))
+        return ask, room
+
+    def decide(self, candidate: Candidate, standing: Standing) -> Decision:
+        ask, room = self.ask_and_room(candidate)
         return decide(ask, standing, room)
 
     def admit(
-        self, payers: Payers, candidate: Candidate, pod_key: str, may_change: bool = False
+        self,
+        payers: Payers,
+        candidate: Candidate,
+        pod_key: str,
+        may_change: bool = False,
+        enlargement: Enlargement | None = None,
     ) -> tuple[Decision, Stamp | None]:
         """Decide and reserve in one turn of the loop, so that no two starts get one place.
 
         `may_change`: a hook may yet add the toleration or selector that makes the pod fit.
         """
         size, account = self.size(candidate), payers.person.account
-        with self.view.replacing(pod_key, account):
-            standing = self.standing(payers)
+        with self.view.reservations.replacing(pod_key, account):
+            if enlargement and enlargement.grant_id in self._grants_in_use(account):
+                reason = "Another of your servers has the approved size."
+                return Decision(State.OVER_QUOTA, None, "Over your quota", reason, True), None
+            standing = self.standing(payers, enlargement)
             decision = self.decide(candidate, standing)
         if may_change and decision.state is State.NEVER_FITS:
             decision = decide(size.ask, standing, Room(None))
@@ -148,12 +193,29 @@ class Gate:
         grant_id = decision.grant.id if decision.grant else None
         team = next(iter(payers.teams), None)
         stamp = self._stamp(uuid.uuid4().hex, account, candidate.name, size.priced, team, grant_id)
-        self.view.reserve(pod_key, stamp, size.pod)
+        if enlargement:
+            stamp = replace(stamp, size_grant_id=enlargement.grant_id)
+        self.view.reservations.reserve(pod_key, stamp, size.pod)
         return decision, stamp
 
-    async def announce(self, stamp: Stamp, pod_key: str, user_name: str, server: str) -> None:
+    async def announce(
+        self,
+        stamp: Stamp,
+        pod_key: str,
+        user_name: str,
+        server: str,
+        enlargement: Enlargement | None = None,
+    ) -> None:
         """Write down a run whose pod is about to be created."""
-        run = Run(stamp, pod_key, user_name, server, created_at=self.clock())
+        run = Run(
+            stamp,
+            pod_key,
+            user_name,
+            server,
+            self.clock(),
+            grant_id=stamp.grant_id,
+            enlargement=enlargement,
+        )
         # An earlier try whose pod never came would later be charged for this pod's events.
         earlier = {key for key, each in self.ledger.runs.items() if each.pod_key == pod_key}
         earlier -= self.view.departed.keys()
@@ -174,21 +236,26 @@ class Gate:
         return self.people.with_account(account) or Person(run.user_name, account)
 
     async def forced_stop(self, run: Run) -> Stop | None:
-        """The earliest, from any cause."""
-        stamp = run.stamp
-        payers = await self.payers(self.owner_of(run), [stamp.team] if stamp.team else [])
-        grant_ends_at = None
-        if stamp.grant_id is not None:
-            grant = self.upgrades.grants_of(stamp.account).get(stamp.grant_id)
-            grant_ends_at = grant.expires_at if grant else payers.now
-        return earliest_stop(
-            stamp.charge,
-            self.standing(payers).limits,
+        """The earliest, from any cause. The end of an enlargement is a shrink."""
+        payers = await self.payers_of(run)
+        grants, standing = self.grants_of(payers), self.standing(payers)
+
+        def end_of(grant_id: int) -> int:
+            return grants[grant_id].expires_at if grant_id in grants else payers.now
+
+        grant_ends_at = end_of(run.grant_id) if run.grant_id else None
+        renewal = standing.spare_grants.get(run.stamp.template)
+        if grant_ends_at and renewal and grant_ends_at < renewal.expires_at:
+            grant_ends_at = renewal.used_from(grant_ends_at).expires_at
+        stop = earliest_stop(
+            run.stamp.charge,
+            standing.limits,
             payers.now,
             running=True,
             time_up_at=run.time_up_at,
             grant_ends_at=grant_ends_at,
         )
+        return stop_or_shrink(stop, end_of(run.enlargement.grant_id) if run.enlargement else None)
 
     def _windows(self, allowances: Mapping[str, Allowance], now: int) -> dict[str, Window]:
         zone = self.catalog.time_zone
@@ -238,7 +305,8 @@ class Gate:
             grant_id,
             template.max_hours if template else None,
             template.extend_to_hours if template else None,
-            template.before_stop.grace if template and template.before_stop else 0,
+            unit_rates={unit: rate for unit, rate in priced.unit_rates.items() if rate},
+            grace=template.before_stop.grace if template and template.before_stop else 0,
         )
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, Protocol
 
+from jupyterhub import orm
+
 
 class Person(NamedTuple):
     name: str
@@ -24,6 +26,8 @@ class People(Protocol):
 
     def named(self, name: str) -> Person | None: ...
 
+    def admins(self) -> list[str]: ...
+
     def with_account(self, account: str) -> Person | None: ...
 
 
@@ -37,6 +41,9 @@ class HubPeople:
     def named(self, name: str) -> Person | None:
         user = self._hub.users.get(name)
         return Person.of(user) if user else None
+
+    def admins(self) -> list[str]:
+        return [user.name for user in orm.Role.find(self._hub.db, "admin").users]
 
     def with_account(self, account: str) -> Person | None:
         number = account.partition(":")[0]

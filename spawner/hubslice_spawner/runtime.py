@@ -18,8 +18,13 @@ from .gate import Gate
 from .people import HubPeople
 from .store import Store
 from .store.database import Database, url_beside
+from .upgrading.desk import Desk
+from .upgrading.grant_keeper import GrantKeeper
+from .upgrading.resizer import Resizer
+from .upgrading.restarter import Restarter
 from .upkeep.bookkeeper import Bookkeeper
 from .upkeep.hub_api import HubApi, new_service
+from .upkeep.loops import keep_doing
 from .upkeep.messenger import Messenger, Receiver
 from .upkeep.warden import Warden
 
@@ -106,10 +111,18 @@ class HubSlice(LoggingConfigurable):
         receivers = [Receiver(url, self.log) for url in self.notify_urls]
         messenger = Messenger(gate, receivers)
         hub_api = HubApi(hub, self.service["api_token"], gate, self.log)
-        view.in_background(Bookkeeper(gate, messenger).run(self.log))
-        warden = view.in_background(Warden(gate, messenger, hub_api.stop).run(self.log))
+        self.desk = Desk(gate, messenger)
+        self.restarter = Restarter(gate, self.desk, hub_api, messenger, self.log)
+        view.in_background(self.restarter.resume())
+        workers = (
+            Bookkeeper(gate, messenger),
+            Warden(gate, messenger, hub_api.stop),
+            Resizer(gate, messenger),
+            GrantKeeper(gate),
+        )
+        loops = [view.in_background(keep_doing(w.reconcile, w.rest, self.log)) for w in workers]
         for receiver in receivers:  # or the hub's exit would wait for a dead one's backlog
-            warden.add_done_callback(receiver.close)
+            loops[0].add_done_callback(receiver.close)
         return gate
 
 

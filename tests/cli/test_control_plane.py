@@ -5,7 +5,7 @@ import pytest
 
 from hubslice_cli.local.kube_api import KubeApi, KubeApiError
 from hubslice_cli.local.nodes import add_node, node
-from hubslice_cli.local.rbac import CHART_RULES, CLUSTER_READ_RULES
+from hubslice_cli.local.rbac import CHART_RULES, EXTRA_CLUSTER_RULES
 from tests.cli.support import eventually, listening_addresses, those
 
 pytestmark = pytest.mark.cluster
@@ -27,7 +27,7 @@ def test_an_account_has_the_given_rights_and_no_others(local_plane, space):
             with pytest.raises(KubeApiError, match=r"403: .* is forbidden"):
                 api.get(path)
 
-        local_plane.kubeconfig_for("hub", space.name, rules=[], cluster_rules=CLUSTER_READ_RULES)
+        local_plane.kubeconfig_for("hub", space.name, rules=[], cluster_rules=EXTRA_CLUSTER_RULES)
         assert api.get("/api/v1/nodes")["items"]
         with pytest.raises(KubeApiError, match="403"):
             api.get(f"/api/v1/namespaces/{space.name}/secrets")

@@ -3,16 +3,18 @@ from fractions import Fraction
 import pytest
 
 from hubslice_spawner.policy.decision import Ask, decide
-from hubslice_spawner.policy.quota import HOUR, Grant, Limit, Standing
+from hubslice_spawner.policy.grants import Grant, Wish
+from hubslice_spawner.policy.quota import Limit, Standing
 from hubslice_spawner.policy.room import Room, Shortage
 
 SEVENTH = {"cpu": Fraction(1), "gpus": Fraction(1, 7)}
+GRANT = Grant(1, "account:1", Wish(2, "t"), lapses_at=10**9)
 FIXED, UNDECLARED = {"fixed_pool": True}, {}
 
 
 def holding(count, grants=(), scope="user"):
     limit = Limit(scope, "gpus", count * SEVENTH["gpus"], Fraction(1))
-    return Standing(0, [limit], {grant.template: grant for grant in grants})
+    return Standing(0, [limit], {grant.wish.template: grant for grant in grants})
 
 
 @pytest.mark.parametrize(
@@ -54,17 +56,11 @@ def test_nobody_is_told_to_request_what_can_never_fit():
 
 
 def test_a_grant_is_spent_only_where_it_is_needed():
-    grant = Grant(1, "t", hours=2, granted_at=0)
+    grant = GRANT
     assert decide(Ask("t", SEVENTH), holding(0, [grant]), Room(1)).grant is None
     assert decide(Ask("t", SEVENTH), holding(7, [grant]), Room(1)).grant == grant
 
 
 def test_a_grant_does_not_lift_a_teams_limit():
-    decision = decide(Ask("t", SEVENTH), holding(7, [Grant(1, "t", 2, 0)], "team:a"), Room(1))
+    decision = decide(Ask("t", SEVENTH), holding(7, [GRANT], "team:a"), Room(1))
     assert (decision.refused, decision.requestable) == (True, False)
-
-
-def test_a_grant_lapses_unused_or_ends_with_its_hours():
-    grant = Grant(1, "t", hours=2, granted_at=0)
-    assert grant.expires_at == 14 * 24 * HOUR
-    assert grant.used_from(HOUR).used_from(2 * HOUR).expires_at == 3 * HOUR

@@ -11,7 +11,6 @@ from tests.hubs import eventually, filler_pod, running_hub, with_hubslice
 pytestmark = pytest.mark.cluster
 
 SLICE = "nvidia.com/mig-1g.10gb"
-VOLUMES = "/api/v1/persistentvolumes"
 OTHERS = "/api/v1/namespaces/default/pods"
 
 
@@ -68,20 +67,7 @@ def shared_hub(plane, add_nodes, tmp_path_factory):
         node("a100", labels={"pool": "a100"}, resources={SLICE: 3, "nvidia.com/mig-2g.20gb": 1}),
     )
     with running_hub(plane, tmp_path_factory.mktemp("hub"), CONFIG + with_hubslice(CATALOG)) as hub:
-        zone = {"matchExpressions": [{"key": "zone", "operator": "In", "values": ["far"]}]}
-        storage = {"accessModes": ["ReadWriteOnce"], "storageClassName": "far"}
-        volume = storage | {
-            "capacity": {"storage": "1Gi"},
-            "local": {"path": "/far"},
-            "claimRef": {"namespace": hub.namespace, "name": "far"},
-            "nodeAffinity": {"required": {"nodeSelectorTerms": [zone]}},
-        }
-        claim = storage | {"resources": {"requests": {"storage": "1Gi"}}}
-        claims = hub.in_namespace("persistentvolumeclaims")
-        plane.api.post(VOLUMES, {"metadata": {"name": "far"}, "spec": volume})
-        eventually(lambda: plane.api.get(f"{VOLUMES}/far")["status"]["phase"] == "Available")
-        plane.api.post(claims, {"metadata": {"name": "far"}, "spec": claim})
-        eventually(lambda: plane.api.get(f"{claims}/far")["status"]["phase"] == "Bound", 30)
+        hub.add_volume("far")
         yield hub
 
 

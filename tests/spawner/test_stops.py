@@ -3,6 +3,7 @@
 import pytest
 
 from hubslice_config import load_catalog
+from hubslice_spawner.policy.grants import Wish
 from tests.simulation import HOUR, Simulation, epoch
 
 CATALOG = {
@@ -145,8 +146,7 @@ async def test_a_stop_cut_short_by_a_crash_is_carried_out_after_it(hub):
 
 
 async def test_a_granted_server_stops_with_its_hours(hub):
-    request = await hub.gate.upgrades.ask("1:ann", "ann", "granted", 1, "")
-    await hub.gate.upgrades.decide(request.id, True, "admin", "")
+    await hub.grant("ann", Wish(1, "granted"))
     hub.now += HOUR
     await hub.start("ann", "granted")
     await hub.tick()

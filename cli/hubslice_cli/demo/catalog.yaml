@@ -89,3 +89,6 @@ templates:
 
 quotas:
   default: {cpu: 8, memory: 32Gi, gpus: 1}
+
+approvals:
+  more-memory: {memory: 16Gi, max_hours: 4, cap_hours: 12, per: week}

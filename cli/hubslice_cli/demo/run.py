@@ -32,6 +32,9 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _HUB_CONFIG = """\
 c.JupyterHub.allow_named_servers = True
 c.KubeSpawner.port = {notebook_port}  # another Jupyter on this machine may hold 8888
+# The node agent keeps homes by itself. This tells the hub so.
+c.KubeSpawner.volumes = [{{"name": "home", "nfs": {{"server": "localhost", "path": "/homes"}}}}]
+c.KubeSpawner.volume_mounts = [{{"name": "home", "mountPath": "/home/jovyan"}}]
 
 from hubslice_spawner import configure
 
@@ -95,8 +98,8 @@ def _hub(plane: ControlPlane, directory: Path, port: int, catalog: Path) -> Loca
     kubeconfig = plane.kubeconfig_for(
         "hub",
         NAMESPACE,
-        rules=rbac.CHART_RULES + rbac.NAMESPACE_READ_RULES,
-        cluster_rules=rbac.CLUSTER_READ_RULES,
+        rules=rbac.CHART_RULES + rbac.EXTRA_RULES,
+        cluster_rules=rbac.EXTRA_CLUSTER_RULES,
     )
     config = _HUB_CONFIG.format(catalog=str(catalog), notebook_port=free_port())
     return LocalHub(directory, kubeconfig=kubeconfig, config=config, namespace=NAMESPACE, port=port)

@@ -16,12 +16,14 @@ CHART_RULES: list[Object] = [
     {"apiGroups": [""], "resources": ["events"], "verbs": READ},
 ]
 
-# What HubSlice reads besides, to count what is free: in the hub's namespace, and everywhere.
-NAMESPACE_READ_RULES: list[Object] = [
+# What HubSlice may do besides: in the hub's namespace, and everywhere.
+EXTRA_RULES: list[Object] = [
     {"apiGroups": [""], "resources": ["resourcequotas", "limitranges"], "verbs": READ},
+    {"apiGroups": [""], "resources": ["pods/resize"], "verbs": ["patch"]},
 ]
-CLUSTER_READ_RULES: list[Object] = [
+EXTRA_CLUSTER_RULES: list[Object] = [
     {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": READ},
+    {"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["get"]},
     {"apiGroups": ["scheduling.k8s.io"], "resources": ["priorityclasses"], "verbs": READ},
     {"apiGroups": ["node.k8s.io"], "resources": ["runtimeclasses"], "verbs": READ},
 ]

@@ -68,6 +68,19 @@ def held_by(pod: Pod) -> Amounts:
     return add(total, amounts(pod.spec.overhead))
 
 
+def given_to(pod: Pod) -> Amounts:
+    """What an existing pod really has, whatever size it has been asked to take."""
+    status = pod.status
+    reported = {s.name: s for s in status.container_statuses + status.init_container_statuses}
+
+    def of_container(container: Container) -> Amounts:
+        now = reported.get(container.name, container)
+        return amounts(container.resources.requests) | amounts(now.resources.requests)
+
+    total = pod_total(pod.spec, of_container, pod.spec.resources.requests)
+    return add(total, amounts(pod.spec.overhead))
+
+
 def is_extended(resource: str) -> bool:
     return "/" in resource and "kubernetes.io/" not in resource
 

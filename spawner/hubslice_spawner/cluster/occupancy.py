@@ -16,6 +16,8 @@ from .amounts import Amounts, describe, is_extended
 from .placement import Demand, NodeFacts, is_passing, selects, untolerated
 
 Requests = tuple[tuple[str, int], ...]
+Place = tuple[str, int, Requests]
+"""A node, a priority, and what is taken there."""
 
 
 class _Hurdle(IntEnum):
@@ -69,7 +71,7 @@ class Occupancy:
         self.version = 0
         self._nodes: dict[str, NodeFacts] = {}
         self._used: dict[str, dict[int, Amounts]] = {}  # by node, then by priority
-        self._occupants: dict[str, tuple[str, int, Requests]] = {}
+        self._occupants: dict[str, Place] = {}
         self._expected: dict[str, Demand] = {}
         self._homeless: dict[str, Demand] = {}
         self._settled = -1
@@ -86,13 +88,13 @@ class Occupancy:
         self._touch(name)
         for key, demand in self._expected.items():
             if key in self._occupants and self._occupants[key][0] == name:
-                self._move(key, None)
+                self.put(key, None)
                 self._homeless[key] = demand
 
     def occupy(self, key: str, node: str, priority: int, requests: Amounts) -> None:
         self._expected.pop(key, None)
         self._homeless.pop(key, None)
-        self._move(key, (node, priority, _shared((*requests.items(), ("pods", 1)))))
+        self.put(key, (node, priority, _shared((*requests.items(), ("pods", 1)))))
 
     def expect(self, key: str, demand: Demand) -> None:
         """Hold a place for a pod that is not bound yet, where it is likely to land."""
@@ -101,10 +103,13 @@ class Occupancy:
             self._expected[key] = self._homeless[key] = demand
             self._house(key, demand)
 
+    def place_of(self, key: str) -> Place | None:
+        return self._occupants.get(key)
+
     def vacate(self, key: str) -> None:
         self._expected.pop(key, None)
         self._homeless.pop(key, None)
-        self._move(key, None)
+        self.put(key, None)
 
     @contextmanager
     def without(self, *keys: str) -> Iterator[None]:
@@ -113,13 +118,13 @@ class Occupancy:
         away = {key: self._occupants[key] for key in keys if key in self._occupants}
         homeless, self._homeless = self._homeless, {}
         for key in away:
-            self._move(key, None)
+            self.put(key, None)
         try:
             yield
         finally:
             self._homeless = homeless
             for key, place in away.items():
-                self._move(key, place)
+                self.put(key, place)
 
     def room(self, demand: Demand) -> Room:
         self._settle()
@@ -143,9 +148,9 @@ class Occupancy:
             packs = is_extended(demand.requests[0][0])
             node = (min if packs else max)(spare, key=spare.__getitem__)
             del self._homeless[key]
-            self._move(key, (node, demand.priority, demand.requests))
+            self.put(key, (node, demand.priority, demand.requests))
 
-    def _move(self, key: str, place: tuple[str, int, Requests] | None) -> None:
+    def put(self, key: str, place: Place | None) -> None:
         former = self._occupants.get(key)
         if former == place:
             return

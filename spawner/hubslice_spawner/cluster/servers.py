@@ -5,16 +5,15 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
-
-from hubslice_config.charges import reserved
-
+from ..policy.grants import Size
 from ..policy.stamp import ANNOTATION, Stamp
-from .amounts import Amounts
+from .amounts import Amounts, amounts, given_to, held_by
 from .notebooks import Json
+from .objects import Container, ContainerStatus, Pod, Resources
 
 _USER = "hub.jupyter.org/username"
 _SERVER = "hub.jupyter.org/servername"
+NOTEBOOK = "notebook"
 FINISHED = ("Succeeded", "Failed")
 
 Adopt = Callable[[str, str, Amounts, dict[str, str]], Stamp]
@@ -27,6 +26,9 @@ class Server(NamedTuple):
     user: str
     name: str
     stamp: Stamp
+    """With what it holds: during a resize, the larger of its two sizes."""
+    billed: Stamp
+    """With what it really has."""
     stamped: bool
     node: str
     bound_at: int | None
@@ -37,6 +39,9 @@ class Server(NamedTuple):
     fate: str
     """Why it ended, were it to end now."""
     last_oom: int | None
+    size: Size
+    actual_size: Size
+    resize_problem: str
 
 
 def stamp_on(pod: Json) -> Stamp | None:
@@ -45,15 +50,13 @@ def stamp_on(pod: Json) -> Stamp | None:
     return None
 
 
-def read_server(
-    key: str, pod: Json, requests: Amounts, installation: str, adopt: Adopt
-) -> Server | None:
+def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) -> Server | None:
     """None for a pod that is not this hub's."""
     metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]
     annotations, own = metadata.get("annotations", {}), stamp_on(pod)
     if _USER not in annotations or (own and own.installation != installation):
         return None
-    user = annotations[_USER]
+    user, requests = annotations[_USER], held_by(slim)
     stamp = own or adopt(metadata["uid"], user, requests, spec.get("nodeSelector", {}))
 
     conditions = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
@@ -71,13 +74,15 @@ def read_server(
         fate = "exited"
     else:
         fate = "deleted"
+    size = _size(slim.spec.containers)
+    pending = conditions.get("PodResizePending") or conditions.get("PodResizeInProgress") or {}
     return Server(
         key,
         metadata["uid"],
         user,
         annotations.get(_SERVER, ""),
-        # The pod is the truth: a webhook or a LimitRange may have changed its size.
-        msgspec.structs.replace(stamp, charge=stamp.charge | reserved(requests)),
+        stamp.resized(requests),
+        stamp.resized(given_to(slim)),
         stamped=own is not None,
         node=spec.get("nodeName", ""),
         bound_at=seconds(bound or metadata["creationTimestamp"]) if "nodeName" in spec else None,
@@ -87,6 +92,19 @@ def read_server(
         finished_at=_latest(ends),
         fate=fate,
         last_oom=_latest([end for end in ends + earlier if end.get("reason") == "OOMKilled"]),
+        size=size or Size(),
+        actual_size=_size(slim.status.container_statuses) or size or Size(),
+        resize_problem=pending.get("reason", ""),
+    )
+
+
+def _size(containers: tuple[Container | ContainerStatus, ...]) -> Size | None:
+    resources = next((each.resources for each in containers if each.name == NOTEBOOK), Resources())
+    stated = [amounts(resources.requests), amounts(resources.limits)]
+    return (
+        Size(*(each.get(name, 0) for each in stated for name in ("cpu", "memory")))
+        if any(stated)
+        else None
     )
 
 

@@ -2,27 +2,27 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 
 from ..policy.room import Room, Shortage
-from ..policy.stamp import Stamp, account_scope
 from . import objects
 from .admission import AdmissionRules, Admitted, admit
 from .amounts import held_by
 from .holdings import Holdings
-from .notebooks import Json, NotebookPods, PodEvents, time_of
+from .notebooks import Json, NotebookPods, PodEvents
 from .occupancy import Occupancy
 from .placement import NodeFacts
+from .pod_requests import PodRequests
 from .probe import probe_admission
+from .reservations import Reservations
 from .resource_quotas import namespace_room
 from .servers import FINISHED, Adopt, Server, read_server, seconds
 from .signals import Signals
-from .watch import ApiRefused, Kind, Watch, call
+from .watch import Kind, Watch
 
 T = TypeVar("T")
 
@@ -33,6 +33,8 @@ class ClusterView:
     """`signals` tells of a notebook's pod under its key, of any change under None, and of
     what the ledger follows under "servers".
     """
+
+    requests: PodRequests
 
     def __init__(
         self,
@@ -55,7 +57,7 @@ class ClusterView:
         self._api: Any = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._occupancy = Occupancy()
-        self._starts: dict[str, tuple[str, Admitted]] = {}  # by pod key: the run, and its pod
+        self.reservations = Reservations(self.servers, self.holdings, self._occupancy, self.signals)
         self._rules = AdmissionRules()
         self._notebooks: dict[tuple[str | None, str], NotebookPods] = {}
         self._events: dict[str | None, PodEvents] = {}
@@ -73,7 +75,7 @@ class ClusterView:
             self._mirror(Kind("resourcequotas", namespace=namespace), objects.ResourceQuota)
 
     def start(self, api: Any) -> None:
-        self._api = api
+        self._api, self.requests = api, PodRequests(api)
         if self._namespace:
             self.in_background(self._keep_probing(self._namespace))
         for watch in self._watches():
@@ -119,7 +121,7 @@ class ClusterView:
             return Room(0, Shortage.NAMESPACE_FORBIDS, pod.forbidden)
         share = None
         if self._quotas:
-            on_their_way = [other for _, other in self._starts.values()]
+            on_their_way = self.reservations.on_their_way()
             share = namespace_room(pod, self._quotas.values(), on_their_way)
             if share and not share.free:
                 return share
@@ -137,62 +139,9 @@ class ClusterView:
         """Whether it is ready, and since when if we know. None while nodes cannot be seen."""
         return self._node_health.get(name, (False, None)) if self.nodes.live else None
 
-    async def events_of(self, key: str, uid: str, since: int) -> dict[str, int]:
-        """When each kind of event last befell a pod, which may be gone."""
-        namespace, _, name = key.partition("/")
-        pod = f"involvedObject.uid={uid}" if uid else f"involvedObject.name={name}"
-        path = Kind("events", namespace=namespace).path
-        try:
-            async with call(self._api, "GET", path, {"fieldSelector": pod}) as response:
-                events = (await response.json())["items"]
-        except ApiRefused as error:
-            if error.status != 403:
-                raise
-            return {}
-        times = sorted((seconds(time_of(event)), event.get("reason", "")) for event in events)
-        return {reason: at for at, reason in times if uid or at >= since}
-
-    async def delete_pod(self, key: str, uid: str, grace: int) -> None:
-        """A newer pod of the same name is spared."""
-        namespace, _, name = key.partition("/")
-        path = f"{Kind('pods', namespace=namespace).path}/{name}"
-        options = {"preconditions": {"uid": uid}, "gracePeriodSeconds": grace}
-        try:
-            async with call(self._api, "DELETE", path, {}, options):
-                pass
-        except ApiRefused as error:
-            if error.status not in (404, 409):
-                raise
-
-    def reserve(self, key: str, stamp: Stamp, pod: Admitted) -> None:
-        """Count a start until its own pod shows up in the watch, or it is released."""
-        self._starts[key] = (stamp.run, pod)
-        self.holdings.set(_start_key(key), stamp)
-        self._occupancy.expect(_start_key(key), pod.demand)
-        self.signals.notify()
-
-    def release(self, key: str, run: str) -> None:
-        if key in self._starts and self._starts[key][0] == run:
-            del self._starts[key]
-            self.holdings.set(_start_key(key), None)
-            self._occupancy.vacate(_start_key(key))
-            self.signals.notify()
-
-    @contextmanager
-    def replacing(self, key: str, account: str) -> Iterator[None]:
-        """Leave out a start's own reservation, and the leftover pod that it would replace."""
-        held = self.holdings.of(account_scope(account))
-        own = [each for each in (key, _start_key(key)) if each in held]
-        if not own:
-            yield
-            return
-        starts = self._starts
-        self._starts = {other: start for other, start in starts.items() if other != key}
-        try:
-            with self.holdings.without(own), self._occupancy.without(*own):
-                yield
-        finally:
-            self._starts = starts
+    def pod(self, key: str) -> Json:
+        """The whole pod of one of `servers`."""
+        return next(each.pods[key] for each in self._notebooks.values() if key in each.pods)
 
     def _watches(self) -> list[Watch[Any]]:
         followers: list[NotebookPods | PodEvents] = [*self._notebooks.values()]
@@ -222,8 +171,7 @@ class ClusterView:
         self._rules.runtime_classes = live.get("runtimeclasses")
         self._quotas = live.get("resourcequotas", {})
         self.admit.cache_clear()
-        self._tell_the_ledger()
-        self.signals.notify()
+        self.tell_of_servers()
 
     async def _keep_probing(self, namespace: str) -> None:
         while True:
@@ -247,7 +195,7 @@ class ClusterView:
             is_ready = ready is None or ready.status == "True"
             self._node_health[name] = (is_ready, seconds(since) if since else None)
         if former != self._node_health.get(name):
-            self._tell_the_ledger()
+            self.tell_of_servers()
         self.signals.notify()
 
     def _on_pod(self, key: str, pod: objects.Pod | None) -> None:
@@ -278,7 +226,7 @@ class ClusterView:
             if pod.status.phase not in FINISHED and not self._seat(key, pod):
                 spec = msgspec.convert(whole["spec"], objects.PodSpec)
                 self._occupancy.expect(key, admit(spec, self._rules).demand)
-            server = read_server(key, whole, held_by(pod), self._installation, self._adopt)
+            server = read_server(key, whole, pod, self._installation, self._adopt)
 
         former = self.servers.pop(key, None)
         # After a gap in the watch nobody knows when it went, and the ledger must look for evidence.
@@ -286,16 +234,13 @@ class ClusterView:
             self.departed[former.stamp.run] = (former, self._clock())
         if server:
             self.servers[key] = server
-            self.release(key, server.stamp.run)
+            self.reservations.release(key, server.stamp.run)
         self.holdings.set(key, server.stamp if server and not server.finished else None)
+        self.reservations.follow(key)
         self.signals.notify(key)
-        self.signals.notify()
-        self._tell_the_ledger()
+        self.tell_of_servers()
 
-    def _tell_the_ledger(self) -> None:
+    def tell_of_servers(self) -> None:
         self.servers_changed = True
         self.signals.notify("servers")
-
-
-def _start_key(key: str) -> str:
-    return f"start:{key}"
+        self.signals.notify()

@@ -74,11 +74,12 @@ async def call(
     api: Any, method: str, path: str, query: dict[str, Any], body: object = None
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     """A request through the Kubernetes client, without its slow models."""
+    form = "strategic-merge-patch+json" if method == "PATCH" else "json"
     response = await api.call_api(
         path,
         method,
         query_params=[(name, value) for name, value in query.items() if value],
-        header_params={"Accept": "application/json"},
+        header_params={"Accept": "application/json", "Content-Type": f"application/{form}"},
         body=body,
         auth_settings=["BearerToken"],
         _preload_content=False,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from hubslice_config.charges import Charge
 
-from .quota import HOUR, Grant, Limit, Standing, exceeds
+from .grants import HOUR, Grant
+from .quota import Limit, Standing, exceeds
 from .room import Room, Shortage
 from .stops import Stop, earliest_stop
 from .words import budget_name, duration, name_of, sentence, show, whose
@@ -48,9 +49,6 @@ class Decision(NamedTuple):
     """It would have been refused, if limits were enforced."""
 
 
-_ASK_FOR_IT = "press \u201cRequest upgrade\u201d in a notebook"
-
-
 def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
     decision = _judge(ask, standing, room)
     if not standing.enforced:
@@ -70,7 +68,7 @@ def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
 
 
 def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
-    capacity = _capacity(ask, room)
+    capacity = capacity_of(ask, room)
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return capacity  # no approval would help
 
@@ -85,17 +83,17 @@ def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
         return capacity._replace(grant=grant)
     if ask.on_request:
         state, status = State.ON_REQUEST, "Needs approval"
-        reason = f"An admin has to approve it first: {_ASK_FOR_IT}."
+        reason = "It starts once a request for it is approved."
     else:
         state, status = State.OVER_QUOTA, "Over your quota"
         fits_alone = all(ask.charge[each.resource] <= (each.limit or 0) for each in exceeded)
         next_step = "Stop another server" if fits_alone else "Pick a smaller one"
-        needs = " ".join(_needs(ask.charge, limit) for limit in exceeded)
-        reason = f"{needs} {next_step}, or {_ASK_FOR_IT}."
+        shortfall = " ".join(needs(ask.charge, limit) for limit in exceeded)
+        reason = f"{shortfall} {next_step}, or request an upgrade."
     return Decision(state, room.free, status, reason, refused=True, requestable=True)
 
 
-def _needs(charge: Charge, limit: Limit) -> str:
+def needs(charge: Charge, limit: Limit) -> str:
     assert limit.limit is not None
     in_use = f", with {show(limit, limit.used)} in use" if limit.used else ""
     return (
@@ -108,17 +106,19 @@ def _over_firm_limit(charge: Charge, limit: Limit, now: int) -> str:
     if limit.budget is None:
         fits_alone = charge[limit.resource] <= (limit.limit or 0)
         next_step = "Wait for one of its servers to stop" if fits_alone else "Pick a smaller one"
-        return f"{_needs(charge, limit)} {next_step}."
+        return f"{needs(charge, limit)} {next_step}."
     start, end = limit.budget.window
     if now < start:
         return sentence(f"{budget_name(limit)} begins in {duration(start - now)}")
     spent = sentence(f"{budget_name(limit)} {'has ended' if now >= end else 'is spent'}")
+    if now >= end:
+        return spent
     if limit.budget.per == "term" or not limit.limit:
-        return f"{spent} Ask an admin for more."
+        return f"{spent} You can request more."
     return f"{spent} It is renewed in {duration(end - now)}."
 
 
-def _capacity(ask: Ask, room: Room) -> Decision:
+def capacity_of(ask: Ask, room: Room) -> Decision:
     """Capacity fails open: only a fixed pool is ever refused."""
     free, shortage, cause = room
     if free is None:

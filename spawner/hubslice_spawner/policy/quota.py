@@ -1,7 +1,6 @@
 """How far a person and their team are from their limits. Times are seconds since the epoch."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,30 +8,10 @@ from hubslice_config.charges import Charge
 from hubslice_config.periods import Term, Window
 from hubslice_config.quotas import Allowance
 
-HOUR = 3600
-UNUSED_GRANT_LAPSES = 14 * 24 * HOUR
+from .grants import Grant
+
 PERSONAL = "user"
 _NOTHING = Fraction(0)
-
-
-@dataclass(frozen=True)
-class Grant:
-    """One server of a template, on top of the person's own limits. Budgets and teams still hold."""
-
-    id: int
-    template: str
-    hours: float
-    granted_at: int
-    first_used_at: int | None = None
-
-    def used_from(self, now: int) -> "Grant":
-        return replace(self, first_used_at=now) if self.first_used_at is None else self
-
-    @property
-    def expires_at(self) -> int:
-        if self.first_used_at is None:
-            return self.granted_at + UNUSED_GRANT_LAPSES
-        return self.first_used_at + round(self.hours * HOUR)
 
 
 class Budget(NamedTuple):
@@ -43,6 +22,8 @@ class Budget(NamedTuple):
     """What the servers that run now spend in an hour."""
     stops: bool
     currency: str | None
+    usual: Fraction
+    """The limit without what was granted for this period."""
 
 
 class Limit(NamedTuple):
@@ -74,18 +55,20 @@ def limits_of(
     currency: str | None,
     now: int,
 ) -> Iterator[Limit]:
-    """`spent` has each budget's period and use. `granted` are the servers that run on a grant."""
+    """`spent` has each budget's period and use. `granted` comes on top of the limits."""
     for resource, (amount, per, stops) in allowances.items():
         now_held = held.get(resource, _NOTHING)
+        usual = amount or _NOTHING
+        if granted and amount is not None:
+            amount += sum(charge.get(resource, _NOTHING) for charge in granted)
         if per is None:
-            if granted and amount is not None:
-                amount += sum(charge.get(resource, _NOTHING) for charge in granted)
             yield Limit(scope, resource, now_held, amount)
         else:
             window, used = spent[resource]
             name = "term" if isinstance(per, Term) else per
-            budget = Budget(name, window, now_held, stops, currency if resource == "cost" else None)
+            unit = currency if resource == "cost" else None
             in_term = window.start <= now < window.end
+            budget = Budget(name, window, now_held, stops, unit, usual)
             yield Limit(scope, resource, used, amount if in_term else _NOTHING, budget)
 
 

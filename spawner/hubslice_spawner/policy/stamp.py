@@ -1,9 +1,12 @@
 """The terms on which a server was started. They are written on its pod, and never change."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
 import msgspec
+
+from hubslice_config.charges import resized
 
 ANNOTATION = "hubslice/stamp"
 
@@ -21,6 +24,8 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     grant_id: int | None = None
     max_hours: float | None = None
     extend_to_hours: float | None = None
+    size_grant_id: int | None = None
+    unit_rates: dict[str, Fraction] = {}
     grace: int = 0
     """Seconds that its `before_stop` command may take."""
 
@@ -29,6 +34,10 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whose limits it counts against."""
         own = account_scope(self.account)
         return (own, team_scope(self.team)) if self.team else (own,)
+
+    def resized(self, requests: Mapping[str, int]) -> "Stamp":
+        """The pod is the truth: a resize, a webhook or a LimitRange may have changed its size."""
+        return msgspec.structs.replace(self, charge=resized(self.charge, self.unit_rates, requests))
 
     def encode(self) -> str:
         return msgspec.json.encode(self, enc_hook=str).decode()

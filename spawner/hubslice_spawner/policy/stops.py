@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 from hubslice_config.charges import Charge
 
-from .quota import HOUR, Limit
+from .grants import HOUR
+from .quota import Limit
 from .words import budget_name
 
 WARNINGS = (30 * 60, 5 * 60)
 """Seconds ahead of a stop."""
+
+
+SHRINK = "shrink"
 
 
 class Stop(NamedTuple):
@@ -53,8 +57,15 @@ def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:
     at = now + math.ceil(max(limit.limit - limit.used, Fraction(0)) * HOUR / burn)
     if at < end or limit.budget.per == "term":
         return min(at, max(end, now))
-    lasts = math.ceil(limit.limit * HOUR / burn)
+    lasts = math.ceil(limit.budget.usual * HOUR / burn)
     return end + lasts if lasts < end - start else None
+
+
+def stop_or_shrink(stop: Stop | None, shrink_at: int | None) -> Stop | None:
+    """A server that stops soon anyway is not shrunk, so its owner hears of the stop in time."""
+    if shrink_at is None or (stop and stop.at <= shrink_at + WARNINGS[0]):
+        return stop
+    return Stop(shrink_at, SHRINK, "the approved hours are over")
 
 
 class Warned(NamedTuple):
@@ -70,6 +81,6 @@ def next_warning(stop: Stop | None, warned: Warned, started_at: int, now: int) -
         return Warned()
     last = WARNINGS[-1]
     # After an outage or a lowered budget, the stop is upon them unannounced.
-    if warned.level is None and stop.at <= now and now - started_at > last:
+    if warned.level != last and stop.at <= now and now - started_at > last:
         return Warned(last, now + last)
     return Warned(due[-1], warned.not_before)

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 from hubslice_config.quantities import format_bytes, format_cards, format_cores, format_number
 
+from .grants import Size, Wish
 from .quota import Limit
 
 _NAMES = {
@@ -50,6 +51,26 @@ def budget_name(limit: Limit) -> str:
     period = "for the term" if limit.budget.per == "term" else f"a {limit.budget.per}"
     amount = f"of {show(limit, limit.limit)}" if limit.limit else f"of {name_of(limit.resource)}"
     return f"{whose(limit)} budget {amount} {period}"
+
+
+def describe_size(size: Size) -> str:
+    parts = [format_cores(Fraction(size.cpu, 1000))] if size.cpu else []
+    parts += [format_bytes(size.memory)] if size.memory else []
+    return " and ".join(parts) or "size"
+
+
+def describe_wish(wish: Wish, title: str | None = None) -> str:
+    """`title` is the template's name for display."""
+    if wish.amount:
+        team = (
+            f" for team {wish.scope.removeprefix('team:')}"
+            if wish.scope.startswith("team:")
+            else ""
+        )
+        unit = "of the cost budget" if wish.budget == "cost" else name_of(wish.budget)
+        return f"{format_number(wish.amount)} more {unit}{team}"
+    what = describe_size(Size().as_wished(wish)) if wish.kind == "size" else title or wish.template
+    return f"{what} for {duration(wish.hours * 3600)}"
 
 
 def duration(seconds: float) -> str:

@@ -15,10 +15,11 @@ from ..cluster.objects import PodSpec
 from ..gate import Candidate, Gate, Payers
 from ..people import Person
 from ..policy.decision import Decision, State, distance
+from ..policy.grants import Enlargement
 from ..policy.stamp import ANNOTATION, Stamp
 from ..store.journal import Intervention
 from .causes import cause_of
-from .manifest import estimated_spec, final_spec, hide_gpus
+from .manifest import estimated_spec, final_spec, hide_gpus, size_of, size_settings
 from .menu import paying_team
 from .offers import default_offers
 from .refusals import StartError, in_plain_words
@@ -40,6 +41,7 @@ class Attempt:
         self._key = spawner.pod_key
         self._ends_early = False
         self._recorded = False
+        self._enlargement: Enlargement | None = None
         self._runs_with_pods: set[str] = set()
 
     async def run(self, start: Callable[[], Awaitable[str]]) -> str:
@@ -67,6 +69,7 @@ class Attempt:
     async def admit_estimate(self) -> None:
         """Before a volume or anything else is made."""
         payers = await self._payers()
+        self._enlarge(payers)
         self._admit(payers, estimated_spec(self._spawner), bool(self._spawner.modify_pod_hook))
 
     async def admit_pod(self, pod: Any) -> None:
@@ -76,7 +79,9 @@ class Attempt:
         pod.metadata.annotations = (pod.metadata.annotations or {}) | {ANNOTATION: stamp.encode()}
         if spawner.hubslice.hide_gpus:
             hide_gpus(spawner, pod, self._gate.size(candidate).priced.gpu)
-        await self._gate.announce(stamp, self._key, payers.person.name, spawner.name)
+        await self._gate.announce(
+            stamp, self._key, payers.person.name, spawner.name, self._enlargement
+        )
         self._runs_with_pods.add(stamp.run)
 
     def pod_was_rejected(self) -> None:
@@ -121,16 +126,25 @@ class Attempt:
             person, paying_team(gate.teams_of(person), named, gate.enforces(person))
         )
 
+    def _enlarge(self, payers: Payers) -> None:
+        """Saved options may name a grant that has ended, and then the template's size holds."""
+        spawner, named = self._spawner, self._spawner.user_options.get("upgrade")
+        grant = self._gate.grants_of(payers).get(named) if isinstance(named, int) else None
+        if grant and grant.wish.kind == "size" and grant.wish.template == spawner.loaded_profile:
+            base = size_of(spawner)
+            self._enlargement = Enlargement(grant.id, base, base.as_wished(grant.wish))
+            spawner.override_for_this_start(size_settings(self._enlargement.size))
+
     def _admit(self, payers: Payers, spec: PodSpec, may_change: bool) -> tuple[Candidate, Stamp]:
         if self._key != self._spawner.pod_key:  # a profile or a hook has renamed the pod
-            self._view.release(self._key, self._run)
+            self._view.reservations.release(self._key, self._run)
             self._key = self._spawner.pod_key
         gate, candidate = self._gate, Candidate(self._spawner.loaded_profile, spec)
-        decision, stamp = gate.admit(payers, candidate, self._key, may_change)
+        decision, stamp = gate.admit(payers, candidate, self._key, may_change, self._enlargement)
         if decision.refused or (decision.observed and not self._recorded):
             self._record(payers, candidate, decision)
         if stamp is None:
-            self._view.release(self._key, self._run)
+            self._view.reservations.release(self._key, self._run)
             raise self._refusal(payers, candidate, decision)
         self._run = stamp.run
         self._ends_early = gate.size(candidate).ask.fixed_pool and gate.enforces(payers.person)
@@ -146,7 +160,7 @@ class Attempt:
     def _refusal(self, payers: Payers, refused: Candidate, decision: Decision) -> StartError:
         gate, offers = self._gate, default_offers(self._spawner, self._spawner.last_own_profiles)
         titles = {o.candidate.name: Markup(o.profile["display_name"]).striptags() for o in offers}
-        with self._view.replacing(self._key, payers.person.account):
+        with self._view.reservations.replacing(self._key, payers.person.account):
             standing = gate.standing(payers)
             others = [o.candidate for o in offers if o.candidate.name != refused.name]
             free = [c for c in others if gate.decide(c, standing).state is State.AVAILABLE]
@@ -167,7 +181,7 @@ class Attempt:
     def _abandon(self) -> None:
         if self._runs_with_pods:
             self._view.in_background(self._remove_pod())
-        self._view.release(self._key, self._run)
+        self._view.reservations.release(self._key, self._run)
 
     async def _remove_pod(self) -> None:
         """The hub stops only a pod that the watch has shown, and ours may still be on its way."""
@@ -180,7 +194,7 @@ class Attempt:
             server = view.servers[key]
             self._gate.note_stop(server.stamp.run)
             try:
-                await view.delete_pod(key, server.uid, self._spawner.delete_grace_period)
+                await view.requests.delete(key, server.uid, self._spawner.delete_grace_period)
             except Exception as error:
                 self._spawner.log.warning("Could not remove pod %s: %s", key, error)
 

@@ -8,8 +8,10 @@ from kubespawner import KubeSpawner
 from kubespawner.objects import make_pod
 
 from hubslice_config.gpu_requests import GpuRequest
+from hubslice_config.quantities import kubernetes_amount
 
 from ..cluster.objects import PodSpec
+from ..policy.grants import Size
 
 _SIZE_SETTINGS = (
     "cpu_guarantee",
@@ -56,6 +58,20 @@ def estimated_spec(spawner: KubeSpawner) -> PodSpec:
         pod = make_pod("estimate", None, 8888, "image", None, **settings)
         _specs[key] = final_spec(spawner, pod)
     return _specs[key]
+
+
+def size_of(spawner: KubeSpawner) -> Size:
+    cpu, cpu_limit = (
+        kubernetes_amount("cpu", n or 0) for n in (spawner.cpu_guarantee, spawner.cpu_limit)
+    )
+    memory, memory_limit = spawner.mem_guarantee or 0, spawner.mem_limit or 0
+    return Size(cpu or cpu_limit, memory or memory_limit, cpu_limit, memory_limit)
+
+
+def size_settings(size: Size) -> dict[str, float]:
+    amounts = (size.cpu / 1000, size.memory, size.cpu_limit / 1000, size.memory_limit)
+    names = ("cpu_guarantee", "mem_guarantee", "cpu_limit", "mem_limit")
+    return {name: amount for name, amount in zip(names, amounts, strict=True) if amount}
 
 
 def final_spec(spawner: KubeSpawner, pod: Any) -> PodSpec:

@@ -125,8 +125,7 @@ class KubeSpawnerSeams(KubeSpawner):
                 await maybe_future(operators_hook(spawner, created))
             await attempt.await_ready()
 
-        self._remember("after_pod_created_hook")
-        self.after_pod_created_hook = hook_then_await_ready
+        self.override_for_this_start({"after_pod_created_hook": hook_then_await_ready})
         return True
 
     async def _make_delete_pod_request(
@@ -212,6 +211,11 @@ class KubeSpawnerSeams(KubeSpawner):
                 self._remember(name)
         self.called_an_override |= any(map(callable, spawner_override.values()))
         super()._apply_overrides(spawner_override)
+
+    def override_for_this_start(self, settings: Mapping[str, Any]) -> None:
+        for name, value in settings.items():
+            self._remember(name)
+            setattr(self, name, value)
 
     def _remember(self, name: str) -> None:
         """Keep a setting as it is now. Overrides change dicts in place, so they get a copy."""

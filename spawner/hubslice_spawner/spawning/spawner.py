@@ -6,6 +6,7 @@ from typing import Any
 from traitlets import default
 
 from ..store.journal import Notice
+from ..upgrading.desk import Decider
 from ..web.notices import current_notices
 from ..web.picker import render_picker, render_team_choice
 from .seams import KubeSpawnerSeams
@@ -21,6 +22,16 @@ class HubSliceSpawner(KubeSpawnerSeams):
         if self.profile_form_template or self.additional_profile_form_template_paths:
             return _render_own_form
         return render_picker
+
+    def navigation(self, is_admin: bool) -> dict[str, str]:
+        """For the hub's navigation bar: our pages that are this person's to see, with labels."""
+        if self.hubslice.open_gate is None:
+            return {}
+        desk, pages = self.hubslice.desk, {"upgrade": "Upgrade"}
+        if (teams := None if is_admin else desk.teams_led_by(self.user.name)) != []:
+            waiting = len(desk.inbox(Decider(self.user.name, teams)))
+            pages["requests"] = f"Requests ({waiting})" if waiting else "Requests"
+        return pages | ({"grants": "Grants"} if is_admin else {})
 
     def notices(self) -> list[Notice]:
         """For the hub's pages: warnings, and why a server ended that has not been started since."""

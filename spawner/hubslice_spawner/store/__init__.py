@@ -4,20 +4,31 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 from .database import Database
+from .grants import Grants
 from .journal import Journal
 from .ledger import Ledger
-from .upgrades import Upgrades
+from .requests import Requests
+from .restarts import Restarts
 
 
 class Store(NamedTuple):
-    upgrades: Upgrades
+    grants: Grants
+    requests: Requests
+    restarts: Restarts
     ledger: Ledger
     journal: Journal
 
     @classmethod
     async def open(cls, database: Database, currency: str | None, clock: Callable[[], int]) -> Self:
         await database.migrate()
-        store = cls(Upgrades(database, clock), Ledger(database, currency), Journal(database))
+        grants = Grants(database, clock)
+        store = cls(
+            grants,
+            Requests(database, grants, clock),
+            Restarts(database),
+            Ledger(database, currency),
+            Journal(database),
+        )
         for part in store:
             await part.load()
         return store

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from .database import Database
-from .tables import interventions, notices
+from .tables import audit, interventions, notices
 
 
 class Notice(NamedTuple):
@@ -13,7 +13,7 @@ class Notice(NamedTuple):
     server: str
     at: int
     kind: str
-    """`warning` or `stopped`."""
+    """`warning`, `stopped` or `info`."""
     message: str
 
 
@@ -66,8 +66,15 @@ class Journal:
         await self._database.transact(lambda db: db.execute(insert))
 
     async def interventions(self, limit: int, before: int | None = None) -> list[dict[str, Any]]:
-        """Newest first."""
-        query = interventions.select().order_by(interventions.c.id.desc()).limit(limit)
+        return await self._newest(interventions, limit, before)
+
+    async def audit(self, limit: int, before: int | None = None) -> list[dict[str, Any]]:
+        return await self._newest(audit, limit, before)
+
+    async def _newest(
+        self, table: sa.Table, limit: int, before: int | None
+    ) -> list[dict[str, Any]]:
+        query = table.select().order_by(table.c.id.desc()).limit(limit)
         if before is not None:
-            query = query.where(interventions.c.id < before)
+            query = query.where(table.c.id < before)
         return await self._database.transact(lambda db: [r._asdict() for r in db.execute(query)])

@@ -17,11 +17,13 @@ from hubslice_config.charges import Charge, as_decimal
 from hubslice_config.periods import Window
 from hubslice_config.quotas import BUDGETS
 
-from ..policy.quota import HOUR
-from ..policy.stamp import Stamp, read_fraction
+from ..policy.grants import HOUR, Enlargement, Resize
+from ..policy.stamp import Stamp
 from ..policy.stops import Warned
 from . import tables
+from .audit import Step
 from .database import Database
+from .encoding import decode, encode
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,13 +40,17 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     """None before the pod is bound, and while its node is lost."""
     charged_until: int = 0
     parts: int = 0
-    """Rows in the ledger so far: a run whose node is lost and returns has several."""
+    """Rows in the ledger so far: a run that is resized, or whose node returns, has several."""
     extended_hours: float = 0
     warned: Warned = Warned()
     stop_code: str = ""
     stop_reason: str = ""
     """Only for a forced stop."""
     observed_stop: bool = False
+    grant_id: int | None = None
+    """At first that of its stamp. A renewal moves it on."""
+    enlargement: Enlargement | None = None
+    resize: Resize | None = None
 
     @property
     def time_up_at(self) -> int | None:
@@ -70,6 +76,7 @@ class Change(NamedTuple):
     charged: Run | None = None
     """The run as it was while charged, if that has just ended."""
     ending: Ending | None = None
+    step: Step | None = None
 
 
 Edit = Callable[[Run | None], Change]
@@ -127,7 +134,7 @@ class Ledger:
         (self.installation, self.created_at, self.seen_at), states = await self._database.transact(
             read
         )
-        loaded = (msgspec.json.decode(state, type=Run, dec_hook=read_fraction) for state in states)
+        loaded = (decode(state, Run) for state in states)
         self.runs = {run.stamp.run: run for run in loaded}
         self._meters, self._in_doubt = {}, False
 
@@ -143,9 +150,11 @@ class Ledger:
         # Shielded, or a cancelled caller would leave the mirror behind the database.
         await asyncio.shield(self._edit(edits, seen_at))
 
-    async def amend(self, run_id: str, **fields: Any) -> None:
+    async def amend(self, run_id: str, step: Step | None = None, **fields: Any) -> None:
         def change(run: Run | None) -> Change:
-            return Change(run and msgspec.structs.replace(run, **fields))
+            return (
+                Change(msgspec.structs.replace(run, **fields), step=step) if run else Change(None)
+            )
 
         await self.edit({run_id: change})
 
@@ -158,7 +167,7 @@ class Ledger:
                 self._in_doubt = True  # the commit may have gone through after all
                 raise
             self.seen_at = seen_at or self.seen_at
-            for run_id, (run, charged, ending) in changes.items():
+            for run_id, (run, charged, ending, _) in changes.items():
                 former = self.runs.pop(run_id, None)
                 if run:
                     self.runs[run_id] = run
@@ -240,11 +249,12 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
 
 
 def _write(db: sa.Connection, changes: Mapping[str, Change], seen_at: int | None) -> None:
-    for run_id, (run, charged, ending) in changes.items():
+    for run_id, (run, charged, ending, step) in changes.items():
+        if step:
+            step.write(db)
         db.execute(tables.runs.delete().where(tables.runs.c.id == run_id))
         if run:
-            state = msgspec.json.encode(run, enc_hook=str).decode()
-            db.execute(tables.runs.insert().values(id=run_id, state=state))
+            db.execute(tables.runs.insert().values(id=run_id, state=encode(run)))
         if charged and ending:
             db.execute(tables.ledger.insert().values(ledger_row(charged, ending)))
     if seen_at:

@@ -25,35 +25,70 @@ installation = sa.Table(
     _time("seen_at"),  # the ledger agreed with the pods up to here
 )
 
+grants = sa.Table(
+    "hubslice_grants",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("holder", sa.UnicodeText, nullable=False),
+    sa.Column("subject", sa.UnicodeText, nullable=False),
+    sa.Column("wish", sa.UnicodeText, nullable=False),  # a `Wish`, as JSON
+    _name("team", nullable=True),
+    _time("granted_at"),
+    _time("lapses_at"),
+    _time("ended_at", nullable=True),
+    _name("ending", nullable=True),
+)
+
+grant_uses = sa.Table(
+    "hubslice_grant_uses",
+    metadata,
+    sa.Column("grant_id", sa.Integer, sa.ForeignKey("hubslice_grants.id"), primary_key=True),
+    sa.Column("account", sa.Unicode(255), primary_key=True),
+    _time("at"),
+)
+
 requests = sa.Table(
     "hubslice_requests",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     _name("account"),
     _name("user_name"),
-    _name("template"),
-    sa.Column("hours", sa.Double, nullable=False),
+    _name("team", nullable=True),
+    _name("server"),
+    _name("run"),
+    sa.Column("wish", sa.UnicodeText, nullable=False),
     sa.Column("reason", sa.UnicodeText, nullable=False),
+    sa.Column("peak", sa.UnicodeText, nullable=False),
     _name("status"),
     _time("created_at"),
     _time("decided_at", nullable=True),
     _name("decided_by", nullable=True),
+    _name("rule", nullable=True),
     sa.Column("message", sa.UnicodeText, nullable=False),
+    sa.Column("grant_id", sa.Integer, sa.ForeignKey("hubslice_grants.id")),
     sa.Index("hubslice_requests_by_account", "account"),
     sa.Index("hubslice_requests_by_status", "status"),
 )
 
-grants = sa.Table(
-    "hubslice_grants",
+restarts = sa.Table(
+    "hubslice_restarts",
+    metadata,
+    sa.Column("account", sa.Unicode(255), primary_key=True),
+    sa.Column("server", sa.Unicode(255), primary_key=True),
+    sa.Column("state", sa.UnicodeText, nullable=False),  # a `Restart`, as JSON
+)
+
+audit = sa.Table(
+    "hubslice_audit",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("request_id", sa.ForeignKey(requests.c.id)),
-    _name("account"),
-    _name("template"),
-    sa.Column("hours", sa.Double, nullable=False),
-    _time("granted_at"),
-    _time("first_used_at", nullable=True),
-    sa.Index("hubslice_grants_by_request", "request_id", unique=True),
+    _time("at"),
+    _name("actor"),
+    _name("action"),
+    sa.Column("subject", sa.UnicodeText, nullable=False),
+    sa.Column("detail", sa.UnicodeText, nullable=False),
+    sa.Column("request_id", sa.Integer),
+    sa.Column("grant_id", sa.Integer),
 )
 
 runs = sa.Table(

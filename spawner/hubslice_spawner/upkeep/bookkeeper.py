@@ -4,14 +4,13 @@ Each pass compares the two as they stand, so a crash or a missed event is made g
 """
 
 import asyncio
-import logging
 from functools import partial
-from typing import NoReturn
 
 from msgspec.structs import replace
 
 from ..cluster.servers import Server
 from ..gate import Gate
+from ..policy.stamp import Stamp
 from ..store.ledger import Change, Edit, Ending, Run
 from .messenger import Messenger
 
@@ -25,17 +24,12 @@ class Bookkeeper:
         self._gate, self._view, self._ledger = gate, gate.view, gate.ledger
         self._messenger = messenger
         self._inherited = set(gate.ledger.runs)
+        self._in_step: dict[str, tuple[Server, Run | None, object]] = {}  # so need no second look
 
-    async def run(self, log: logging.Logger) -> NoReturn:
-        while True:
-            try:
-                await self.reconcile()
-            except Exception:
-                log.exception("HubSlice cannot update its ledger, and will try again")
-                await asyncio.sleep(_HEARTBEAT_SECONDS)
-            await asyncio.sleep(0.2)  # a burst of changes makes one transaction
-            if not self._view.servers_changed:
-                await self._view.signals.wait("servers", _HEARTBEAT_SECONDS)
+    async def rest(self) -> None:
+        await asyncio.sleep(0.2)  # a burst of changes makes one transaction
+        if not self._view.servers_changed:
+            await self._view.signals.wait("servers", _HEARTBEAT_SECONDS)
 
     async def reconcile(self) -> None:
         view, ledger = self._view, self._ledger
@@ -45,6 +39,7 @@ class Bookkeeper:
         now, departed = self._gate.clock(), dict(view.departed)
         servers = {server.stamp.run: server for server in view.servers.values()}
         edits: dict[str, Edit] = {}
+        in_step = {}
         for run_id, (server, gone_at) in departed.items():
             edits[run_id] = partial(self._end, server, Ending(gone_at, server.fate))
         for run_id, server in servers.items():
@@ -54,9 +49,15 @@ class Bookkeeper:
                     edits[run_id] = partial(self._end, server, ending)
             else:
                 self._inherited.discard(run_id)
-                follow = partial(self._follow, server, now)
-                if follow(ledger.runs.get(run_id)).run != ledger.runs.get(run_id):
-                    edits[run_id] = follow
+                run, health = ledger.runs.get(run_id), view.node_health(server.node)
+                former = self._in_step.get(run_id)
+                if former and former[0] is server and former[1] is run and former[2] == health:
+                    in_step[run_id] = former
+                elif self._follow(server, now, run).run != run:
+                    edits[run_id] = partial(self._follow, server, now)
+                elif health is None or health[0]:
+                    in_step[run_id] = (server, run, health)
+        self._in_step = in_step
         for run_id in ledger.runs.keys() - servers.keys() - departed.keys():
             run = ledger.runs[run_id]
             awaited = not run.pod_uid and now < run.created_at + _POD_MAY_COME_SECONDS
@@ -74,25 +75,16 @@ class Bookkeeper:
             for run_id in departed:
                 del view.departed[run_id]
             for change in changes:
-                if change.charged and change.ending:
+                if change.charged and change.ending and change.ending.reason != "resized":
                     await self._messenger.ended(change.charged, change.ending)
-        await self._start_grants(servers)
-
-    async def _start_grants(self, servers: dict[str, Server]) -> None:
-        """A grant's hours begin once its server is ready, and not with a start that fails."""
-        upgrades = self._gate.upgrades
-        for server in servers.values():
-            stamp = server.stamp
-            if stamp.grant_id and server.ready:
-                grant = upgrades.grants_of(stamp.account).get(stamp.grant_id)
-                if grant and grant.first_used_at is None:
-                    await upgrades.use(stamp.account, grant)
 
     def _follow(self, server: Server, now: int, run: Run | None) -> Change:
         """For a pod that exists: charge from its binding, for as long as its node is there."""
         run = self._bound(server, run)
         if run.started_at is None:
             return Change(run)
+        if run.stamp.charge != server.billed.charge:
+            return _resized(run, server.billed, now)
         health = self._view.node_health(server.node)
         if health is None:
             return Change(run)
@@ -109,11 +101,18 @@ class Bookkeeper:
 
     def _bound(self, server: Server, run: Run | None) -> Run:
         if run is None:
-            run = Run(server.stamp, server.key, server.user, server.name, self._gate.clock())
+            run = Run(
+                server.stamp,
+                server.key,
+                server.user,
+                server.name,
+                self._gate.clock(),
+                grant_id=server.stamp.grant_id,
+            )
         if run.started_at is None and server.bound_at is not None:
             # Nothing is charged for the time before HubSlice came.
             start = max(server.bound_at, self._ledger.created_at)
-            run = replace(run, stamp=server.stamp, started_at=start, charged_since=start)
+            run = replace(run, stamp=server.billed, started_at=start, charged_since=start)
         return run if run.pod_uid else replace(run, pod_uid=server.uid)
 
     def _end(self, server: Server, ending: Ending, run: Run | None) -> Change:
@@ -127,7 +126,7 @@ class Bookkeeper:
 
     async def _end_unseen(self, run: Run) -> Edit:
         """For a pod that went while nobody watched. Its events outlive it by about an hour."""
-        events = await self._view.events_of(run.pod_key, run.pod_uid, run.created_at)
+        events = await self._view.requests.events_of(run.pod_key, run.pod_uid, run.created_at)
         killed_at = events.get("Killing")
         last_seen = max(self._ledger.seen_at, *events.values(), 0)
         ending = Ending(killed_at or last_seen, "deleted" if killed_at else "unknown", True)
@@ -139,6 +138,16 @@ class Bookkeeper:
             return _close(run, ending) if run else Change(None)
 
         return edit
+
+
+def _resized(run: Run, stamp: Stamp, now: int) -> Change:
+    """Each size has a row of its own."""
+    if run.charged_since is None:
+        return Change(replace(run, stamp=stamp))
+    at = max(now, run.charged_since)
+    return Change(
+        replace(run, stamp=stamp, charged_since=at, parts=run.parts + 1), run, Ending(at, "resized")
+    )
 
 
 def _close(run: Run, ending: Ending) -> Change:

@@ -1,7 +1,11 @@
-"""Stops a server through the hub's REST API, so that its proxy and database stay right."""
+"""Stops and starts servers through the hub's REST API, so its proxy and database stay right."""
 
+import asyncio
+import json
 import logging
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -13,7 +17,7 @@ from ..gate import Gate
 from ..store.ledger import Run
 
 SERVICE = "hubslice"
-ROLE = {"name": SERVICE, "scopes": ["delete:servers"], "services": [SERVICE]}
+ROLE = {"name": SERVICE, "scopes": ["servers"], "services": [SERVICE]}
 FORCED_STOP_GRACE = 30
 
 
@@ -38,10 +42,9 @@ class HubApi:
         spawner = self._hub.users[owner.name].spawners.get(run.server) if owner else None
         try:
             if owner and spawner and spawner.active and spawner.pod_key == run.pod_key:
-                named = f"servers/{quote(run.server, safe='')}" if run.server else "server"
-                await self._delete(f"users/{quote(owner.name, safe='')}/{named}")
+                await self._delete(owner.name, run.server)
             elif server.stamped:  # ours beyond doubt, though the hub has lost track of it
-                await view.delete_pod(
+                await view.requests.delete(
                     run.pod_key, server.uid, max(run.stamp.grace, FORCED_STOP_GRACE)
                 )
         except Exception as error:
@@ -49,7 +52,44 @@ class HubApi:
                 "HubSlice could not stop %s, and will try again: %s", run.pod_key, error
             )
 
-    async def _delete(self, path: str) -> None:
+    async def stop_and_wait(self, user: str, server: str) -> None:
+        await self._delete(user, server)
+        await self._while_pending(user, server)
+
+    async def settle(self, user: str, server: str, old_run: str) -> None:
+        """After a crash of the hub, which may still take a dying pod for the server."""
+        await self._while_pending(user, server)
+        spawner = self._hub.users[user].spawners.get(server)
+        pod = self._gate.view.servers.get(spawner.pod_key) if spawner else None
+        if spawner and spawner.active and (pod is None or pod.stamp.run == old_run):
+            await self.stop_and_wait(user, server)
+
+    async def start(self, user: str, server: str, options: dict[str, Any]) -> str:
+        """Returns why it failed, or nothing once the server is ready."""
+        async with self._call("POST", user, server, json=options) as response:
+            refusal = "" if response.ok else (await response.json())["message"]
+        if response.ok:
+            async with self._call("GET", user, server, "/progress") as response:
+                async for line in response.content:
+                    if line.startswith(b"data:"):
+                        refusal = json.loads(line[5:])["message"].removeprefix("Spawn failed: ")
+        await self._while_pending(user, server)
+        spawner = self._hub.users[user].spawners.get(server)
+        return "" if spawner and spawner.ready else refusal or "The server did not start."
+
+    async def _while_pending(self, user: str, server: str) -> None:
+        spawners = self._hub.users[user].spawners
+        while server in spawners and spawners[server].pending:  # noqa: ASYNC110 - it has no event
+            await asyncio.sleep(0.1)
+
+    async def _delete(self, user: str, server: str) -> None:
+        async with self._call("DELETE", user, server) as response:
+            response.raise_for_status()
+
+    @asynccontextmanager
+    async def _call(
+        self, method: str, user: str, server: str, suffix: str = "", **more: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Where the hub listens: a network policy may close the address that it gives out."""
         hub, bound = self._hub, urlsplit(self._hub.hub.bind_url)
         connector: aiohttp.BaseConnector
@@ -61,5 +101,12 @@ class HubApi:
             tls = make_ssl_context(hub.internal_ssl_key, hub.internal_ssl_cert, hub.internal_ssl_ca)
             connector = aiohttp.TCPConnector(ssl=tls or True)
         headers = {"Authorization": f"token {self._token}"}
-        async with aiohttp.ClientSession(connector=connector, raise_for_status=True) as session:
-            await session.delete(f"{origin}{hub.hub.base_url}api/{path}", headers=headers)
+        named = f"servers/{quote(server, safe='')}" if server else "server"
+        url = f"{origin}{hub.hub.base_url}api/users/{quote(user, safe='')}/{named}{suffix}"
+        async with (
+            aiohttp.ClientSession(
+                connector=connector, timeout=aiohttp.ClientTimeout(sock_read=120)
+            ) as session,
+            session.request(method, url, headers=headers, **more) as response,
+        ):
+            yield response

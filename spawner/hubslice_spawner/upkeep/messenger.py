@@ -9,8 +9,8 @@ from threading import BoundedSemaphore
 from urllib.parse import quote
 
 from ..gate import Gate
-from ..policy.stops import Stop
-from ..policy.words import duration
+from ..policy.stops import SHRINK, Stop
+from ..policy.words import describe_size, duration
 from ..store.journal import Notice
 from ..store.ledger import Ending, Run
 
@@ -31,7 +31,12 @@ class Receiver:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="hubslice-notices")
         self._room = BoundedSemaphore(_BACKLOG)
 
-    def send(self, user: str, title: str, body: str) -> None:
+    def send(self, users: Sequence[str], title: str, body: str) -> None:
+        """A URL that names no `{user}` is a channel, and gets it once."""
+        for user in users if "{user}" in self._url else [""]:
+            self._queue(user, title, body)
+
+    def _queue(self, user: str, title: str, body: str) -> None:
         if self._room.acquire(blocking=False):
             self._thread.submit(self._deliver, user, title, body)
         else:
@@ -62,9 +67,13 @@ class Messenger:
             await self._gate.journal.set_notice(run.stamp.account, run.server, None)
             return
         ahead = f"in {duration(stop.at - self._gate.clock())}, at {self._time(stop.at, '%H:%M %Z')}"
-        can_extend = stop.code == "max_hours" and run.extendable_hours
-        advice = "Save your work, or extend it" if can_extend else "Save your work"
-        await self._tell(run, "warning", f"will stop {ahead}, because {stop.reason}. {advice}")
+        outcome, advice = "stop", "Save your work"
+        if stop.code == SHRINK and run.enlargement:
+            outcome = f"go back to {describe_size(run.enlargement.base)}"
+            advice = "If it cannot, it is stopped, so save your work"
+        elif stop.code == "max_hours" and run.extendable_hours:
+            advice += ", or extend it"
+        await self._tell(run, "warning", f"will {outcome} {ahead}, because {stop.reason}. {advice}")
 
     async def ended(self, run: Run, ending: Ending) -> None:
         what = (
@@ -74,18 +83,34 @@ class Messenger:
         )
         if what:
             await self._tell(run, "stopped", what, f"{self._time(ending.at, '%-d %b, %H:%M %Z')}: ")
-        else:
+            return
+        # What became of a restart is told after the runs that it ended, and must outlast them.
+        notice = self._gate.journal.notices_of(run.stamp.account).get(run.server)
+        if notice and (notice.kind == "warning" or notice.at < run.created_at):
             await self._gate.journal.set_notice(run.stamp.account, run.server, None)
 
+    async def inform(self, run: Run, what: str) -> None:
+        await self._tell(run, "info", what)
+
+    def announce(self, readers: Sequence[str], user: str, what: str) -> None:
+        """Of a request. What people typed stays on the hub, where it cannot become markup."""
+        for receiver in self._receivers:
+            receiver.send(readers, "JupyterHub: upgrade request", f"{_inert(user)} {what}.")
+
     async def _tell(self, run: Run, kind: str, what: str, when: str = "") -> None:
-        gate, account = self._gate, run.stamp.account
-        server = f"server {run.server}" if run.server else "server"
-        notice = Notice(account, run.server, gate.clock(), kind, f"{when}Your {server} {what}.")
-        user = gate.owner_of(run).name
+        await self.tell(
+            run.stamp.account, self._gate.owner_of(run).name, run.server, kind, what, when
+        )
+
+    async def tell(
+        self, account: str, user: str, name: str, kind: str, what: str, when: str = ""
+    ) -> None:
+        gate, server = self._gate, f"server {name}" if name else "server"
         title = f"JupyterHub: the {_inert(server)} of {_inert(user)}"
         for receiver in self._receivers:
-            receiver.send(user, title, f"{when}Your {_inert(server)} {what}.")
-        await gate.journal.set_notice(account, run.server, notice)
+            receiver.send([user], title, f"{when}Your {_inert(server)} {what}.")
+        notice = Notice(account, name, gate.clock(), kind, f"{when}Your {server} {what}.")
+        await gate.journal.set_notice(account, name, notice)
         gate.view.signals.notify()
 
     def _time(self, moment: int, form: str) -> str:

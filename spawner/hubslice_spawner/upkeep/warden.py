@@ -1,13 +1,13 @@
 """The one path of every forced stop: warn, record the reason, and have the hub stop the server."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Coroutine
-from typing import NoReturn
 
 from ..gate import Gate
-from ..policy.stops import WARNINGS, Stop, next_warning
+from ..policy.grants import Resize
+from ..policy.stops import SHRINK, WARNINGS, Stop, next_warning
 from ..policy.words import sentence
+from ..store.audit import HUBSLICE, Step
 from ..store.journal import Intervention
 from ..store.ledger import Run
 from .messenger import Messenger
@@ -27,23 +27,20 @@ class Warden:
         quotas = gate.catalog.quotas
         entries = [quotas.default, *quotas.groups.values(), *quotas.users.values()]
         entries += gate.catalog.teams.values()
+        self._grants: object = None
         self._budgets_stop = any(entry.when_spent == "stop" for entry in entries)
 
-    async def run(self, log: logging.Logger) -> NoReturn:
-        while True:
-            try:
-                await self.patrol()
-            except Exception:
-                log.exception("HubSlice cannot check for forced stops, and will try again")
-                await asyncio.sleep(5)
-            await asyncio.sleep(0.5)
+    async def rest(self) -> None:
+        await asyncio.sleep(0.5)
 
-    async def patrol(self) -> None:
+    async def reconcile(self) -> None:
         gate = self._gate
         if not gate.view.knows_holdings:
             return
         runs = {key: run for key, run in gate.ledger.runs.items() if self._may_be_stopped(run)}
         self._checked = {key: checked for key, checked in self._checked.items() if key in runs}
+        if self._grants != (grants := set(gate.grants.subjects)):
+            self._grants, self._checked = grants, {}
         # A newcomer brings the end of a shared budget closer for all.
         busier = {s for key, r in runs.items() if key not in self._checked for s in r.stamp.scopes}
         for key in runs:
@@ -57,9 +54,8 @@ class Warden:
                 await asyncio.sleep(0)
 
     def _may_be_stopped(self, run: Run) -> bool:
-        stamp = run.stamp
-        has_end = self._budgets_stop or stamp.max_hours or stamp.grant_id or run.warned.level
-        return bool(has_end) and run.charged_since is not None
+        causes = (self._budgets_stop, run.stamp.max_hours, run.grant_id, run.enlargement)
+        return any((*causes, run.warned.level, run.stop_reason)) and run.charged_since is not None
 
     async def _check(self, run: Run, now: int) -> int:
         """Returns when to look again."""
@@ -86,10 +82,24 @@ class Warden:
         if stop.at > now:
             moments = (stop.at - ahead for ahead in (*WARNINGS, 0))
             return min(later, *(moment for moment in moments if moment > now))
-        await gate.ledger.amend(run.stamp.run, stop_code=stop.code, stop_reason=stop.reason)
+        if stop.code == SHRINK:
+            await self._shrink(run, now)
+            return later
+        step = Step(
+            now, HUBSLICE, "stopped", run.user_name, sentence(stop.reason), grant_id=run.grant_id
+        )
+        await gate.ledger.amend(run.stamp.run, step, stop_code=stop.code, stop_reason=stop.reason)
         await self._record(run, stop, enforced=True)
         gate.view.in_background(self._stop_server(run))
         return later
+
+    async def _shrink(self, run: Run, now: int) -> None:
+        """The resizer takes it from here, and has it stopped if that fails."""
+        assert run.enlargement
+        if not (run.resize and run.resize.state == "applying"):
+            request_id = run.resize.request_id if run.resize else 0
+            job = Resize(request_id, run.enlargement.size, run.enlargement.base, now, shrinks=True)
+            await self._gate.ledger.amend(run.stamp.run, resize=job)
 
     async def _record(self, run: Run, stop: Stop, enforced: bool) -> None:
         stamp = run.stamp

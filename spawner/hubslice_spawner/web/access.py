@@ -7,6 +7,7 @@ from tornado import web
 
 from ..gate import Gate
 from ..runtime import HubSlice
+from ..upgrading.desk import Decider
 
 
 def hubslice_of(handler: BaseHandler) -> HubSlice:
@@ -23,11 +24,44 @@ def require_admin(handler: BaseHandler) -> None:
         raise web.HTTPError(403, "This needs the scope admin:servers.")
 
 
+async def require_decider(handler: BaseHandler) -> Decider:
+    """An admin, or a lead who is named in the catalog and holds `servers` over themselves."""
+    await gate_of(handler)
+    caller = handler.current_user
+    if handler.has_scope("admin:servers"):
+        return Decider(caller.name, None)
+    in_person = (
+        caller and caller.kind == "user" and handler.has_scope(f"servers!user={caller.name}")
+    )
+    if in_person and (teams := hubslice_of(handler).desk.teams_led_by(caller.name)):
+        return Decider(caller.name, teams)
+    raise web.HTTPError(403, "This is for admins and team leads, under their own login.")
+
+
 def require_user(handler: BaseHandler, name: str) -> Any:
     """`access:servers` is not enough, since sharing a server gives it."""
-    if not any(handler.has_scope(f"{s}!user={name}") for s in ("users:activity", "servers")):
-        raise web.HTTPError(403, "This needs the scope users:activity or servers for that user.")
+    return _user(handler, name, "users:activity", "servers")
+
+
+def require_login_of(handler: BaseHandler, name: str) -> Any:
+    """For stopping and starting, which no notebook's token may do."""
+    return _user(handler, name, "servers")
+
+
+def _user(handler: BaseHandler, name: str, *scopes: str) -> Any:
+    if not any(handler.has_scope(f"{scope}!user={name}") for scope in scopes):
+        raise web.HTTPError(403, f"This needs the scope {' or '.join(scopes)} for that user.")
     user = handler.find_user(name)
     if user is None:
         raise web.HTTPError(404, "There is no such user.")
     return user
+
+
+async def spawner_of(user: Any, name: str) -> Any:
+    """Prepared as for the spawn page, since a profile list may depend on the login."""
+    if name and name not in user.orm_spawners:
+        raise web.HTTPError(404, "There is no such server.")
+    spawner = user.spawners[name]
+    if spawner.auth_state_hook and not spawner.active:
+        await spawner.run_auth_state_hook(await user.get_auth_state())
+    return spawner

@@ -1,46 +1,19 @@
-"""The routes for admins: requests, the ledger, and what was refused or stopped."""
+"""The routes for admins: the ledger and the logs."""
 
-from datetime import date, datetime, time
+from datetime import datetime, time
 from fractions import Fraction
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from hubslice_config.charges import as_decimal
 from hubslice_config.periods import Window
 
 from ..gate import Gate
-from ..policy.quota import HOUR
+from ..policy.grants import HOUR
 from ..store.ledger import Ending, ledger_row
 from .access import gate_of, require_admin
-from .json_handler import Fields, JsonHandler
-from .models import iso, request_model
-from .upgrades import decide
-
-RowId = Annotated[int, Field(ge=0, lt=2**31)]
-PageSize = Annotated[int, Field(gt=0, le=1000)]
-Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(3000, 1, 1))]
-
-
-class PendingRequestsHandler(JsonHandler):
-    async def get(self) -> None:
-        require_admin(self)
-        gate = await gate_of(self)
-        requests = await gate.upgrades.pending()
-        self.answer({"requests": [request_model(r, gate.catalog, gate.clock()) for r in requests]})
-
-
-class VerdictHandler(JsonHandler):
-    async def post(self, request_id: str, action: str) -> None:
-        request, gate = await decide(self, request_id, action, self.body()), await gate_of(self)
-        self.answer(request_model(request, gate.catalog, gate.clock()))
-
-
-class LedgerQuery(Fields):
-    since: Day = date(2000, 1, 1)
-    before: Day = date(3000, 1, 1)
-    after: RowId = 0
-    limit: PageSize = 1000
+from .forms import LedgerQuery, Page
+from .json_handler import JsonHandler
+from .models import iso
 
 
 class LedgerHandler(JsonHandler):
@@ -78,14 +51,10 @@ def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> dict[str, Any
     }
 
 
-class InterventionsQuery(Fields):
-    before: RowId | None = None
-    limit: PageSize = 100
-
-
-class InterventionsHandler(JsonHandler):
-    async def get(self) -> None:
+class LogHandler(JsonHandler):
+    async def get(self, log: str) -> None:
         require_admin(self)
-        query, gate = self.query(InterventionsQuery), await gate_of(self)
-        rows = await gate.journal.interventions(query.limit, query.before)
-        self.answer({"interventions": [row | {"at": iso(row["at"], gate.catalog)} for row in rows]})
+        page, gate = self.query(Page), await gate_of(self)
+        read = gate.journal.audit if log == "audit" else gate.journal.interventions
+        rows = await read(page.limit, page.before)
+        self.answer({log: [row | {"at": iso(row["at"], gate.catalog)} for row in rows]})

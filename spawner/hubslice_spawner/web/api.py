@@ -1,4 +1,4 @@
-"""A person's own routes under /hub/api/hubslice: templates, quota, the live picker and requests."""
+"""A person's own routes under /hub/api/hubslice: templates, quota, and the live picker."""
 
 import asyncio
 import hashlib
@@ -10,13 +10,11 @@ from tornado import web
 
 from ..people import Person
 from ..spawning.offers import offers_for
-from ..store.upgrades import TooManyRequests
 from .access import gate_of, require_user
-from .json_handler import JsonHandler, parse
-from .models import gpu_model, limit_model, request_model, stop_model
+from .json_handler import JsonHandler
+from .models import gpu_model, limit_model, stop_model
 from .picker import judge, live_parts
 from .sizes import size_label
-from .upgrades import NewRequest
 
 _LONGEST_POLL_SECONDS = 25
 
@@ -79,7 +77,7 @@ class PickerHandler(JsonHandler):
         PickerHandler.waiting += 1
         try:
             while not self._left:
-                parts = live_parts(await judge(gate, spawner, offers, team), gate.catalog)
+                parts = live_parts(await judge(gate, spawner, offers, team), gate.catalog, spawner)
                 digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
                 remaining = deadline - time.monotonic()
                 if digest != self.get_query_argument("seen", "") or remaining <= 0:
@@ -89,25 +87,3 @@ class PickerHandler(JsonHandler):
                 await asyncio.sleep(max(0.05, PickerHandler.waiting / 100))
         finally:
             PickerHandler.waiting -= 1
-
-
-class UserRequestsHandler(JsonHandler):
-    async def get(self, name: str) -> None:
-        person, gate = Person.of(require_user(self, name)), await gate_of(self)
-        requests = await gate.upgrades.of(person.account)
-        self.answer({"requests": [request_model(r, gate.catalog, gate.clock()) for r in requests]})
-
-    async def post(self, name: str) -> None:
-        user = require_user(self, name)
-        asked, gate = parse(NewRequest, self.body()), await gate_of(self)
-        offers = await offers_for(await self.spawner_of(user))
-        if all(offer.candidate.name != asked.template for offer in offers):
-            raise web.HTTPError(400, "%s", f"There is no template {asked.template!r:.80} for you.")
-        try:
-            request = await gate.upgrades.ask(
-                Person.of(user).account, user.name, asked.template, asked.hours, asked.reason
-            )
-        except TooManyRequests as error:
-            raise web.HTTPError(429, "%s", error) from None
-        self.set_status(201)
-        self.answer(request_model(request, gate.catalog, gate.clock()))

@@ -1,30 +1,17 @@
 """The base of our API routes: bounded, validated input, and exact numbers as JSON."""
 
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from jupyterhub.apihandlers import APIHandler
 from markupsafe import Markup
-from pydantic import BaseModel, ConfigDict, ValidationError
 from tornado import web
 
+from .access import spawner_of
+from .forms import F, parse
+
 MAX_BODY_BYTES = 16 * 1024
-
-
-class Fields(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-F = TypeVar("F", bound=Fields)
-
-
-def parse(model: type[F], fields: object) -> F:
-    try:
-        return model.model_validate({} if fields is None else fields)
-    except ValidationError as error:
-        problems = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
-        raise web.HTTPError(400, "%s", "; ".join(problems)) from None
 
 
 class JsonHandler(APIHandler):
@@ -44,15 +31,8 @@ class JsonHandler(APIHandler):
         names = self.request.query_arguments.keys() - {"_xsrf"}
         return parse(model, {name: self.get_query_argument(name) for name in names})
 
-    async def spawner_of(self, user: Any, name: str | None = None) -> Any:
-        """Prepared as for the spawn page, since a profile list may depend on the login."""
-        name = self.get_query_argument("server", "") if name is None else name
-        if name and name not in user.orm_spawners:
-            raise web.HTTPError(404, "There is no such server.")
-        spawner = user.spawners[name]
-        if spawner.auth_state_hook and not spawner.active:
-            await spawner.run_auth_state_hook(await user.get_auth_state())
-        return spawner
+    async def spawner_of(self, user: Any) -> Any:
+        return await spawner_of(user, self.get_query_argument("server", ""))
 
 
 def _plain(value: Fraction | Markup) -> float | str:

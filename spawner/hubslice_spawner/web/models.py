@@ -9,9 +9,8 @@ from hubslice_config.quantities import GIB
 
 from ..gate import Sized
 from ..policy.quota import Limit
-from ..policy.stops import Stop
+from ..policy.stops import SHRINK, Stop
 from ..policy.words import sentence
-from ..store.upgrades import Request
 
 
 def local_time(moment: int, catalog: Catalog) -> datetime:
@@ -36,7 +35,11 @@ def limit_model(limit: Limit, catalog: Catalog) -> dict[str, Any]:
 
 
 def stop_model(stop: Stop | None, catalog: Catalog) -> dict[str, Any] | None:
-    return stop and {"at": iso(stop.at, catalog), "reason": sentence(stop.reason)}
+    return stop and {
+        "at": iso(stop.at, catalog),
+        "reason": sentence(stop.reason),
+        "shrinks": stop.code == SHRINK,
+    }
 
 
 def gpu_model(size: Sized) -> dict[str, Any] | None:
@@ -50,20 +53,3 @@ def gpu_model(size: Sized) -> dict[str, Any] | None:
             "shared": gpu.shared,
         }
     return None
-
-
-def request_model(request: Request, catalog: Catalog, now: int) -> dict[str, Any]:
-    template, grant = catalog.templates.get(request.template), request.grant
-    return {
-        "id": request.id,
-        "user": request.user_name,
-        "template": request.template,
-        "display_name": (template and template.display_name) or request.template,
-        "hours": grant.hours if grant else request.hours,
-        "reason": request.reason,
-        "status": request.status_at(now),
-        "message": request.message,
-        "decided_by": request.decided_by,
-        "created": iso(request.created_at, catalog),
-        "expires": iso(grant.expires_at, catalog) if grant else None,
-    }

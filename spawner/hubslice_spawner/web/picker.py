@@ -47,7 +47,11 @@ async def judge(
     named = team or (spawner.user_options or {}).get("team")
     payers = await gate.payers(person, paying_team(gate.teams_of(person), named, insist=False))
     # A pod that outlived its server is replaced by the next start.
-    with nullcontext() if spawner.active else gate.view.replacing(spawner.pod_key, person.account):
+    with (
+        nullcontext()
+        if spawner.active
+        else gate.view.reservations.replacing(spawner.pod_key, person.account)
+    ):
         standing = gate.standing(payers)
         judged = [
             Judged(o, gate.size(o.candidate), gate.decide(o.candidate, standing)) for o in offers
@@ -55,7 +59,7 @@ async def judge(
     return Judgement(standing, judged)
 
 
-def live_parts(judgement: Judgement, catalog: Catalog) -> dict[str, Any]:
+def live_parts(judgement: Judgement, catalog: Catalog, spawner: KubeSpawnerSeams) -> dict[str, Any]:
     cards = {}
     for offer, size, decision in judgement.offers:
         terms = []
@@ -67,13 +71,17 @@ def live_parts(judgement: Judgement, catalog: Catalog) -> dict[str, Any]:
                 f"Costs {float(rate):.{2 if rate >= 0.1 else 4}f} {catalog.currency} an hour."
             )
         shown = decision._replace(stop=None) if stop else decision
-        cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms))
+        link = ""
+        if decision.requestable:
+            query = urlencode({"what": f"template:{offer.candidate.name}", "server": spawner.name})
+            link = f"{spawner.hub.base_url}hubslice/upgrade?{query}"
+        cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms), link)
     return {"quota": _meters(meters(judgement.standing, catalog)), "cards": cards}
 
 
 @lru_cache(maxsize=4096)
-def _live_part(size: SizeLabel, decision: Decision, terms: str) -> Markup:
-    return Markup(_parts.live(size, decision, terms))
+def _live_part(size: SizeLabel, decision: Decision, terms: str, link: str) -> Markup:
+    return Markup(_parts.live(size, decision, terms, link))
 
 
 @lru_cache(maxsize=1024)
@@ -98,7 +106,7 @@ async def render_picker(spawner: KubeSpawnerSeams) -> str:
         spawner, {last: saved} if last and saved.keys() - {"profile", "team"} else {}
     )
     judgement = await judge(gate, spawner, offers)
-    live = live_parts(judgement, gate.catalog)
+    live = live_parts(judgement, gate.catalog, spawner)
     selected = _preselect(judgement.offers, last)
 
     categories: dict[str, list[str]] = {}

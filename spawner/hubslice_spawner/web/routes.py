@@ -2,28 +2,39 @@
 
 from jupyterhub import apihandlers
 
-from . import admin_api, api, pages, server_api
+from . import admin_api, api, decider_pages, server_api, upgrade_api, user_pages
 from .assets import STATIC, StaticHandler
 
-_USER = r"/api/hubslice/users/([^/]+)"
-_VERDICT = r"([0-9]{1,9})/(approve|deny)"
+_API = "/api/hubslice"
+_USER = f"{_API}/users/([^/]+)"
+_ID = "([0-9]{1,9})"
 
 ROUTES = [
     (f"{_USER}/templates", api.TemplatesHandler),
     (f"{_USER}/quota", api.QuotaHandler),
     (f"{_USER}/picker", api.PickerHandler),
-    (f"{_USER}/requests", api.UserRequestsHandler),
     (f"{_USER}/status", server_api.StatusHandler),
     (f"{_USER}/extend", server_api.ExtendHandler),
     (f"{_USER}/gpu-metrics", server_api.GpuMetricsHandler),
-    (r"/api/hubslice/requests", admin_api.PendingRequestsHandler),
-    (f"/api/hubslice/requests/{_VERDICT}", admin_api.VerdictHandler),
-    (r"/api/hubslice/ledger", admin_api.LedgerHandler),
-    (r"/api/hubslice/interventions", admin_api.InterventionsHandler),
-    (r"/hubslice/requests", pages.RequestsPage),
-    (f"/hubslice/requests/{_VERDICT}", pages.VerdictForm),
-    (r"/hubslice/start/([^/]+)", pages.TemplateLink),
-    (r"/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
+    (f"{_USER}/requests", upgrade_api.OwnRequestsHandler),
+    (f"{_USER}/requests/preview", upgrade_api.PreviewHandler),
+    (f"{_USER}/requests/{_ID}/withdraw", upgrade_api.WithdrawHandler),
+    (f"{_USER}/requests/{_ID}/restart", upgrade_api.RestartHandler),
+    (f"{_API}/requests", upgrade_api.InboxHandler),
+    (f"{_API}/requests/{_ID}/(approve|deny)", upgrade_api.VerdictHandler),
+    (f"{_API}/grants", upgrade_api.GrantsHandler),
+    (f"{_API}/grants/{_ID}/revoke", upgrade_api.RevokeHandler),
+    (f"{_API}/ledger", admin_api.LedgerHandler),
+    (f"{_API}/(interventions|audit)", admin_api.LogHandler),
+    ("/hubslice/upgrade", user_pages.UpgradePage),
+    (f"/hubslice/requests/{_ID}/withdraw", user_pages.WithdrawForm),
+    (f"/hubslice/requests/{_ID}/restart", user_pages.RestartPage),
+    ("/hubslice/start/([^/]+)", user_pages.TemplateLink),
+    ("/hubslice/requests", decider_pages.InboxPage),
+    (f"/hubslice/requests/{_ID}/(approve|deny)", decider_pages.VerdictForm),
+    ("/hubslice/grants", decider_pages.GrantsPage),
+    (f"/hubslice/grants/{_ID}/revoke", decider_pages.RevokeForm),
+    ("/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
 ]
 
 

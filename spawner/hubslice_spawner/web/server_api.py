@@ -9,11 +9,13 @@ from tornado import web
 from ..cluster.objects import PodSpec
 from ..gate import Candidate, Gate
 from ..people import Person
+from ..policy.words import duration
+from ..store.audit import Step
 from ..store.ledger import Change, Run
-from .access import gate_of, hubslice_of, require_user
-from .json_handler import Fields, JsonHandler, parse
+from .access import gate_of, hubslice_of, require_user, spawner_of
+from .forms import Extension, parse
+from .json_handler import JsonHandler
 from .models import gpu_model, iso, stop_model
-from .upgrades import Hours
 
 
 def _run_of(gate: Gate, spawner: Any) -> Run | None:
@@ -29,9 +31,10 @@ async def _status(gate: Gate, spawner: Any) -> dict[str, Any]:
     notices = [notice] if notice else []
     model = None
     if run := _run_of(gate, spawner):
-        pod = spawner.follow_pods(gate.view).pods[run.pod_key]
+        pod = gate.view.pod(run.pod_key)
         size = gate.size(Candidate(run.stamp.template, msgspec.convert(pod["spec"], PodSpec)))
-        last_oom = gate.view.servers[run.pod_key].last_oom
+        server = gate.view.servers[run.pod_key]
+        has = server.actual_size
         stop = await gate.forced_stop(run) if gate.enforces(person) else None
         model = {
             "template": run.stamp.template,
@@ -42,7 +45,9 @@ async def _status(gate: Gate, spawner: Any) -> dict[str, Any]:
                 stop and stop._replace(at=max(stop.at, run.warned.not_before)), catalog
             ),
             "extendable_hours": run.extendable_hours if stop and stop.code == "max_hours" else 0,
-            "last_oom": iso(last_oom, catalog),
+            "last_oom": iso(server.last_oom, catalog),
+            "cpu": {"guarantee": has.cpu / 1000 or None, "limit": has.cpu_limit / 1000 or None},
+            "memory": {"guarantee": has.memory or None, "limit": has.memory_limit or None},
         }
     return {
         "run": model,
@@ -59,15 +64,18 @@ class StatusHandler(JsonHandler):
         self.answer(await _status(await gate_of(self), spawner))
 
 
-class Extension(Fields):
-    server: str = ""
-    hours: Hours = 1
-
-
 class ExtendHandler(JsonHandler):
     async def post(self, name: str) -> None:
         user, asked = require_user(self, name), parse(Extension, self.body())
-        gate, spawner = await gate_of(self), await self.spawner_of(user, asked.server)
+        gate, spawner = await gate_of(self), await spawner_of(user, asked.server)
+
+        step = Step(
+            gate.clock(),
+            self.current_user.name,
+            "extended",
+            user.name,
+            duration(asked.hours * 3600),
+        )
 
         def extend(run: Run | None) -> Change:
             if run is None or run.stop_code:
@@ -75,7 +83,7 @@ class ExtendHandler(JsonHandler):
             if asked.hours > run.extendable_hours:
                 left = f"by {run.extendable_hours:g} more hours at most"
                 raise web.HTTPError(403, f"This run can be extended {left}.")
-            return Change(replace(run, extended_hours=run.extended_hours + asked.hours))
+            return Change(replace(run, extended_hours=run.extended_hours + asked.hours), step=step)
 
         run = _run_of(gate, spawner)
         await gate.ledger.edit({run.stamp.run if run else "": extend})

@@ -67,6 +67,8 @@ class PodWatch:
                 worker.start()
         if deleting:
             worker.delete(grace=metadata.get("deletionGracePeriodSeconds", 0))
+        else:
+            worker.follow_resize(pod)
 
     def _forget(self, uid: str) -> None:
         """The pod is gone, perhaps by force and with its process still running."""

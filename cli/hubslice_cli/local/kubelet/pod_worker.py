@@ -30,6 +30,10 @@ class PodWorker:
     def start(self) -> None:
         self._life.start()
 
+    def follow_resize(self, pod: Object) -> None:
+        if self._notebook:
+            self._report.follow_resize(pod)
+
     def stop(self, grace: float) -> None:
         with self._launching:
             self._stopping.set()

@@ -10,10 +10,12 @@ import httpx
 
 from hubslice_cli.local.events import post_event, timestamp
 from hubslice_cli.local.kube_api import KubeApi, KubeApiError, Object
+from hubslice_cli.local.kubelet.resize import resize_obstacle
 from hubslice_cli.local.ports import LOOPBACK
 
 log = logging.getLogger(__name__)
 
+_RESIZE_PENDING = "PodResizePending"
 # Every pod has a thread, and hundreds of connections at once are slower than a few.
 _requests_in_flight = Semaphore(8)
 
@@ -38,6 +40,33 @@ class Reporter:
         self._started_at = timestamp()
         state = {"running": {"startedAt": self._started_at}}
         self._set_status("Running", state, podIP=address, podIPs=[{"ip": address}])
+
+    def follow_resize(self, pod: Object) -> None:
+        """Give a running pod the size that its spec asks for, if its node has the room."""
+        status, containers = pod["status"], pod["spec"]["containers"]
+        if status["phase"] != "Running":
+            return
+        conditions = [each for each in status["conditions"] if each["type"] != _RESIZE_PENDING]
+        statuses, obstacle = status["containerStatuses"], None
+        if [each.get("resources") for each in statuses] != [
+            each["resources"] for each in containers
+        ]:
+            on_node = f"spec.nodeName={pod['spec']['nodeName']}"
+            listed = self._send(lambda: self._api.get("/api/v1/pods", fieldSelector=on_node)) or {}
+            obstacle = resize_obstacle(pod, self.node(), listed.get("items", []))
+            if obstacle:
+                conditions.append({"type": _RESIZE_PENDING, "status": "True", "reason": obstacle})
+            else:
+                self._pod = pod
+                pairs = zip(statuses, containers, strict=True)
+                statuses = [each | {"resources": wanted["resources"]} for each, wanted in pairs]
+        reported = next(
+            (c["reason"] for c in status["conditions"] if c["type"] == _RESIZE_PENDING), None
+        )
+        if (statuses, obstacle) != (status["containerStatuses"], reported):
+            update = {"conditions": conditions, "containerStatuses": statuses}
+            patch = {"metadata": {"uid": self._uid}, "status": update}
+            self._send(lambda: self._api.patch(f"{self._path}/status", patch))
 
     def exited(self, code: int) -> None:
         terminated = {
@@ -71,11 +100,18 @@ class Reporter:
             "ContainersReady": ready,
             "Ready": ready,
         }
+        # The time of binding is the scheduler's, and a kubelet leaves it alone.
+        bound = [
+            c for c in self._pod["status"].get("conditions", []) if c["type"] == "PodScheduled"
+        ]
+        if bound:
+            del conditions["PodScheduled"]
         status = {
             "phase": phase,
             "hostIP": LOOPBACK,
             "startTime": self._accepted_at,
-            "conditions": [
+            "conditions": bound
+            + [
                 {"type": name, "status": str(holds), "lastTransitionTime": timestamp()}
                 for name, holds in conditions.items()
             ],

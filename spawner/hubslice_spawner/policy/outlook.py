@@ -1,0 +1,60 @@
+"""What would come of a request, judged net of the server that it replaces."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from hubslice_config.catalog import ApprovalRule
+
+from .decision import Ask, State, capacity_of, needs
+from .grants import Wish
+from .quota import Standing, exceeds
+from .room import Room
+
+
+class Outcome(StrEnum):
+    ALLOWED = "allowed"
+    AUTOMATIC = "automatic"
+    NEEDS_APPROVAL = "needs_approval"
+    NEVER_FITS = "never_fits"
+
+
+class Outlook(NamedTuple):
+    outcome: Outcome
+    message: str
+    free: int | None = None
+    rule: str | None = None
+
+
+def outlook(ask: Ask, standing: Standing, room: Room) -> Outlook:
+    """Without regard to rules. `ask.on_request` says that it is not open to all."""
+    capacity = capacity_of(ask, room)
+    if capacity.state is State.NEVER_FITS and capacity.refused:
+        return Outlook(Outcome.NEVER_FITS, f"This can never fit. {room.cause}")
+    exceeded = [limit for limit in standing.limits if exceeds(ask.charge, limit)]
+    for limit in exceeded:
+        if limit.team and not limit.budget and ask.charge[limit.resource] > (limit.limit or 0):
+            return Outlook(Outcome.NEVER_FITS, f"This can never fit. {needs(ask.charge, limit)}")
+
+    notes = [f"{capacity.status} now."] if capacity.free is not None else []
+    if firm := next((limit for limit in exceeded if limit.team or limit.budget), None):
+        notes.append(
+            "Your budget is spent." if firm.budget else "Your team has no room for it now."
+        )
+    over = ask.on_request or any(not (limit.team or limit.budget) for limit in exceeded)
+    if over and ask.template not in standing.spare_grants:
+        return Outlook(Outcome.NEEDS_APPROVAL, " ".join(["It needs approval.", *notes]), room.free)
+    return Outlook(Outcome.ALLOWED, " ".join(["It is already allowed.", *notes]), room.free)
+
+
+def covers(rule: ApprovalRule, wish: Wish, uncontested: bool) -> bool:
+    """Apart from the rule's groups and cap. `uncontested`: it is free, and nobody waits for it."""
+    if wish.kind == "size":
+        sized = (wish.cpu or 0) <= (rule.cpu or 0) and (wish.memory or 0) <= (rule.memory or 0)
+    else:
+        sized = wish.kind == "template" and not (rule.cpu or rule.memory)
+    return (
+        sized
+        and (rule.templates is None or wish.template in rule.templates)
+        and wish.hours <= rule.max_hours
+        and (uncontested or not rule.only_when_free)
+    )

@@ -1,0 +1,123 @@
+"""Grants. Those that may still be in force are mirrored in memory, so a decision awaits nothing."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from ..policy.grants import HOUR, Grant, Wish
+from ..policy.words import describe_wish
+from .audit import HUBSLICE, Step
+from .database import Database
+from .encoding import decode, encode
+from .tables import grant_uses, grants
+
+
+class Grants:
+    def __init__(self, database: Database, clock: Callable[[], int]) -> None:
+        self._database, self._clock = database, clock
+        self.subjects: dict[int, str] = {}
+        """By id, the name of whom each was given to."""
+        self._by_id: dict[int, Grant] = {}
+        self._by_holder: dict[str, dict[int, Grant]] = {}
+        self._first_uses: dict[int, dict[str, int]] = {}
+
+    async def load(self) -> None:
+        def read(db: sa.Connection) -> tuple[Any, Any]:
+            current = grants.c.ended_at.is_(None)
+            uses = db.execute(grant_uses.select().join(grants).where(current)).all()
+            return db.execute(grants.select().where(current)).all(), uses
+
+        rows, uses = await self._database.transact(read)
+        for row in rows:
+            wish = decode(row.wish, Wish)
+            self.remember(Grant(row.id, row.holder, wish, row.lapses_at, row.team), row.subject)
+        for grant_id, account, at in uses:
+            self._first_uses.setdefault(grant_id, {})[account] = at
+
+    def all(self) -> list[Grant]:
+        return list(self._by_id.values())
+
+    def get(self, grant_id: int | None, account: str) -> Grant | None:
+        """As it stands for this person. None once it is revoked, or long over."""
+        grant = self._by_id.get(grant_id or 0)
+        first_use = self._first_uses.get(grant_id or 0, {}).get(account)
+        return grant.used_from(first_use) if grant and first_use else grant
+
+    def in_force(self, account: str, holders: Iterable[str], now: int) -> dict[int, Grant]:
+        held = (self.get(n, account) for holder in holders for n in self._by_holder.get(holder, ()))
+        return {grant.id: grant for grant in held if grant and now < grant.expires_at}
+
+    def insert(
+        self, db: sa.Connection, grant: Grant, subject: str, by: str, request_id: int | None
+    ) -> Grant:
+        """Within the caller's transaction. Call `remember` once that is committed."""
+        now = self._clock()
+        values: dict[str, Any] = {
+            "holder": grant.holder,
+            "wish": encode(grant.wish),
+            "team": grant.team,
+        }
+        values |= {"subject": subject, "granted_at": now, "lapses_at": grant.lapses_at}
+        number = new_id(db, grants.insert().values(values))
+        Step(now, by, "granted", subject, describe_wish(grant.wish), request_id, number).write(db)
+        return replace(grant, id=number)
+
+    def remember(self, grant: Grant, subject: str) -> None:
+        self._by_id[grant.id] = self._by_holder.setdefault(grant.holder, {})[grant.id] = grant
+        self.subjects[grant.id] = subject
+
+    async def give(self, grant: Grant, subject: str, by: str) -> Grant:
+        given = await self._database.transact(lambda db: self.insert(db, grant, subject, by, None))
+        self.remember(given, subject)
+        return given
+
+    async def use(self, grant_id: int | None, account: str, user_name: str) -> None:
+        """Start the grant's hours, if this is the person's first use of it."""
+        grant, now = self.get(grant_id, account), self._clock()
+        if grant is None or grant.first_used_at is not None:
+            return
+
+        def work(db: sa.Connection) -> int:
+            use = {"grant_id": grant.id, "account": account}
+            if earlier := db.scalar(sa.select(grant_uses.c.at).filter_by(**use)):
+                return int(earlier)
+            db.execute(grant_uses.insert().values(**use, at=now))
+            Step(now, HUBSLICE, "first_used", user_name, grant_id=grant.id).write(db)
+            return now
+
+        self._first_uses.setdefault(grant.id, {})[account] = await self._database.transact(work)
+
+    async def end(self, grant_id: int, action: str, by: str = HUBSLICE) -> bool:
+        """Whether it had not ended already."""
+        now, subject = self._clock(), self.subjects.get(grant_id, "")
+
+        def work(db: sa.Connection) -> bool:
+            current = (grants.c.id == grant_id, grants.c.ended_at.is_(None))
+            update = grants.update().where(*current).values(ended_at=now, ending=action)
+            if ended := bool(db.execute(update).rowcount):
+                Step(now, by, action, subject, grant_id=grant_id).write(db)
+            return ended
+
+        ended = await self._database.transact(work)
+        if grant := self._by_id.pop(grant_id, None):
+            del self._by_holder[grant.holder][grant_id], self.subjects[grant_id]
+            self._first_uses.pop(grant_id, None)
+        return ended
+
+    async def end_those_over(self) -> None:
+        now = self._clock()
+        for grant in self.all():
+            uses = self._first_uses.get(grant.id, {}).values()
+            ends = [first_use + round(grant.wish.hours * HOUR) for first_use in uses]
+            if not ends or grant.holder.startswith("group:"):
+                ends.append(grant.lapses_at)
+            if now >= max(ends):
+                await self.end(grant.id, "expired" if uses or grant.wish.budget else "lapsed")
+
+
+def new_id(db: sa.Connection, insert: sa.Insert) -> int:
+    key = db.execute(insert).inserted_primary_key
+    assert key is not None
+    return int(key[0])

@@ -1,0 +1,157 @@
+"""Restarts a server into an upgrade, and brings the old one back if the new one fails."""
+
+import dataclasses
+import logging
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from hubslice_config.charges import Charge
+
+from ..cluster.placement import Demand
+from ..gate import Candidate, Gate
+from ..policy.grants import Enlargement
+from ..policy.room import Shortage
+from ..store.audit import HUBSLICE, Step
+from ..store.requests import Request, RequestRefused
+from ..store.restarts import Restart
+from ..upkeep.hub_api import HubApi
+from ..upkeep.messenger import Messenger
+from .desk import Asker, Desk
+from .storage import Storage, all_of, storage_of
+
+
+class Plan(NamedTuple):
+    """A restart that was found possible. Good until the next `await`."""
+
+    storage: Storage
+    charge: Charge
+    demand: Demand
+    free: int | None
+
+
+class Restarter:
+    def __init__(
+        self, gate: Gate, desk: Desk, hub: HubApi, messenger: Messenger, log: logging.Logger
+    ) -> None:
+        self._gate, self._desk, self._hub = gate, desk, hub
+        self._messenger, self._log = messenger, log
+        self.under_way: dict[tuple[str, str], str] = {}
+        """By account and server name, the present step in words."""
+        self.failed: set[tuple[str, str]] = set()
+        """Those whose last restart did not end in the upgrade."""
+
+    async def plan(self, asker: Asker, request: Request) -> Plan:
+        """Raises RequestRefused, and stops nothing, if the new server could not start."""
+        gate, view, account = self._gate, self._gate.view, asker.person.account
+        before = self._desk.running(asker)
+        if before is None or request.status != "approved" or request.wish.kind == "budget":
+            raise RequestRefused(409, "A restart needs a running server and an approved request.")
+        storage = await storage_of(view.pod(before.key), view.requests)
+        payers = await gate.payers(asker.person, [asker.team] if asker.team else [])
+        server = self._desk.running(asker)
+        if not server or server.uid != before.uid or (account, asker.server_name) in self.under_way:
+            raise RequestRefused(409, "The server is being restarted or stopped already.")
+        if request.grant_id and request.grant_id not in gate.grants_of(payers):
+            raise RequestRefused(409, "The grant has ended.")
+
+        candidate, enlargement = self._desk.candidate(asker, request.wish), None
+        if request.grant_id and request.wish.kind == "size":
+            base = self._desk.base_size(server)
+            enlargement = Enlargement(request.grant_id, base, server.size.as_wished(request.wish))
+        with view.reservations.replacing(server.key, account):
+            decision = gate.decide(candidate, gate.standing(payers, enlargement))
+            if decision.refused:
+                raise RequestRefused(409, f"{decision.status}. {decision.reason}")
+            return self._within_reach(candidate, storage, decision.free)
+
+    def _within_reach(self, candidate: Candidate, storage: Storage, free: int | None) -> Plan:
+        pod, ask, _, _ = self._gate.size(candidate)
+        demand = replace(pod.demand, terms=all_of(pod.demand.terms, *storage.terms))
+        if storage.terms:
+            room = self._gate.view.room(dataclasses.replace(pod, demand=demand))
+            if room.free == 0 and ask.fixed_pool:
+                lacking = "has room" if room.shortage is Shortage.BUSY else "can run it"
+                raise RequestRefused(409, f"No node that can reach your storage {lacking}.")
+            storage, free = (
+                storage._replace(unchecked=storage.unchecked or not room.free),
+                room.free,
+            )
+        return Plan(storage, ask.charge, demand, free)
+
+    def begin(self, asker: Asker, request: Request, plan: Plan, options: dict[str, Any]) -> None:
+        """`options` are those with which the running server was started."""
+        gate, server, wish = self._gate, self._desk.running(asker), request.wish
+        assert server
+        new: dict[str, Any] = {"profile": wish.template}
+        if wish.kind == "size":
+            chosen = {
+                "cpu": wish.cpu and float(wish.cpu),
+                "memory": wish.memory and f"{wish.memory}B",
+            }
+            picked = {name: amount for name, amount in chosen.items() if amount}
+            new = options | ({"upgrade": request.grant_id} if request.grant_id else picked)
+        new |= {"team": asker.team} if asker.team else {}
+        restart = Restart(
+            asker.person.account, asker.server_name, request.id, server.stamp.run, options, new
+        )
+        kept = ExitStack()
+        kept.enter_context(gate.view.reservations.handing_over(server, plan.charge, plan.demand))
+        self.under_way[restart.account, restart.server] = "Stopping your server."
+        gate.view.in_background(self._carry_out(restart, asker.person.name, kept, stop=True))
+
+    async def resume(self) -> None:
+        """After a crash of the hub. A server that still runs is left alone."""
+        gate = self._gate
+        await gate.view.signals.until(lambda: gate.view.knows_holdings, None, 3600)
+        for restart in gate.restarts.unfinished:
+            person = gate.people.with_account(restart.account)
+            runs = (s for s in gate.view.servers.values() if s.stamp.run == restart.old_run)
+            if person is None or any(not server.terminating for server in runs):
+                await self._write(restart, person.name if person else "", "restart_dropped")
+            else:
+                self.under_way[restart.account, restart.server] = "Starting the new server."
+                gate.view.in_background(
+                    self._carry_out(restart, person.name, ExitStack(), stop=False)
+                )
+
+    async def _carry_out(self, restart: Restart, user: str, kept: ExitStack, stop: bool) -> None:
+        key = (restart.account, restart.server)
+        self.failed.add(key)
+        try:
+            if stop:
+                await self._write(restart, user, "restart_began", finished=False, by=user)
+                await self._hub.stop_and_wait(user, restart.server)
+            else:
+                await self._hub.settle(user, restart.server, restart.old_run)
+            self.under_way[key] = "Starting the new server."
+            failure = await self._hub.start(user, restart.server, restart.new_options)
+            if not failure:
+                self.failed.remove(key)
+                return await self._write(restart, user, "restarted")
+            self.under_way[key] = f"{failure} Bringing your former server back."
+            lost = await self._hub.start(user, restart.server, restart.old_options)
+            outcome = "is stopped, and you can start it again" if lost else "is back as it was"
+            kind, what = "stopped" if lost else "info", f"{outcome}. The upgrade failed: {failure}"
+            await self._messenger.tell(
+                restart.account, user, restart.server, kind, what.rstrip(".")
+            )
+            await self._write(restart, user, "restart_failed" if lost else "rolled_back", failure)
+        except Exception:
+            self._log.exception("HubSlice could not restart the server of %s", user)
+        finally:
+            kept.close()
+            del self.under_way[key]
+
+    async def _write(
+        self,
+        restart: Restart,
+        user: str,
+        action: str,
+        detail: str = "",
+        finished: bool = True,
+        by: str = HUBSLICE,
+    ) -> None:
+        step = Step(self._gate.clock(), by, action, user, detail, restart.request_id)
+        await self._gate.restarts.write(restart, step, finished)

@@ -1,0 +1,63 @@
+"""What a restart keeps: the volumes of a running pod, and the nodes that can mount them."""
+
+from itertools import product
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from ..cluster.notebooks import Json
+from ..cluster.objects import NodeTerm
+from ..cluster.pod_requests import PodRequests
+from ..cluster.servers import NOTEBOOK
+
+_LASTING = ("persistentVolumeClaim", "nfs", "hostPath", "csi", "cephfs", "azureFile")
+
+
+class Storage(NamedTuple):
+    kept: list[str]
+    """The paths of mounts that outlive the pod."""
+    home_is_kept: bool
+    terms: list[tuple[NodeTerm, ...]]
+    """For each volume that is tied to some nodes, the terms of which a node must meet one."""
+    unchecked: bool
+    """We cannot tell from where one of them can be reached."""
+
+
+async def storage_of(pod: Json, requests: PodRequests) -> Storage:
+    volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", ())}
+    notebook = next(each for each in pod["spec"]["containers"] if each["name"] == NOTEBOOK)
+    mounts = [
+        mount
+        for mount in notebook.get("volumeMounts", ())
+        if not mount.get("readOnly") and volumes[mount["name"]].keys() & _LASTING
+    ]
+    terms, unchecked = [], False
+    for name in {mount["name"] for mount in mounts}:
+        if claim := volumes[name].get("persistentVolumeClaim"):
+            found = await requests.volume_terms(pod["metadata"]["namespace"], claim["claimName"])
+            terms += [found] if found else []
+            unchecked |= found is None
+        unchecked |= "hostPath" in volumes[name]  # which only some nodes may have
+
+    env = {variable["name"]: variable.get("value") for variable in notebook.get("env", ())}
+    home = env.get("HOME") or notebook.get("workingDir")
+    paths = [PurePosixPath(mount["mountPath"]) for mount in mounts]
+    # Unless the pod says where its home is, that is up to the image: /home/<someone>, as a rule.
+    at_home = [
+        PurePosixPath(home).is_relative_to(path)
+        if home
+        else path.parts[1:2] == ("home",) and len(path.parts) <= 3
+        for path in paths
+    ]
+    return Storage(list(map(str, paths)), any(at_home), terms, unchecked)
+
+
+def all_of(*alternatives: tuple[NodeTerm, ...]) -> tuple[NodeTerm, ...]:
+    """The terms that a node meets when it meets one from each set."""
+    stated = [terms for terms in alternatives if terms]
+    return tuple(
+        NodeTerm(
+            tuple(each for term in chosen for each in term.match_expressions),
+            tuple(each for term in chosen for each in term.match_fields),
+        )
+        for chosen in (product(*stated) if stated else ())
+    )

@@ -1,0 +1,161 @@
+"""What the REST API and the pages both do about upgrades. Callers have checked the credentials."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from jupyterhub.handlers import BaseHandler
+from tornado import web
+
+from hubslice_config.periods import window
+
+from ..gate import Gate
+from ..people import Person
+from ..policy.grants import HOUR, Grant, Wish
+from ..policy.outlook import Outlook
+from ..policy.quota import PERSONAL
+from ..policy.stamp import account_scope, team_scope
+from ..spawning.menu import paying_team
+from ..spawning.offers import offers_for
+from ..store.requests import Request, RequestRefused, Verdict
+from ..upgrading.desk import Asker, Decider
+from ..upgrading.restarter import Plan
+from .access import gate_of, hubslice_of, spawner_of
+from .forms import Answer, Consent, NewGrant, NewRequest
+
+
+@contextmanager
+def refusals_as_http() -> Iterator[None]:
+    try:
+        yield
+    except RequestRefused as error:
+        raise web.HTTPError(error.status, "%s", error) from None
+
+
+async def asker_of(handler: BaseHandler, user: Any, server: str, team: str | None) -> Asker:
+    """Without a `team`, the one that paid for the server last."""
+    gate, spawner = await gate_of(handler), await spawner_of(user, server)
+    menu = {offer.candidate.name: offer.candidate for offer in await offers_for(spawner)}
+    person = Person.of(user)
+    named = team or (spawner.user_options or {}).get("team")
+    paying = paying_team(gate.teams_of(person), named, insist=False)
+    return Asker(person, next(iter(paying), None), server, spawner.pod_key, menu)
+
+
+async def _wish_of(handler: BaseHandler, user: Any, asked: NewRequest) -> tuple[Asker, Wish]:
+    asker = await asker_of(handler, user, asked.server, asked.team)
+    server = hubslice_of(handler).desk.running(asker)
+    wish = asked.wish(asked.scope, server.stamp.template if server else "")
+    if server and wish.kind == "size":
+        asker = asker._replace(team=server.stamp.team)
+    return asker, wish
+
+
+async def preview(handler: BaseHandler, user: Any, asked: NewRequest) -> Outlook:
+    asker, wish = await _wish_of(handler, user, asked)
+    with refusals_as_http():
+        return await hubslice_of(handler).desk.preview(asker, wish)
+
+
+async def ask(handler: BaseHandler, user: Any, asked: NewRequest) -> Request:
+    asker, wish = await _wish_of(handler, user, asked)
+    peak = asked.peak.model_dump(exclude_none=True)
+    with refusals_as_http():
+        return await hubslice_of(handler).desk.ask(asker, wish, asked.reason, peak)
+
+
+async def own_request(gate: Gate, user: Any, request_id: str) -> Request:
+    request = await gate.requests.get(int(request_id))
+    if request is None or request.account != Person.of(user).account:
+        raise web.HTTPError(404, "You have no such request.")
+    return request
+
+
+async def withdraw(handler: BaseHandler, user: Any, request_id: str) -> Request:
+    request = await own_request(await gate_of(handler), user, request_id)
+    with refusals_as_http():
+        verdict = Verdict("withdrawn", handler.current_user.name)
+        return await hubslice_of(handler).desk.close(request, verdict)
+
+
+async def asker_behind(handler: BaseHandler, request: Request) -> Asker:
+    """With the team that the request names, for as long as they are in it."""
+    person = (await gate_of(handler)).people.with_account(request.account)
+    if person is None:
+        raise web.HTTPError(409, "The user who asked has been deleted.")
+    user = handler.find_user(person.name)
+    server = request.server if request.server in user.orm_spawners else ""
+    return await asker_of(handler, user, server, request.team)
+
+
+async def decide(
+    handler: BaseHandler, decider: Decider, request_id: str, action: str, answer: Answer
+) -> Request:
+    desk = hubslice_of(handler).desk
+    with refusals_as_http():
+        request = await desk.find(int(request_id), decider)
+        if action == "deny":
+            return await desk.close(request, Verdict("denied", decider.name, answer.message))
+        asker, wish = await asker_behind(handler, request), answer.applied_to(request.wish)
+        return await desk.approve(request, asker, wish, decider, answer.message)
+
+
+async def plan_restart(handler: BaseHandler, request: Request) -> tuple[Asker, Plan]:
+    asker = await asker_behind(handler, request)
+    if asker.server_name != request.server:
+        raise web.HTTPError(409, "The server that this was for has been removed.")
+    with refusals_as_http():
+        return asker, await hubslice_of(handler).restarter.plan(asker, request)
+
+
+async def restart(handler: BaseHandler, user: Any, request: Request, consent: Consent) -> None:
+    asker, plan = await plan_restart(handler, request)
+    spawner = user.spawners[asker.server_name]
+    if not spawner.ready:
+        raise web.HTTPError(409, "The server is starting or stopping.")
+    if not (plan.storage.home_is_kept or consent.lose_home):
+        raise web.HTTPError(409, "Your home directory is on no volume, so its files would be lost.")
+    hubslice_of(handler).restarter.begin(asker, request, plan, dict(spawner.user_options))
+
+
+async def give(handler: BaseHandler, given: NewGrant) -> Grant:
+    gate = await gate_of(handler)
+    catalog, now = gate.catalog, gate.clock()
+    if given.user:
+        person = gate.people.named(gate.people.normalize(given.user))
+        if person is None:
+            raise web.HTTPError(404, "There is no such user.")
+        holder, subject = account_scope(person.account), person.name
+        payers = await gate.payers(person, [])
+        allowances = payers.allowances[holder]
+        menu = [o.candidate.name for o in await offers_for(handler.find_user(person.name).spawner)]
+    elif given.team:
+        if given.team not in catalog.teams:
+            raise web.HTTPError(404, "There is no such team.")
+        holder, subject = team_scope(given.team), f"team {given.team}"
+        allowances, menu = catalog.teams[given.team].limits, list(catalog.templates)
+    else:
+        assert given.group
+        holder, subject = f"group:{given.group.casefold()}", f"group {given.group}"
+        allowances, menu = catalog.quotas.allowances_for("", [given.group]), list(catalog.templates)
+
+    lapses_at = now + round(given.lapses_in_days * 24 * HOUR)
+    if given.budget:
+        period = allowances[given.budget].per if given.budget in allowances else None
+        if period is None or (lapses_at := window(period, now, catalog.time_zone).end) <= now:
+            raise web.HTTPError(400, "%s", f"No such budget applies to {subject}.")
+    elif given.template not in menu:
+        raise web.HTTPError(400, "%s", f"There is no template {given.template!r} for {subject}.")
+    wish = given.wish(holder if given.team else PERSONAL)
+    grant = await gate.grants.give(
+        Grant(0, holder, wish, lapses_at), subject, handler.current_user.name
+    )
+    gate.view.signals.notify()
+    return grant
+
+
+async def revoke(handler: BaseHandler, grant_id: str) -> None:
+    gate = await gate_of(handler)
+    if not await gate.grants.end(int(grant_id), "revoked", handler.current_user.name):
+        raise web.HTTPError(404, "There is no such grant in force.")
+    gate.view.signals.notify()

@@ -1,0 +1,114 @@
+"""The inbox of admins and team leads, and the admins' page of grants and the logs."""
+
+from typing import Any
+
+from tornado import web
+
+from hubslice_config.quantities import GIB, format_bytes, format_number
+
+from ..gate import Gate
+from ..store.requests import Request, RequestRefused
+from . import actions
+from .access import gate_of, hubslice_of, require_admin, require_decider
+from .forms import Answer, NewGrant, parse
+from .models import iso
+from .page_handler import PageHandler
+from .request_models import grant_model, request_model
+from .sizes import meters, size_label
+
+_LOG_LINES = 30
+
+
+class InboxPage(PageHandler):
+    @web.authenticated
+    async def get(self) -> None:
+        decider, gate = await require_decider(self), await gate_of(self)
+        pending = [await self._describe(gate, r) for r in hubslice_of(self).desk.inbox(decider)]
+        decided = await gate.requests.recently_decided(decider.teams)
+        await self.show(
+            "requests",
+            pending=pending,
+            decided=[request_model(request, gate, self.hub.base_url) for request in decided],
+            missing_rules=gate.view.missing_rules() if decider.teams is None else [],
+        )
+
+    async def _describe(self, gate: Gate, request: Request) -> dict[str, Any]:
+        """With the size asked for, what is free and the person's quota, as far as they exist."""
+        model, wish, peak = (
+            request_model(request, gate, self.hub.base_url),
+            request.wish,
+            request.peak,
+        )
+        model["memory_gib"] = format_number(wish.memory / GIB, 10) if wish.memory else ""
+        model["peaks"] = [
+            f"{format_number(peak[name])} cores"
+            if name == "cpu"
+            else f"{format_bytes(int(peak[name]))} {words}"
+            for name, words in {
+                "cpu": "",
+                "memory": "of memory",
+                "gpu_memory": "of GPU memory",
+            }.items()
+            if name in peak
+        ]
+        try:
+            asker = await actions.asker_behind(self, request)
+            payers = await gate.payers(asker.person, [asker.team] if asker.team else [])
+            model |= {
+                "meters": meters(gate.standing(payers), gate.catalog),
+                "menu": list(asker.menu),
+            }
+            if wish.kind != "budget":
+                candidate = hubslice_of(self).desk.candidate(asker, wish)
+                with gate.view.reservations.replacing(asker.pod_key, request.account):
+                    model["free"] = gate.ask_and_room(candidate)[1].free
+                model["size"] = size_label(gate.size(candidate)).summary
+        except RequestRefused as error:
+            model["problem"] = str(error)
+        except Exception:  # one person's profile list must not take the page from all the others
+            self.log.warning("Cannot describe request %s", request.id, exc_info=True)
+        return model
+
+
+class VerdictForm(PageHandler):
+    @web.authenticated
+    async def post(self, request_id: str, action: str) -> None:
+        decider, fields = await require_decider(self), self.form()
+        if action == "deny":
+            fields = {"message": fields.get("message", "")}
+        await actions.decide(self, decider, request_id, action, parse(Answer, fields))
+        self.go_to("requests")
+
+
+class GrantsPage(PageHandler):
+    @web.authenticated
+    async def get(self) -> None:
+        require_admin(self)
+        gate = await gate_of(self)
+
+        def dated(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+            return [row | {"at": iso(row["at"], gate.catalog)} for row in rows]
+
+        await self.show(
+            "grants",
+            catalog=gate.catalog,
+            grants=[grant_model(grant, gate) for grant in gate.grants.all()],
+            audit=dated(await gate.journal.audit(_LOG_LINES)),
+            interventions=dated(await gate.journal.interventions(_LOG_LINES)),
+        )
+
+    @web.authenticated
+    async def post(self) -> None:
+        require_admin(self)
+        fields = self.form()
+        fields[fields.pop("to", "user")] = fields.pop("name", "")
+        await actions.give(self, parse(NewGrant, fields))
+        self.go_to("grants")
+
+
+class RevokeForm(PageHandler):
+    @web.authenticated
+    async def post(self, grant_id: str) -> None:
+        require_admin(self)
+        await actions.revoke(self, grant_id)
+        self.go_to("grants")

@@ -1,0 +1,151 @@
+"""What the REST API and the pages accept, with its limits."""
+
+from datetime import date
+from typing import Annotated, Literal, Self, TypeVar
+
+from msgspec.structs import replace
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from tornado import web
+
+from hubslice_config.fields import Bytes, Cores, Number
+
+from ..policy.grants import Wish
+from ..policy.quota import PERSONAL
+
+MAX_HOURS = 720
+MAX_TEXT = 1000
+_LARGEST = {"cpu": 10**4, "memory": 2**50, "amount": 10**9}
+
+Hours = Annotated[float, Field(gt=0, le=MAX_HOURS)]
+Words = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=MAX_TEXT, pattern=r"^[^\x00]*$")
+]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=255, pattern=r"^[^\x00]*$")
+]
+RowId = Annotated[int, Field(ge=0, lt=2**31)]
+PageSize = Annotated[int, Field(gt=0, le=1000)]
+Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(3000, 1, 1))]
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+F = TypeVar("F", bound=Fields)
+
+
+def parse(model: type[F], fields: object) -> F:
+    try:
+        return model.model_validate({} if fields is None else fields)
+    except ValidationError as error:
+        problems = (
+            ": ".join([*map(str, e["loc"]), e["msg"].removeprefix("Value error, ")])
+            for e in error.errors()
+        )
+        raise web.HTTPError(400, "%s", "; ".join(problems)) from None
+
+
+class Amounts(Fields):
+    template: Name | None = None
+    cpu: Cores | None = None
+    memory: Bytes | None = None
+    amount: Number | None = None
+
+    @model_validator(mode="after")
+    def _within_reason(self) -> Self:
+        for name, largest in _LARGEST.items():
+            if (amount := getattr(self, name)) is not None and not 0 < amount <= largest:
+                raise ValueError(f"{name} must be above 0, and at most {largest}")
+        return self
+
+
+class Wanted(Amounts):
+    hours: Hours = 8
+    budget: Literal["gpu_hours", "cpu_hours", "cost"] | None = None
+
+    @model_validator(mode="after")
+    def _one_thing(self) -> Self:
+        kinds = [self.template, self.cpu or self.memory, self.budget or self.amount]
+        if sum(map(bool, kinds)) != 1 or bool(self.budget) != bool(self.amount):
+            raise ValueError("name one of: a template; cpu or memory; a budget and an amount")
+        return self
+
+    def wish(self, scope: str, running_template: str = "") -> Wish:
+        if self.budget:
+            return Wish(self.hours, budget=self.budget, scope=scope, amount=self.amount)
+        return Wish(self.hours, self.template or running_template, self.cpu, self.memory)
+
+
+class Peak(Fields):
+    """As the server measured it, in cores and bytes."""
+
+    cpu: Annotated[float, Field(ge=0, le=_LARGEST["cpu"])] | None = None
+    memory: Annotated[float, Field(ge=0, le=_LARGEST["memory"])] | None = None
+    gpu_memory: Annotated[float, Field(ge=0, le=_LARGEST["memory"])] | None = None
+
+
+class NewRequest(Wanted):
+    scope: Name = PERSONAL
+    server: Name = ""
+    team: Name | None = None
+    reason: Words = ""
+    peak: Peak = Peak()
+
+
+class Answer(Amounts):
+    """To a request. What it names replaces what was asked for."""
+
+    hours: Hours | None = None
+    message: Words = ""
+
+    def applied_to(self, wish: Wish) -> Wish:
+        changes = {name: value for name, value in self if value and name != "message"}
+        allowed = {"template": {"template"}, "size": {"cpu", "memory"}, "budget": {"amount"}}
+        if other := changes.keys() - allowed[wish.kind] - {"hours"}:
+            raise web.HTTPError(400, f"{other.pop()} does not apply to this request.")
+        return replace(wish, **changes)
+
+
+class NewGrant(Wanted):
+    user: Name | None = None
+    group: Name | None = None
+    team: Name | None = None
+    lapses_in_days: Annotated[float, Field(gt=0, le=366)] = 14
+
+    @model_validator(mode="after")
+    def _one_holder(self) -> Self:
+        if sum(map(bool, [self.user, self.group, self.team])) != 1:
+            raise ValueError("name one of user, group and team")
+        if self.cpu or self.memory:
+            raise ValueError("cores and memory are granted on request, for a server that runs")
+        return self
+
+
+class Consent(Fields):
+    lose_home: bool = False
+    """Restart even though the home directory is on no volume."""
+
+
+class Extension(Fields):
+    server: Name = ""
+    hours: Hours = 1
+
+
+class Page(Fields):
+    before: RowId | None = None
+    limit: PageSize = 100
+
+
+class LedgerQuery(Fields):
+    since: Day = date(2000, 1, 1)
+    before: Day = date(3000, 1, 1)
+    after: RowId = 0
+    limit: PageSize = 1000

@@ -1,0 +1,36 @@
+"""The base of our pages, which extend the hub's own."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment
+from jupyterhub.handlers import BaseHandler
+
+from .assets import LOADER, static_url
+from .forms import MAX_HOURS, MAX_TEXT
+
+
+@cache
+def _with_our_templates(hub_templates: Environment) -> Environment:
+    assert hub_templates.loader
+    return hub_templates.overlay(loader=ChoiceLoader([LOADER, hub_templates.loader]))
+
+
+class PageHandler(BaseHandler):
+    def get_template(self, name: str, sync: bool = False) -> Any:
+        hub_templates = self.settings["jinja2_env_sync" if sync else "jinja2_env"]
+        return _with_our_templates(hub_templates).get_template(name)
+
+    async def show(self, page: str, **values: Any) -> None:
+        values |= {"max_hours": MAX_HOURS, "max_text": MAX_TEXT}
+        values["asset"] = lambda name: static_url(self.hub.base_url, name)
+        self.finish(await self.render_template(f"hubslice_{page}.html", **values))
+
+    def form(self) -> dict[str, str]:
+        """The fields that were filled in. Memory is typed in GiB."""
+        names = self.request.body_arguments.keys() - {"_xsrf"}
+        fields = {name: value for name in names if (value := self.get_body_argument(name))}
+        return fields | ({"memory": f"{fields['memory']}Gi"} if "memory" in fields else {})
+
+    def go_to(self, page: str) -> None:
+        self.redirect(f"{self.hub.base_url}hubslice/{page}")

@@ -1,0 +1,96 @@
+"""Requests and grants as the REST API and the pages give them."""
+
+from typing import Any
+
+from ..gate import Gate
+from ..policy.grants import HOUR, Grant, Wish
+from ..policy.stamp import account_scope
+from ..policy.words import describe_wish
+from ..store.ledger import Run
+from ..store.requests import Request
+from .models import iso
+
+
+def wish_model(wish: Wish, gate: Gate) -> dict[str, Any]:
+    template = gate.catalog.templates.get(wish.template)
+    title = (template and template.display_name) or wish.template
+    return {
+        "kind": wish.kind,
+        "summary": describe_wish(wish, title),
+        "template": wish.template or None,
+        "display_name": title,
+        "cpu": wish.cpu,
+        "memory": wish.memory,
+        "budget": wish.budget or None,
+        "scope": wish.scope or None,
+        "amount": wish.amount,
+        "hours": wish.hours,
+    }
+
+
+def grant_model(grant: Grant, gate: Gate) -> dict[str, Any]:
+    kind, _, account = grant.holder.partition(":")
+    seen = (gate.grants.get(grant.id, account) if kind == "account" else None) or grant
+    return wish_model(grant.wish, gate) | {
+        "id": grant.id,
+        "to": gate.grants.subjects[grant.id],
+        "used": seen.first_used_at is not None,
+        "expires": iso(seen.expires_at, gate.catalog),
+    }
+
+
+def request_model(request: Request, gate: Gate, hub_url: str) -> dict[str, Any]:
+    grant, status = gate.grants.get(request.grant_id, request.account), request.status
+    if request.grant_id and not (grant and gate.clock() < grant.expires_at):
+        status = "revoked" if request.grant_ending == "revoked" else "expired"
+    progress = _progress(request, gate) if status == "approved" else None
+    restarts = progress is not None and progress["state"] == "needs_restart"
+    return wish_model(request.wish, gate) | {
+        "id": request.id,
+        "user": request.user_name,
+        "team": request.team,
+        "server": request.server,
+        "reason": request.reason,
+        "peak": request.peak,
+        "status": status,
+        "message": request.message,
+        "decided_by": request.decided_by,
+        "rule": request.rule,
+        "created": iso(request.created_at, gate.catalog),
+        "expires": iso(grant.expires_at, gate.catalog) if grant else None,
+        "progress": progress,
+        "restart_url": f"{hub_url}hubslice/requests/{request.id}/restart" if restarts else None,
+    }
+
+
+def _progress(request: Request, gate: Gate) -> dict[str, str] | None:
+    """How far an approved request has come, or None if nothing is left to say."""
+
+    def at(state: str, message: str) -> dict[str, str]:
+        return {"state": state, "message": message}
+
+    wish, run = request.wish, _current_run(request, gate)
+    if wish.kind == "budget" or (not request.grant_id and gate.clock() > request.created_at + HOUR):
+        return None
+    if wish.kind == "template":
+        if run is None:
+            return at("ready", "Pick it when you start your server.")
+        if run.stamp.template == wish.template:
+            return at("applied", "Your server has it.")
+        return at("needs_restart", "It takes a restart, whenever you choose.")
+    job = run.resize if run and run.resize and run.resize.request_id == request.id else None
+    enlarged = run and run.enlargement and run.enlargement.grant_id == request.grant_id
+    if enlarged or (job and job.state == "applied"):
+        return at("applied", "Your server has it.")
+    if job and job.state == "needs_restart":
+        return at("needs_restart", f"{job.cause} A restart can apply it, whenever you choose.")
+    latest = gate.requests.resizes.get(request.run)
+    if run and run.stamp.run == request.run and latest and latest.id == request.id:
+        return at("applying", "Resizing your server. Kernels keep running.")
+    return None
+
+
+def _current_run(request: Request, gate: Gate) -> Run | None:
+    held = gate.view.holdings.of(account_scope(request.account)).values()
+    runs = (gate.ledger.runs.get(stamp.run) for stamp in held)
+    return next((run for run in runs if run and run.server == request.server), None)

@@ -1,0 +1,274 @@
+"""Upgrades applied on the real hub and API server: in place, and by a restart."""
+
+import pytest
+from playwright.sync_api import expect
+
+from hubslice_cli.local.nodes import node
+from tests.browser import axe_violations, launch_chromium
+from tests.hubs import (
+    env_of,
+    eventually,
+    filler_pod,
+    log_in,
+    running_hub,
+    screenshot,
+    with_hubslice,
+)
+
+pytestmark = pytest.mark.cluster
+
+SLICE = "nvidia.com/mig-3g.40gb"
+OTHERS = "/api/v1/namespaces/default/pods"
+A100 = {"model": "A100-80GB", "mig": "mixed"}
+TRAIN = {"pool": "a100", "cpu": 2, "memory": "4Gi", "gpu": {"mig": "3g.40gb"}, "on_request": True}
+SLOW = {"extra_annotations": {"local.hubslice/pull-seconds": "3"}}
+CATALOG = {
+    "pools": {
+        "cpu": {"labels": {"pool": "cpu"}},
+        "one": {"labels": {"pool": "one"}},
+        "a100": {"labels": {"pool": "a100"}, "gpu": A100},
+        "far": {"labels": {"pool": "far"}, "gpu": A100},
+    },
+    "templates": {
+        "small": {"pool": "cpu", "cpu": 1, "memory": "1Gi"},
+        "unsized": {"pool": "cpu"},
+        "last": {"pool": "one", "cpu": 1},
+        "train": TRAIN | {"display_name": "A100 training"},
+        "slow": TRAIN | {"kubespawner_override": SLOW},
+        "broken": TRAIN | {"kubespawner_override": {"cmd": ["false"]} | SLOW | {"http_timeout": 1}},
+        "far": TRAIN | {"pool": "far"},
+    },
+    "quotas": {"default": {"cpu": 2}},
+    "teams": {"vision": {"gpus": 1, "leads": ["lea"]}},
+    "approvals": {
+        "quick": {"cpu": 4, "memory": "8Gi", "max_hours": 2, "cap_hours": 8, "per": "week"}
+    },
+}
+CONFIG = """
+def home(spawner):
+    if not spawner.user.name.startswith("homeless"):
+        spawner.volumes = [{"name": "home", "persistentVolumeClaim": {"claimName": "near"}}]
+        spawner.volume_mounts = [{"name": "home", "mountPath": "/home/jovyan"}]
+
+c.Spawner.pre_spawn_hook = home
+"""
+
+
+@pytest.fixture(scope="module")
+def shared_hub(plane, add_nodes, tmp_path_factory):
+    def of(pool, zone="near", **size):
+        return node(pool, labels={"pool": pool, "zone": zone}, **size)
+
+    add_nodes(
+        of("cpu"),
+        of("one", cpu=1),
+        of("a100", resources={SLICE: 1}),
+        of("far", "far", resources={SLICE: 1}),
+    )
+    with running_hub(plane, tmp_path_factory.mktemp("hub"), CONFIG + with_hubslice(CATALOG)) as hub:
+        hub.add_volume("near")
+        yield hub
+
+
+@pytest.fixture
+def hub(shared_hub):
+    yield shared_hub
+    shared_hub.stop_all()
+    shared_hub.kube.delete(OTHERS, gracePeriodSeconds=0)
+
+
+def reaches(hub, user, number, state):
+    def progress():
+        found = hub.request(user, number)["progress"]
+        return found and found["state"] == state and found["message"]
+
+    return eventually(progress, 30)
+
+
+def restart(hub, user, number, **consent):
+    return hub.client.post(f"/hubslice/users/{user}/requests/{number}/restart", json=consent)
+
+
+def audited(hub, user, action):
+    def find():
+        rows = hub.client.get("/hubslice/audit").json()["audit"]
+        return [row for row in rows if (row["subject"], row["action"]) == (user, action)]
+
+    return eventually(find, 30)
+
+
+def has(hub, user):
+    return hub.pod(user)["status"]["containerStatuses"][0]["resources"]
+
+
+def test_a_rule_grows_the_pod_in_place_and_it_shrinks_at_expiry(hub):
+    user = hub.user()
+    uid = hub.run(user, "small")["metadata"]["uid"]
+    request = hub.ask(user, cpu=4, memory="8Gi", hours=3 / 3600).json()
+    assert (request["status"], request["rule"]) == ("approved", "quick")
+
+    reaches(hub, user, request["id"], "applied")
+    assert (
+        has(hub, user)["limits"]
+        == has(hub, user)["requests"]
+        == {"cpu": "4", "memory": str(8 * 2**30)}
+    )
+    assert hub.quota(user)["cpu"] == (4, 5)
+    run = hub.client.get(f"/hubslice/users/{user}/status").json()["run"]
+    assert (run["memory"]["limit"], run["stop"]["shrinks"]) == (8 * 2**30, True)
+
+    audited(hub, user, "shrunk")
+    assert has(hub, user)["limits"] == {"cpu": "1", "memory": str(2**30)}
+    assert hub.pod(user)["metadata"]["uid"] == uid
+    assert hub.quota(user)["cpu"] == (1, 2)
+
+
+def test_a_deferred_resize_is_taken_back_and_a_restart_applies_it(hub):
+    user = hub.user()
+    hub.run(user, "small")
+    hub.kube.post(OTHERS, filler_pod("neighbour", {"cpu": 6}, nodeName="cpu"))
+    number = hub.ask(user, cpu=4).json()["id"]
+
+    assert "Its node has no room" in reaches(hub, user, number, "needs_restart")
+    eventually(lambda: hub.quota(user)["cpu"] == (1, 2))
+    assert "Full." in restart(hub, user, number).json()["message"]
+    hub.kube.delete(OTHERS, gracePeriodSeconds=0)
+    eventually(lambda: restart(hub, user, number).is_success)
+
+    audited(hub, user, "restarted")
+    assert has(hub, user)["limits"]["cpu"] == "4"
+    assert env_of(hub.pod(user)["spec"]["containers"][0])["CPU_LIMIT"] == "4.0"
+    assert hub.quota(user)["cpu"] == (4, 5)
+    upgrade = hub.client.get(f"/users/{user}").json()["servers"][""]["user_options"]
+    assert "has the approved size" in hub.start(user, server="second", **upgrade).json()["message"]
+
+
+def test_a_change_of_qos_class_offers_a_restart(hub):
+    user = hub.user()
+    hub.run(user, "unsized")
+    assert "quality-of-service" in reaches(
+        hub, user, hub.ask(user, cpu=1).json()["id"], "needs_restart"
+    )
+
+
+def test_without_the_right_to_resize_a_restart_is_offered(plane, hub, tmp_path):
+    with running_hub(plane, tmp_path, with_hubslice(CATALOG), sees_cluster=False) as bare:
+        user = bare.user()
+        bare.run(user, "small")
+        number = bare.ask(user, cpu=3).json()["id"]
+        assert "no right to resize" in reaches(bare, user, number, "needs_restart")
+
+
+def test_both_places_are_kept_until_the_new_server_is_ready(hub):
+    user, other = hub.user(), hub.user()
+    hub.run(user, "last")
+    number = hub.grant(user, "slow")
+    hub.grant(other, "train")
+
+    assert restart(hub, user, number).status_code == 202
+    assert hub.start(other, "train").status_code == 409
+    assert restart(hub, user, number).status_code == 409
+    eventually(lambda: (pod := hub.pod(user)) and pod["spec"].get("nodeName") == "a100")
+    assert hub.start(other, "last").status_code == 409
+
+    audited(hub, user, "restarted")
+    eventually(lambda: hub.start(other, "last").is_success)
+    assert hub.quota(user)["cpu"] == (2, 4)
+
+
+def test_the_old_template_comes_back_if_the_new_one_fails(hub):
+    user = hub.user()
+    hub.run(user, "small")
+    restart(hub, user, hub.grant(user, "broken")).raise_for_status()
+
+    audited(hub, user, "rolled_back")
+    server = hub.client.get(f"/users/{user}").json()["servers"][""]
+    assert (server["ready"], server["user_options"]) == (True, {"profile": "small"})
+    (notice,) = hub.client.get(f"/hubslice/users/{user}/status").json()["notices"]
+    assert "is back as it was. The upgrade failed" in notice["message"]
+
+
+def test_nothing_is_stopped_where_the_home_would_be_lost_or_out_of_reach(hub):
+    user, homeless = hub.user(), hub.user(name="homeless")
+    uids = [hub.run(each, "small")["metadata"]["uid"] for each in (user, homeless)]
+    far, near = hub.grant(user, "far"), hub.grant(homeless, "train")
+
+    assert "No node that can reach your storage" in restart(hub, user, far).json()["message"]
+    assert "on no volume" in restart(hub, homeless, near).json()["message"]
+    assert [hub.pod(each)["metadata"]["uid"] for each in (user, homeless)] == uids
+    assert restart(hub, homeless, near, lose_home=True).status_code == 202
+    audited(hub, homeless, "restarted")
+
+
+def test_a_restart_is_finished_after_the_hub_is_killed_in_the_middle(hub):
+    user = hub.user()
+    hub.run(user, "small")
+    restart(hub, user, hub.grant(user, "slow")).raise_for_status()
+    eventually(lambda: (pod := hub.pod(user)) and pod["spec"].get("nodeName") == "a100")
+    hub.local.stop(kill=True)
+    hub.local.start()
+
+    audited(hub, user, "restarted")
+    assert hub.client.get(f"/users/{user}").json()["servers"][""]["ready"]
+    assert len(audited(hub, user, "first_used")) == 1
+
+
+def test_an_admin_grants_to_a_group_and_revokes(hub):
+    body = {"group": "Course", "template": "train", "hours": 2}
+    grant = hub.client.post("/hubslice/grants", json=body).raise_for_status().json()
+    user = hub.user("course")
+    assert hub.templates(user)["train"]["state"] == "available"
+
+    hub.client.post(f"/hubslice/grants/{grant['id']}/revoke").raise_for_status()
+    assert hub.templates(user)["train"]["state"] == "on_request"
+    assert audited(hub, "group Course", "revoked")[0]["actor"] == "local-admin"
+
+
+@pytest.mark.browser
+def test_from_the_picker_by_way_of_a_lead_to_a_restart(hub):
+    user, reason = hub.user("vision"), "<b>Larger</b> model <!channel> =SUM(A1)"
+    with launch_chromium() as browser:
+        page = log_in(browser, hub.url, user, hub.local.password)
+        page.locator(".hs-card[data-slug=train]").get_by_role(
+            "link", name="Request upgrade"
+        ).click()
+        expect(page.get_by_role("status")).to_have_text("It needs approval. 1 free now.")
+        page.get_by_label("Reason").fill(reason)
+        page.get_by_role("button", name="Send request").click()
+        page.get_by_role("button", name="Withdraw").click()
+        expect(page.get_by_role("table")).to_contain_text("Withdrawn")
+        hub.run(user, "small")
+        hub.ask(user, "train", reason=reason, peak={"cpu": 0.9, "memory": 2**30 - 2**26})
+        expect(page.get_by_role("table")).to_contain_text("Waiting for approval")
+        page.reload()
+        screenshot(page, "upgrade")
+        assert axe_violations(page, "main") == []
+
+        lead = log_in(browser, hub.url, "lea", hub.local.password, "/hub/home")
+        lead.get_by_role("link", name="Requests (1)").click()
+        inbox = lead.get_by_role("form")
+        for fact in (reason, "0.9 cores, 960 MiB of memory", "1 free now", "0 of 1 GPU in use"):
+            expect(inbox).to_contain_text(fact)
+        screenshot(lead, "inbox")
+        assert axe_violations(lead, "main") == []
+        inbox.get_by_label("Hours").fill("1")
+        inbox.get_by_role("button", name="Approve").click()
+
+        page.bring_to_front()
+        expect(page.get_by_role("table")).to_contain_text("A100 training for 1 hour")
+        page.get_by_role("link", name="Restart into it").click()
+        expect(page.get_by_role("main")).to_contain_text("Kept: /home/jovyan")
+        screenshot(page, "restart")
+        assert axe_violations(page, "main") == []
+        page.get_by_role("button", name="Restart now").click()
+        page.wait_for_url(f"**/user/{user}/**")
+        assert hub.pod(user)["spec"]["nodeName"] == "a100"
+
+        admin = log_in(browser, hub.url, "admin", hub.local.password, "/hub/hubslice/grants")
+        admin.get_by_label("Name").fill(user)
+        admin.get_by_role("button", name="Grant", exact=True).click()
+        expect(admin.get_by_role("region", name="Grants in force")).to_contain_text(
+            "small for 8 hours"
+        )
+        screenshot(admin, "grants")
+        assert axe_violations(admin, "main") == []
