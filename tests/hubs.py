@@ -47,7 +47,7 @@ def filler_pod(name, requests, **spec):
 
 
 @contextmanager
-def running_hub(plane, directory, config, sees_cluster=True):
+def running_hub(plane, directory, config, sees_cluster=True, may_do_anything=False):
     namespace = f"hub-{next(_numbers)}"
     plane.create_namespace(namespace)
     kubeconfig = plane.kubeconfig_for(
@@ -56,6 +56,7 @@ def running_hub(plane, directory, config, sees_cluster=True):
         rules=CHART_RULES + (view_rules("Role") if sees_cluster else []),
         cluster_rules=view_rules("ClusterRole") if sees_cluster else [],
     )
+    kubeconfig = plane.kubeconfig if may_do_anything else kubeconfig
     base = f"c.KubeSpawner.cmd = {LIGHT_SERVER!r}\nc.JupyterHub.allow_named_servers = True\n"
     local = LocalHub(directory, kubeconfig=kubeconfig, config=base + config, namespace=namespace)
     hub = Hub(local, plane.api, namespace)

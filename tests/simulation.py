@@ -42,6 +42,9 @@ class People:
     def named(self, name):
         return Person(name, f"1:{name}", tuple(self.groups.get(name, ())))
 
+    def runs(self, person, server, pod_key):
+        return pod_key in (None, f"hub/{person.name}-{server}")
+
     def admins(self):
         return ["admin"]
 
@@ -82,11 +85,11 @@ class Simulation:
 
         self.gate, gate.view.requests = gate, self
         messenger = Messenger(gate, [self])
-        self.desk = Desk(gate, messenger)
+        self.desk, self.warden = Desk(gate, messenger), Warden(gate, messenger, stop_server)
         self._workers = (
             Bookkeeper(gate, messenger),
             GrantKeeper(gate),
-            Warden(gate, messenger, stop_server),
+            self.warden,
             Resizer(gate, messenger),
         )
         for pod in self.pods.values():
@@ -174,6 +177,10 @@ class Simulation:
             if bind:
                 self.bind(user, server)
         return decision
+
+    def retell(self, change, user, server=""):
+        """An event of the watch about a pod that stays as it is."""
+        self._tell(self._watch, change, self.pods[f"hub/{user}-{server}"])
 
     def bind(self, user, server=""):
         pod = self._happens(user, server, "Scheduled")

@@ -1,5 +1,6 @@
 """The catalog's schema."""
 
+from datetime import UTC, datetime
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -211,6 +212,9 @@ class Catalog(Section):
     mode: Annotated[Literal["enforce", "observe"], ANY_CASE] = "enforce"
     pilot_groups: Names = []
     """Under `mode: observe`, those for whom limits hold already."""
+
+    def local_time(self, moment: int) -> datetime:
+        return datetime.fromtimestamp(moment, UTC).astimezone(self.time_zone)
 
     def pool_of(self, template: Template) -> Pool | None:
         return self.pools[template.pool] if template.pool else None

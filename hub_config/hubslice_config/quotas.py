@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import date
 from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -34,8 +35,9 @@ class Allowance(NamedTuple):
     """Only for a budget."""
     stops: bool = False
 
-    @property
-    def generosity(self) -> float | Fraction:
+    def generosity(self, today: date) -> float | Fraction:
+        if isinstance(self.per, Term) and not self.per.start <= today <= self.per.end:
+            return -1
         if self.amount is None:
             return math.inf
         return self.amount / usual_days(self.per) if self.per else self.amount
@@ -109,7 +111,7 @@ class Quotas(Section):
     groups: dict[Text, Quota] = {}
     users: dict[Text, Quota] = {}
 
-    def allowances_for(self, user: str, groups: Iterable[str]) -> dict[str, Allowance]:
+    def allowances_for(self, user: str, groups: Iterable[str], today: date) -> dict[str, Allowance]:
         """Each resource by itself: the user's, else the most generous group's, else the default."""
         member_of = {group.casefold() for group in groups}
         of_groups: dict[str, Allowance] = {}
@@ -117,7 +119,7 @@ class Quotas(Section):
             if group.casefold() in member_of:
                 for resource, allowance in quota.allowances(self.default).items():
                     best = of_groups.get(resource, allowance)
-                    of_groups[resource] = max(best, allowance, key=lambda a: a.generosity)
+                    of_groups[resource] = max(best, allowance, key=lambda a: a.generosity(today))
         own = self.users[user].allowances(self.default) if user in self.users else {}
         unlimited = dict.fromkeys(_ALWAYS_SHOWN, Allowance(None))
         return unlimited | self.default.allowances() | of_groups | own

@@ -27,7 +27,7 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
     """
     hubslice = HubSlice(load_catalog(catalog))
     c.HubSliceSpawner.hubslice = hubslice
-    c.JupyterHub.spawner_class = _on_top_of(c.JupyterHub.spawner_class)
+    c.JupyterHub.spawner_class = _beneath(c.JupyterHub.spawner_class)
     c.JupyterHub.services.append(hubslice.service)
     c.JupyterHub.load_roles.append(ROLE)
     add_routes()
@@ -43,8 +43,8 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
         asyncio.get_running_loop().call_soon(_serve, hub, hubslice, counts_refusals)
 
 
-def _on_top_of(configured: object) -> type[KubeSpawner]:
-    """Keep a hub's own subclass of KubeSpawner."""
+def _beneath(configured: object) -> type[KubeSpawner]:
+    """Slip in between a hub's own subclass and KubeSpawner, so that its overrides still win."""
     if isinstance(configured, LazyConfigValue):
         return HubSliceSpawner
     own: type = JupyterHub.spawner_class.validate(None, configured)
@@ -54,7 +54,7 @@ def _on_top_of(configured: object) -> type[KubeSpawner]:
         return HubSliceSpawner
     if issubclass(own, HubSliceSpawner):
         return own
-    return type(f"HubSlice{own.__name__}", (HubSliceSpawner, own), {"__module__": __name__})
+    return type(f"HubSlice{own.__name__}", (own, HubSliceSpawner), {"__module__": __name__})
 
 
 def _complete(hub: JupyterHub, hubslice: HubSlice) -> None:

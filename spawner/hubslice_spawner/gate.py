@@ -14,8 +14,8 @@ from hubslice_config.periods import Window, window
 from hubslice_config.quotas import BUDGETS, Allowance
 
 from .cluster.admission import Admitted
-from .cluster.amounts import Amounts
 from .cluster.objects import PodSpec
+from .cluster.servers import Foundling
 from .cluster.view import ClusterView
 from .people import People, Person
 from .policy.decision import Ask, Decision, State, decide
@@ -83,12 +83,13 @@ class Gate:
     async def payers(self, person: Person, teams: Sequence[str]) -> Payers:
         """Awaits only the first time in each period that a budget is looked at."""
         teams = [team for team in teams if team in self.catalog.teams]
-        allowances = {
-            account_scope(person.account): self._allowances_for(person.name, person.groups)
-        }
-        allowances |= {team_scope(team): self.catalog.teams[team].limits for team in teams}
+        shared = {team_scope(team): self.catalog.teams[team].limits for team in teams}
         while True:
             now = self.clock()
+            own = self._allowances_for(
+                person.name, person.groups, self.catalog.local_time(now).date()
+            )
+            allowances = {account_scope(person.account): own} | shared
             for scope, named in allowances.items():
                 windows = self._windows(named, now).values()
                 if not all(self.ledger.is_prepared(scope, each) for each in windows):
@@ -274,13 +275,26 @@ class Gate:
         )
         return Sized(pod, ask, pool, priced)
 
-    def _adopt(self, uid: str, user: str, requests: Amounts, selector: dict[str, str]) -> Stamp:
-        if run := self.ledger.runs.get(uid):
+    def _adopt(self, pod: Foundling) -> Stamp | None:
+        if run := self.ledger.runs.get(pod.uid):
             return run.stamp
-        person = self.people.named(user) or Person(user, f":{user[:200]}")
+        person = self.people.named(pod.user)
+        if not (person and self.people.runs(person, pod.server, pod.key)):
+            return None
         teams = self.teams_of(person)
-        priced = price(self.catalog, "", requests, selector)
-        return self._stamp(uid, person.account, "", priced, teams[0] if len(teams) == 1 else None)
+        priced = price(self.catalog, pod.template, pod.requests, pod.selector)
+        return self._stamp(
+            pod.uid, person.account, "", priced, teams[0] if len(teams) == 1 else None
+        )
+
+    def strays(self) -> list[str]:
+        """Our pods that hold resources for no server of the hub's."""
+        return [
+            key
+            for key, server in self.view.servers.items()
+            if (run := self.ledger.runs.get(server.stamp.run)) and not server.terminating
+            if not self.people.runs(self.owner_of(run), run.server, None)
+        ]
 
     def _stamp(
         self,

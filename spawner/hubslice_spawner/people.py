@@ -28,6 +28,8 @@ class People(Protocol):
 
     def admins(self) -> list[str]: ...
 
+    def runs(self, person: Person, server: str, pod_key: str | None) -> bool: ...
+
     def with_account(self, account: str) -> Person | None: ...
 
 
@@ -41,6 +43,14 @@ class HubPeople:
     def named(self, name: str) -> Person | None:
         user = self._hub.users.get(name)
         return Person.of(user) if user else None
+
+    def runs(self, person: Person, server: str, pod_key: str | None) -> bool:
+        """Whether the hub takes that server to be running, and in that pod if one is named."""
+        user = self._hub.users.get(person.name)
+        row = user.orm_spawners.get(server) if user else None
+        if row is None or row.server_id is None:
+            return False
+        return pod_key is None or bool(user.spawners[server].pod_key == pod_key)
 
     def admins(self) -> list[str]:
         return [user.name for user in orm.Role.find(self._hub.db, "admin").users]

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 from jupyterhub.app import JupyterHub
+from kubespawner import KubeSpawner
 from traitlets import Bool, Dict, Float, List, Unicode
 from traitlets.config import LoggingConfigurable
 
@@ -96,8 +97,12 @@ class HubSlice(LoggingConfigurable):
         while getattr(hub, "tornado_application", None) is None:  # noqa: ASYNC110 - it has no event
             await asyncio.sleep(0.02)
         # Only a spawner can say which namespace, label and API server the settings come to.
-        nobody = SimpleNamespace(name="hubslice", id=0)
-        sample = hub.spawner_class(config=hub.config, user=nobody, log=hub.log)
+        # A subclass's own constructor is skipped, since it may expect a real user.
+        sample, nobody = (
+            hub.spawner_class.__new__(hub.spawner_class),
+            SimpleNamespace(name="x", id=0),
+        )
+        KubeSpawner.__init__(sample, config=hub.config, user=nobody, log=hub.log)
         namespace = sample.watched_namespace
 
         gate = Gate(self.catalog, store, HubPeople(hub), namespace, _now, self.log)

@@ -17,6 +17,7 @@ QUOTAS = load_catalog(
             "groups": {
                 "staff": {"cpu": 32, "gpu_hours": 100, "per": "month"},
                 "lab": {"cpu": 16, "gpu_hours": 5, "per": "day", "slices": {"1G.10GB": 2}},
+                "past": {"gpu_hours": 900, "per": {"start": "2027-01-04", "end": "2027-01-08"}},
                 "Ops": {"cpu": "unlimited", "gpu_hours": "unlimited"},
             },
             "users": {"ann": {"gpus": "3/7"}, "bob": {"cpu": 2, "gpu_hours": 1}},
@@ -37,12 +38,13 @@ QUOTAS = load_catalog(
         ("bob", ["staff"], "cpu", Allowance(2)),
         ("bob", ["staff"], "gpu_hours", Allowance(1, "week", stops=True)),
         ("eve", ["lab", "staff"], "gpu_hours", Allowance(5, "day", stops=True)),
+        ("eve", ["past", "staff"], "gpu_hours", Allowance(100, "month", stops=True)),
         ("eve", ["lab", "ops"], "gpu_hours", Allowance(None)),
         ("eve", ["lab"], "slices.1g.10gb", Allowance(2)),
     ],
 )
 def test_each_resource_resolves_by_itself(user, groups, resource, allowance):
-    assert QUOTAS.allowances_for(user, groups)[resource] == allowance
+    assert QUOTAS.allowances_for(user, groups, date(2027, 9, 1))[resource] == allowance
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,10 @@ EXISTING = """
 from kubespawner import KubeSpawner
 
 class Own(KubeSpawner):
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        self.debug = self.user.admin
+
     def get_env(self):
         return super().get_env() | {"OWN_CLASS": "yes"}
 
@@ -25,6 +29,7 @@ async def profiles(spawner):
     return [
         {"display_name": "Just CPU", "profile_options": {"cores": {"choices": sizes}}},
         {"display_name": "GPU", "kubespawner_override": gpu},
+        {"display_name": "Elsewhere", "kubespawner_override": {"namespace": "default"}},
     ]
 
 def label(spawner, pod):
@@ -88,6 +93,11 @@ def test_without_the_right_to_list_nodes_there_are_no_counts_and_admins_hear_why
         assert rule in browser.get("/hubslice/requests").text
 
 
+def test_a_namespace_that_the_hub_may_not_use_fails_only_its_own_start(hub):
+    assert "may not use this server's namespace" in hub.start(hub.user(), "elsewhere").text
+    hub.run(hub.user(), "just-cpu")
+
+
 def test_removing_hubslice_leaves_servers_as_they_are(hub):
     user = hub.user()
     uid = hub.run(user, "gpu")["metadata"]["uid"]
@@ -124,3 +134,46 @@ def test_a_hub_that_could_not_enforce_its_catalog_does_not_start(
 ):
     with pytest.raises(LocalClusterError, match=complaint), running_hub(plane, tmp_path, config):
         pytest.fail("the hub started")
+
+
+UNUSUAL = """
+from kubespawner import KubeSpawner
+
+class Own(KubeSpawner):
+    def _options_form_default(self):
+        return "<input name=colour>"
+
+    def options_from_form(self, form):
+        return {"colour": form["colour"][0]}
+
+def replace_annotations(spawner, pod):
+    pod.metadata.annotations = {"only": "this"}
+    return pod
+
+c.JupyterHub.spawner_class = Own
+c.KubeSpawner.enable_user_namespaces = True
+c.KubeSpawner.modify_pod_hook = replace_annotations
+c.Spawner.auth_state_hook = lambda spawner, state: spawner.log.info("Saw the login")
+"""
+
+
+def test_an_own_form_user_namespaces_and_a_hook_that_drops_annotations(plane, hub, tmp_path):
+    config = UNUSUAL + with_hubslice({"teams": {"red": {"servers": 1}, "blue": {}}})
+    plane.create_namespace("user-una")
+    with running_hub(plane, tmp_path, config, may_do_anything=True) as unusual:
+        user = unusual.user("red", "blue", name="una")
+        for _ in range(3):
+            unusual.templates(user)
+        assert unusual.log.count("Saw the login") == 1
+        with unusual.logged_in(user) as browser:
+            page = browser.get("/spawn").text
+            browser.post(
+                "/spawn", data={"colour": "x", "team": "red", "_xsrf": browser.cookies["_xsrf"]}
+            )
+
+        assert "<input name=colour>" in page
+        assert "Team that pays" in page
+        assert unusual.progress(user)[-1]["ready"]
+        assert plane.api.get("/api/v1/namespaces/user-una/pods")["items"]
+        assert "team red's server quota" in unusual.start(user, server="two", team="red").text
+        unusual.stop(user)

@@ -260,3 +260,41 @@ async def test_a_clock_that_goes_back_makes_no_negative_row(hub):
     await hub.tick(3 * HOUR)
 
     assert spans(await hub.rows()) == [(0, "deleted", False)]
+
+
+async def test_a_pod_that_leaves_the_watch_and_returns_is_charged_once_for_each_hour(hub):
+    await hub.start("ann", "one")
+    for change in ("DELETED", "ADDED"):
+        await hub.tick(HOUR)
+        hub.retell(change, "ann")
+        await hub.tick()
+    await hub.tick(HOUR)
+    hub.delete("ann")
+    await hub.tick()
+
+    assert [span[0] for span in spans(await hub.rows())] == [HOUR, 2 * HOUR]
+
+
+async def test_time_that_the_hub_saw_is_kept_though_the_pod_was_told_to_end_before(hub):
+    await hub.start("ann", "one")
+    await hub.tick(HOUR)
+    hub.events["hub/ann-"].append((hub.pods["hub/ann-"]["metadata"]["uid"], "Killing", hub.now))
+    await hub.tick(600)
+    await hub.crash()
+    del hub.pods["hub/ann-"]
+    await hub.boot()
+    await hub.tick(HOUR)
+
+    assert spans(await hub.rows()) == [(HOUR + 600, "deleted", True)]
+
+
+async def test_with_a_new_database_our_servers_are_counted_and_another_hubs_are_not(hub, tmp_path):
+    await hub.start("ann", "three")
+    await hub.start("bob", "cpu")
+    async with Simulation(CATALOG, f"sqlite:///{tmp_path}/new.sqlite") as new:
+        new.pods = hub.pods
+        new.pods["hub/bob-"]["metadata"]["name"] = "of-another-hub"
+        await new.boot()
+
+        assert await new.used("ann", "user", "gpus") == Fraction(3, 7)
+        assert await new.used("bob", "user", "cpu") == 0

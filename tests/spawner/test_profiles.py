@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from kubespawner import KubeSpawner
 from ruamel.yaml import YAML
+from traitlets.config import Config
 
+from hubslice_spawner import HubSliceSpawner, configure
 from hubslice_spawner.spawning.manifest import final_spec
 from hubslice_spawner.spawning.offers import offers_for
 from hubslice_spawner.spawning.refusals import StartError
@@ -223,3 +225,12 @@ async def test_real_profile_lists_give_the_same_pods_as_stock(make_spawner, path
         real = final_spec(stock, await stock.get_pod_manifest())
         assert offer.candidate.spec.node_selector == real.node_selector
         assert offer.candidate.spec.containers == real.containers
+
+
+async def test_a_hubs_own_class_is_kept_whether_or_not_it_extends_ours():
+    for base in (KubeSpawner, HubSliceSpawner):
+        own = type("Own", (base,), {})
+        config = Config({"JupyterHub": {"spawner_class": own}})
+        configure(config)
+        order = config.JupyterHub.spawner_class.mro()
+        assert order.index(own) < order.index(HubSliceSpawner) < order.index(KubeSpawner)

@@ -108,6 +108,14 @@ def test_a_chosen_size_is_held_to_its_range_and_to_the_quota(hub):
     assert resources["limits"] == resources["requests"] == {"cpu": "2500m", "memory": str(3 * GIB)}
 
 
+def test_the_inbox_says_how_large_a_granted_template_can_be_made(hub):
+    user = hub.user()
+    hub.run(user, "ranged", "other", cpu=4)
+    hub.ask(user, "ranged").raise_for_status()
+    with hub.logged_in("admin") as browser:
+        assert "up to 6 cores; up to 4 GiB" in browser.get("/hubslice/requests").text
+
+
 def test_a_group_template_is_for_its_members(hub):
     outsider, member = hub.user(), hub.user("course")
 

@@ -45,6 +45,7 @@ CATALOG = {
         "bad-image": {"pool": "cpu", "image": "images.invalid/typo:1"},
         "far": {"pool": "cpu"} | mounting("far"),
         "far-anywhere": mounting("far"),
+        "slower": {"pool": "cpu"} | annotated("pull-seconds", "8"),
         "invalid": {"kubespawner_override": {"extra_labels": {"not a key": "x"}}},
     },
 }
@@ -228,3 +229,15 @@ def test_a_leftover_pod_does_not_lock_its_owner_out(hub):
 
     assert hub.templates(user)["bigger-slice"]["state"] == "available"
     assert "hubslice/stamp" in hub.run(user, "bigger-slice")["metadata"]["annotations"]
+
+
+def test_a_pod_that_was_booting_when_the_hub_was_killed_becomes_its_owners_server(hub):
+    user = hub.user()
+    hub.start(user, "slower")
+    hear(hub, user, "Pulling the image")
+    uid = hub.pod(user)["metadata"]["uid"]
+    hub.local.stop(kill=True)
+    hub.local.start()
+
+    eventually(lambda: hub.client.get(f"/users/{user}").json()["servers"][""]["ready"])
+    assert hub.pod(user)["metadata"]["uid"] == uid

@@ -1,5 +1,7 @@
 """Warnings and forced stops, on an injected clock."""
 
+from contextlib import suppress
+
 import pytest
 
 from hubslice_config import load_catalog
@@ -177,3 +179,52 @@ async def test_markup_in_a_servers_name_is_not_sent_to_receivers(hub):
     await hub.start("ann", "timed", "<!channel> @here")
     await pass_minutes(hub, 95)
     assert hub.sent[0][1].startswith("Your server __channel_ _here will stop")
+
+
+async def test_a_server_from_before_hubslice_is_never_stopped_unwarned(hub):
+    await hub.start("ann", "cpu")
+    del hub.pods["hub/ann-"]["metadata"]["annotations"]["hubslice/stamp"]
+    hub.people.groups["ann"] = ["course"]  # whose term has not begun
+    await hub.boot()
+    await hub.tick()
+    await hub.tick(240)
+    assert hub.stopped == []
+
+    await pass_minutes(hub, 5)
+    assert list(stops(hub)) == ["ann"]
+
+
+async def test_a_stop_that_is_due_seconds_after_an_outage_waits_five_minutes(hub):
+    await hub.start("ann", "timed")
+    await hub.tick()
+    await hub.tick(2 * HOUR - 3)
+    await hub.tick(290)
+    assert hub.stopped == []
+
+
+async def test_a_stop_that_failed_is_tried_again(hub):
+    await hub.start("ann", "cpu")
+    await hub.tick()
+    hub.gate.note_stop(next(iter(hub.gate.ledger.runs)))
+    await pass_minutes(hub, 20)
+
+    assert [row["end_reason"] for row in await hub.rows()] == ["stopped"]
+
+
+async def test_a_warning_is_sent_once_while_the_database_is_away(hub):
+    await hub.start("ann", "timed")
+    await pass_minutes(hub, 85)
+    transact = hub.database.transact
+
+    async def away(work):
+        raise ConnectionError
+
+    hub.database.transact = away
+    for _ in range(10):
+        hub.now += 60
+        with suppress(ConnectionError):
+            await hub.warden.reconcile()
+    hub.database.transact = transact
+    await hub.tick(60)
+
+    assert len(hub.sent) == 1

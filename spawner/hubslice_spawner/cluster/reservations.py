@@ -113,7 +113,7 @@ class Reservations:
         """Leave out all that is kept for this server, and the pod that a start would replace."""
         held = self._holdings.of(account_scope(account))
         own = [each for each in (key, f"start:{key}", f"handover:{key}") if each in held]
-        if not own:
+        if not (own or self._occupancy.place_of(key)):
             yield
             return
         starts = self._starts
@@ -121,7 +121,7 @@ class Reservations:
         try:
             with (
                 self._holdings.without(own),
-                self._occupancy.without(*own, f"old:{key}", f"new:{key}"),
+                self._occupancy.without(key, *own, f"old:{key}", f"new:{key}"),
             ):
                 yield
         finally:

@@ -16,8 +16,22 @@ _SERVER = "hub.jupyter.org/servername"
 NOTEBOOK = "notebook"
 FINISHED = ("Succeeded", "Failed")
 
-Adopt = Callable[[str, str, Amounts, dict[str, str]], Stamp]
-"""Gives terms to a pod that was started without HubSlice: `(uid, user, requests, selector)`."""
+
+class Foundling(NamedTuple):
+    """A notebook's pod without our stamp."""
+
+    key: str
+    uid: str
+    user: str
+    server: str
+    template: str
+    """As the stamp of an earlier installation has it."""
+    requests: Amounts
+    selector: dict[str, str]
+
+
+Adopt = Callable[[Foundling], Stamp | None]
+"""Gives it terms, if it is a server of this hub's."""
 
 
 class Server(NamedTuple):
@@ -54,10 +68,13 @@ def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt)
     """None for a pod that is not this hub's."""
     metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]
     annotations, own = metadata.get("annotations", {}), stamp_on(pod)
-    if _USER not in annotations or (own and own.installation != installation):
+    user, name, requests = annotations.get(_USER, ""), annotations.get(_SERVER, ""), held_by(slim)
+    stamp = own if own and own.installation == installation else None
+    if stamp is None and user:
+        what = (own.template if own else "", requests, spec.get("nodeSelector", {}))
+        stamp = adopt(Foundling(key, metadata["uid"], user, name, *what))
+    if stamp is None:
         return None
-    user, requests = annotations[_USER], held_by(slim)
-    stamp = own or adopt(metadata["uid"], user, requests, spec.get("nodeSelector", {}))
 
     conditions = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
     bound = conditions.get("PodScheduled", {}).get("lastTransitionTime")
@@ -80,10 +97,10 @@ def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt)
         key,
         metadata["uid"],
         user,
-        annotations.get(_SERVER, ""),
+        name,
         stamp.resized(requests),
         stamp.resized(given_to(slim)),
-        stamped=own is not None,
+        stamped=stamp is own,
         node=spec.get("nodeName", ""),
         bound_at=seconds(bound or metadata["creationTimestamp"]) if "nodeName" in spec else None,
         ready="Ready" in conditions,

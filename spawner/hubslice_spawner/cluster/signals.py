@@ -27,7 +27,9 @@ class Signals:
             if not sleepers:
                 del self._sleepers[topic]
 
-    async def until(self, holds: Callable[[], object], topic: Hashable, seconds: float) -> bool:
+    async def until(
+        self, holds: Callable[[], object], topic: Hashable, seconds: float | None
+    ) -> bool:
         """Whether the condition came to hold in time."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):

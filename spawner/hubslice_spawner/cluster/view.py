@@ -107,7 +107,12 @@ class ClusterView:
 
     @property
     def knows_holdings(self) -> bool:
-        return all(pods.watch.live for pods in self._notebooks.values())
+        return all(pods.watch.live or self.is_closed(pods) for pods in self._notebooks.values())
+
+    def is_closed(self, pods: NotebookPods) -> bool:
+        """A namespace that some profile names and we were never let into holds nothing of ours."""
+        watch = pods.watch
+        return watch.forbidden and not watch.listed and watch.kind.namespace != self._namespace
 
     @property
     def knows_capacity(self) -> bool:

@@ -104,7 +104,7 @@ class Watch(Generic[T]):
         self.kind = kind
         self.live = False
         self.forbidden = False
-        self.listed = asyncio.Event()
+        self.listed = False
         self._decode = msgspec.json.Decoder(model).decode
         self._on_object = on_object
         self._on_health = on_health
@@ -156,7 +156,7 @@ class Watch(Generic[T]):
             self._on_object(key, None)
             await self._share_the_loop()
         self._version = page.metadata.resource_version
-        self.listed.set()
+        self.listed = True
 
     async def _follow(self, api: Any) -> None:
         query = self._query(

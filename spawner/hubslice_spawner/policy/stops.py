@@ -15,6 +15,7 @@ WARNINGS = (30 * 60, 5 * 60)
 """Seconds ahead of a stop."""
 
 
+_PUNCTUAL = 30
 SHRINK = "shrink"
 
 
@@ -74,13 +75,14 @@ class Warned(NamedTuple):
     not_before: int = 0
 
 
-def next_warning(stop: Stop | None, warned: Warned, started_at: int, now: int) -> Warned:
-    """What the owner should have been told by now."""
+def next_warning(stop: Stop | None, warned: Warned, picked_at: int | None, now: int) -> Warned:
+    """What the owner should have been told by now. At `picked_at`, the picker told them."""
     due = [ahead for ahead in WARNINGS if stop and stop.at - now <= ahead]
     if not (stop and due):
         return Warned()
     last = WARNINGS[-1]
-    # After an outage or a lowered budget, the stop is upon them unannounced.
-    if warned.level != last and stop.at <= now and now - started_at > last:
+    foretold = picked_at is not None and now - picked_at <= last
+    # After an outage, a lowered budget or a revoked grant, the stop is upon them unannounced.
+    if warned.level != last and stop.at - now < last - _PUNCTUAL and not foretold:
         return Warned(last, now + last)
     return Warned(due[-1], warned.not_before)

@@ -95,7 +95,7 @@ class Attempt:
         give_up_at = None
         while True:
             pod = self._own_pod()
-            if pod and _has_statuses(pod) and spawner.is_pod_running(pod):
+            if pod and is_up(spawner, pod):
                 self._progress.say("Waiting for Jupyter to answer.", 90)
                 return
             cause = cause_of(pod, spawner.events)
@@ -115,11 +115,13 @@ class Attempt:
     async def _payers(self) -> Payers:
         """Quota fails closed: without a live view of the pods, nothing starts."""
         gate, view = self._gate, self._view
-        self._spawner.follow_pods(view)
+        pods = self._spawner.follow_pods(view)
         if not await view.signals.until(
             lambda: view.knows_holdings, None, _CLUSTER_PATIENCE_SECONDS
         ):
             raise _out_of_reach()
+        if view.is_closed(pods):
+            raise StartError(500, "The hub may not use this server's namespace. Tell an admin.")
         person = Person.of(self._spawner.user)
         named = self._spawner.user_options.get("team")
         return await gate.payers(
@@ -199,8 +201,9 @@ class Attempt:
                 self._spawner.log.warning("Could not remove pod %s: %s", key, error)
 
 
-def _has_statuses(pod: Json) -> bool:
-    return "podIP" in pod["status"] and "containerStatuses" in pod["status"]
+def is_up(spawner: "KubeSpawnerSeams", pod: Json) -> bool:
+    reported = pod["status"].keys() >= {"podIP", "containerStatuses"}
+    return bool(reported and spawner.is_pod_running(pod))
 
 
 def _out_of_reach() -> StartError:

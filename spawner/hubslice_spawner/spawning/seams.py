@@ -17,7 +17,8 @@ from ..cluster.objects import PodSpec
 from ..cluster.view import ClusterView
 from ..runtime import HubSlice
 from ..upkeep.hub_api import FORCED_STOP_GRACE
-from .attempt import Attempt
+from .attempt import Attempt, is_up
+from .causes import cause_of
 from .manifest import as_list, estimated_spec
 from .menu import chosen_profile, drop_unused_fields, menu
 from .progress import Progress
@@ -35,7 +36,7 @@ class KubeSpawnerSeams(KubeSpawner):
     loaded_profile = ""
     last_own_profiles: list[Profile] = []
     called_an_override = False
-    start_progress: Progress
+    start_progress = Instance(Progress, ())
     _attempt: Attempt | None = None
     _pods: NotebookPods | None = None
     _pod_events: PodEvents | None = None
@@ -43,10 +44,6 @@ class KubeSpawnerSeams(KubeSpawner):
     _before_profile: dict[str, Any] = {}
     _loading = False
     _cancelled = False
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.start_progress = Progress()
 
     @property
     def pod_key(self) -> str:
@@ -63,8 +60,10 @@ class KubeSpawnerSeams(KubeSpawner):
         return self._pods
 
     async def _start_watching_pods(self, replace: bool = False) -> NotebookPods:
-        pods = self.follow_pods((await self.hubslice.gate()).view)
-        await pods.watch.listed.wait()  # until then, a running server would count as gone
+        view = (await self.hubslice.gate()).view
+        pods = self.follow_pods(view)
+        # Until then, a running server would count as gone.
+        await view.signals.until(lambda: pods.watch.listed or view.is_closed(pods), None, None)
         return pods
 
     async def _start_watching_events(self, replace: bool = False) -> PodEvents:
@@ -91,6 +90,19 @@ class KubeSpawnerSeams(KubeSpawner):
     def ready(self) -> bool:
         """For a second after it cancels a start, the hub would tell the page that it is ready."""
         return bool(super().ready) and not self._cancelled
+
+    async def get_url(self) -> str:
+        """Asked as the hub starts. A pod that was still booting is waited for, and so adopted."""
+        view, pods = (await self.hubslice.gate()).view, (await self._start_watching_pods()).pods
+
+        def booting() -> bool:
+            pod = pods.get(self.pod_key)
+            return pod is not None and not (is_up(self, pod) or cause_of(pod, []).fatal)
+
+        if booting():
+            await view.signals.until(lambda: not booting(), self.pod_key, self.start_timeout)
+            await self.poll()  # which notes the pod's address
+        return str(await super().get_url())
 
     async def _start(self) -> str:
         try:
@@ -246,7 +258,7 @@ class KubeSpawnerSeams(KubeSpawner):
         source = self.profile_list
         return as_list(await maybe_future(source(self)) if callable(source) else source) or []
 
-    async def render_own_form(self) -> str:
+    async def render_stock_form(self) -> str:
         return str(self._render_options_form(await self.own_profiles()))
 
     def choices_in_form(self, formdata: dict[str, list[str]]) -> dict[str, dict[str, Any]]:

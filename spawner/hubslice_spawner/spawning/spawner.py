@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
+from jupyterhub.utils import maybe_future
 from traitlets import default
 
 from ..store.journal import Notice
@@ -15,13 +16,34 @@ from .seams import KubeSpawnerSeams
 class HubSliceSpawner(KubeSpawnerSeams):
     """KubeSpawner with templates, quotas and a live picker. All of its settings still apply."""
 
+    saw_auth_state = False
+
     @default("options_form")
     def _default_options_form(self) -> Any:
         if not (self.hubslice.profiles or self.profile_list):
-            return render_team_choice if self.hubslice.catalog.teams else ""
+            return ""
         if self.profile_form_template or self.additional_profile_form_template_paths:
-            return _render_own_form
+            return type(self).render_stock_form
         return render_picker
+
+    async def get_options_form(self) -> str:
+        """A hub's own form gains the choice of a team, which the picker has in its place."""
+        form = await super().get_options_form() or ""
+        return form if self.options_form is render_picker else await render_team_choice(self) + form
+
+    def run_options_from_form(self, form_data: dict[str, list[str]]) -> Any:
+        options, team = super().run_options_from_form(form_data), form_data.get("team")
+        if not (team and self.hubslice.catalog.teams):
+            return options
+
+        async def with_team() -> dict[str, Any]:
+            return dict(await maybe_future(options) or {}) | {"team": team[0]}
+
+        return with_team()
+
+    async def run_auth_state_hook(self, auth_state: Any) -> None:
+        self.saw_auth_state = True
+        await super().run_auth_state_hook(auth_state)
 
     def navigation(self, is_admin: bool) -> dict[str, str]:
         """For the hub's navigation bar: our pages that are this person's to see, with labels."""
@@ -46,7 +68,3 @@ class HubSliceSpawner(KubeSpawnerSeams):
     async def progress(self) -> AsyncIterator[dict[str, Any]]:
         async for event in self.start_progress.follow():
             yield event
-
-
-async def _render_own_form(spawner: HubSliceSpawner) -> str:
-    return await render_team_choice(spawner) + await spawner.render_own_form()

@@ -35,6 +35,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     server: str
     created_at: int
     pod_uid: str = ""
+    adopted: bool = False
+    """It was started without HubSlice."""
     started_at: int | None = None
     charged_since: int | None = None
     """None before the pod is bound, and while its node is lost."""
@@ -215,6 +217,13 @@ class Ledger:
             if scope in run.stamp.scopes:
                 meter.count_open(run, 1)
         return meter
+
+    async def last_part(self, run_id: str) -> tuple[int, int] | None:
+        """The number and end of a run's latest row."""
+        row = tables.ledger.c
+        query = sa.select(row.part, row.ended_at).where(row.run == run_id).order_by(row.part.desc())
+        found = await self._database.transact(lambda db: db.execute(query).first())
+        return found and (found.part, found.ended_at)
 
     async def rows(self, window: Window, after: int, limit: int) -> list[dict[str, Any]]:
         """The closed rows that touch the window, in the order in which they were closed."""

@@ -53,6 +53,8 @@ class Bookkeeper:
                 former = self._in_step.get(run_id)
                 if former and former[0] is server and former[1] is run and former[2] == health:
                     in_step[run_id] = former
+                elif run is None:
+                    edits[run_id] = await self._take_up(server, now)
                 elif self._follow(server, now, run).run != run:
                     edits[run_id] = partial(self._follow, server, now)
                 elif health is None or health[0]:
@@ -73,13 +75,24 @@ class Bookkeeper:
 
             await ledger.edit({key: partial(noted, edit) for key, edit in edits.items()}, now)
             for run_id in departed:
-                del view.departed[run_id]
+                view.departed.pop(run_id, None)
             for change in changes:
                 if change.charged and change.ending and change.ending.reason != "resized":
                     await self._messenger.ended(change.charged, change.ending)
 
+    async def _take_up(self, server: Server, now: int) -> Edit:
+        """For a pod without a run: it was started without HubSlice, or was thought to be gone."""
+        found = Run(server.stamp, server.key, server.user, server.name, now)
+        found = replace(found, adopted=not server.stamped, grant_id=server.stamp.grant_id)
+        if last := await self._ledger.last_part(server.stamp.run):
+            resumed = {"started_at": server.bound_at, "charged_since": last[1]}
+            found = replace(found, parts=last[0] + 1, **resumed)
+        return lambda run: self._follow(server, now, run or found)
+
     def _follow(self, server: Server, now: int, run: Run | None) -> Change:
         """For a pod that exists: charge from its binding, for as long as its node is there."""
+        if run is None:
+            return Change(None)
         run = self._bound(server, run)
         if run.started_at is None:
             return Change(run)
@@ -99,16 +112,7 @@ class Bookkeeper:
         paused = replace(run, charged_since=None, charged_until=lost_at, parts=run.parts + 1)
         return Change(paused, run, Ending(lost_at, "node_lost", estimated=since is None))
 
-    def _bound(self, server: Server, run: Run | None) -> Run:
-        if run is None:
-            run = Run(
-                server.stamp,
-                server.key,
-                server.user,
-                server.name,
-                self._gate.clock(),
-                grant_id=server.stamp.grant_id,
-            )
+    def _bound(self, server: Server, run: Run) -> Run:
         if run.started_at is None and server.bound_at is not None:
             # Nothing is charged for the time before HubSlice came.
             start = max(server.bound_at, self._ledger.created_at)
@@ -127,9 +131,8 @@ class Bookkeeper:
     async def _end_unseen(self, run: Run) -> Edit:
         """For a pod that went while nobody watched. Its events outlive it by about an hour."""
         events = await self._view.requests.events_of(run.pod_key, run.pod_uid, run.created_at)
-        killed_at = events.get("Killing")
         last_seen = max(self._ledger.seen_at, *events.values(), 0)
-        ending = Ending(killed_at or last_seen, "deleted" if killed_at else "unknown", True)
+        ending = Ending(last_seen, "deleted" if "Killing" in events else "unknown", estimated=True)
 
         def edit(run: Run | None) -> Change:
             if run and run.started_at is None and events.keys() & {"Scheduled", "Started"}:

@@ -41,7 +41,9 @@ class HubApi:
             return
         spawner = self._hub.users[owner.name].spawners.get(run.server) if owner else None
         try:
-            if owner and spawner and spawner.active and spawner.pod_key == run.pod_key:
+            if spawner and spawner.pending:
+                return  # a stop is under way, or a start that is not to be cancelled
+            if owner and spawner and spawner.ready and spawner.pod_key == run.pod_key:
                 await self._delete(owner.name, run.server)
             elif server.stamped:  # ours beyond doubt, though the hub has lost track of it
                 await view.requests.delete(
@@ -92,11 +94,12 @@ class HubApi:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Where the hub listens: a network policy may close the address that it gives out."""
         hub, bound = self._hub, urlsplit(self._hub.hub.bind_url)
+        await asyncio.shield(hub._start_future)  # the hub's only sign that it listens
         connector: aiohttp.BaseConnector
         if bound.scheme.startswith("http+unix"):
             origin, connector = "http://localhost", aiohttp.UnixConnector(unquote(bound.netloc))
         else:
-            everywhere = bound.hostname in (None, "0.0.0.0", "::")
+            everywhere = bound.hostname in (None, "*", "0.0.0.0", "::")
             origin = f"{bound.scheme}://{f'localhost:{bound.port}' if everywhere else bound.netloc}"
             tls = make_ssl_context(hub.internal_ssl_key, hub.internal_ssl_cert, hub.internal_ssl_ca)
             connector = aiohttp.TCPConnector(ssl=tls or True)

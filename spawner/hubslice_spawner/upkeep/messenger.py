@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from threading import BoundedSemaphore
 from urllib.parse import quote
 
@@ -114,9 +113,7 @@ class Messenger:
         gate.view.signals.notify()
 
     def _time(self, moment: int, form: str) -> str:
-        return (
-            datetime.fromtimestamp(moment).astimezone(self._gate.catalog.time_zone).strftime(form)
-        )
+        return self._gate.catalog.local_time(moment).strftime(form)
 
 
 def _inert(name: str) -> str:

@@ -27,6 +27,7 @@ class Warden:
         quotas = gate.catalog.quotas
         entries = [quotas.default, *quotas.groups.values(), *quotas.users.values()]
         entries += gate.catalog.teams.values()
+        self._unrecorded: set[tuple[str, int | None]] = set()  # sent while the database was away
         self._grants: object = None
         self._budgets_stop = any(entry.when_spent == "stop" for entry in entries)
 
@@ -55,15 +56,16 @@ class Warden:
 
     def _may_be_stopped(self, run: Run) -> bool:
         causes = (self._budgets_stop, run.stamp.max_hours, run.grant_id, run.enlargement)
-        return any((*causes, run.warned.level, run.stop_reason)) and run.charged_since is not None
+        return any((*causes, run.warned.level, run.stop_code)) and run.charged_since is not None
 
     async def _check(self, run: Run, now: int) -> int:
         """Returns when to look again."""
         gate, later = self._gate, now + _RECHECK_SECONDS
         assert run.started_at is not None
         if run.stop_code:
-            if run.stop_reason:  # ours, which a crash or an error may have cut short
-                gate.view.in_background(self._stop_server(run))
+            gate.view.in_background(
+                self._stop_server(run)
+            )  # a crash or an error may have cut it short
             return later
         stop = await gate.forced_stop(run)
         if not gate.enforces(gate.owner_of(run)):
@@ -72,11 +74,14 @@ class Warden:
                 await gate.ledger.amend(run.stamp.run, observed_stop=True)
             return min(later, stop.at) if stop and stop.at > now else later
 
-        warned = next_warning(stop, run.warned, run.started_at, now)
+        warned = next_warning(stop, run.warned, None if run.adopted else run.started_at, now)
         stop = stop and stop._replace(at=max(stop.at, warned.not_before))
         if warned != run.warned:
-            await self._messenger.warn(run, stop if warned.level else None)
+            if (run.stamp.run, warned.level) not in self._unrecorded:
+                self._unrecorded.add((run.stamp.run, warned.level))
+                await self._messenger.warn(run, stop if warned.level else None)
             await gate.ledger.amend(run.stamp.run, warned=warned)
+            self._unrecorded.discard((run.stamp.run, warned.level))
         if stop is None:
             return later
         if stop.at > now:

@@ -62,6 +62,6 @@ async def spawner_of(user: Any, name: str) -> Any:
     if name and name not in user.orm_spawners:
         raise web.HTTPError(404, "There is no such server.")
     spawner = user.spawners[name]
-    if spawner.auth_state_hook and not spawner.active:
+    if spawner.auth_state_hook and not (spawner.active or spawner.saw_auth_state):
         await spawner.run_auth_state_hook(await user.get_auth_state())
     return spawner

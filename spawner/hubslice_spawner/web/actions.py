@@ -137,7 +137,10 @@ async def give(handler: BaseHandler, given: NewGrant) -> Grant:
     else:
         assert given.group
         holder, subject = f"group:{given.group.casefold()}", f"group {given.group}"
-        allowances, menu = catalog.quotas.allowances_for("", [given.group]), list(catalog.templates)
+        allowances, menu = (
+            catalog.quotas.allowances_for("", [given.group], catalog.local_time(now).date()),
+            list(catalog.templates),
+        )
 
     lapses_at = now + round(given.lapses_in_days * 24 * HOUR)
     if given.budget:

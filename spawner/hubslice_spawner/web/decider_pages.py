@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from markupsafe import Markup
 from tornado import web
 
-from hubslice_config.quantities import GIB, format_bytes, format_number
+from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
 
 from ..gate import Gate
+from ..spawning.offers import offers_for
 from ..store.requests import Request, RequestRefused
+from ..upgrading.desk import Asker
 from . import actions
 from .access import gate_of, hubslice_of, require_admin, require_decider
 from .forms import Answer, NewGrant, parse
@@ -29,6 +32,7 @@ class InboxPage(PageHandler):
             "requests",
             pending=pending,
             decided=[request_model(request, gate, self.hub.base_url) for request in decided],
+            strays=gate.strays() if decider.teams is None else [],
             missing_rules=gate.view.missing_rules() if decider.teams is None else [],
         )
 
@@ -63,11 +67,29 @@ class InboxPage(PageHandler):
                 with gate.view.reservations.replacing(asker.pod_key, request.account):
                     model["free"] = gate.ask_and_room(candidate)[1].free
                 model["size"] = size_label(gate.size(candidate)).summary
+                if wish.kind == "template":
+                    model["choices"] = await self._choices(gate, asker, wish.template)
         except RequestRefused as error:
             model["problem"] = str(error)
         except Exception:  # one person's profile list must not take the page from all the others
             self.log.warning("Cannot describe request %s", request.id, exc_info=True)
         return model
+
+    async def _choices(self, gate: Gate, asker: Asker, name: str) -> list[str]:
+        """A grant covers the template however large its owner makes it, so the inbox says how."""
+        template, choices = gate.catalog.templates.get(name), []
+        if template and template.cpu and template.cpu.max:
+            choices.append(f"up to {format_cores(template.cpu.max)}")
+        if template and template.memory and template.memory.max:
+            choices.append(f"up to {format_bytes(template.memory.max)}")
+        offers = await offers_for(self.find_user(asker.person.name).spawner)
+        profile = next(offer.profile for offer in offers if offer.candidate.name == name)
+        for key, option in profile.get("profile_options", {}).items():
+            labels = (str(c.get("display_name", slug)) for slug, c in option["choices"].items())
+            choices.append(
+                Markup(f"{option.get('display_name', key)} ({', '.join(labels)})").striptags()
+            )
+        return choices
 
 
 class VerdictForm(PageHandler):

@@ -1,6 +1,5 @@
 """Our values as the REST API gives them."""
 
-from datetime import datetime
 from typing import Any
 
 from hubslice_config import Catalog
@@ -13,12 +12,8 @@ from ..policy.stops import SHRINK, Stop
 from ..policy.words import sentence
 
 
-def local_time(moment: int, catalog: Catalog) -> datetime:
-    return datetime.fromtimestamp(moment, catalog.time_zone).astimezone(catalog.time_zone)
-
-
 def iso(moment: int | None, catalog: Catalog) -> str | None:
-    return None if moment is None else local_time(moment, catalog).isoformat()
+    return None if moment is None else catalog.local_time(moment).isoformat()
 
 
 def limit_model(limit: Limit, catalog: Catalog) -> dict[str, Any]:

@@ -13,7 +13,6 @@ from ..cluster.admission import Admitted
 from ..gate import Sized
 from ..policy.quota import Limit, Standing
 from ..policy.words import name_of, show
-from .models import local_time
 
 _CELLS = 7
 
@@ -78,12 +77,12 @@ def _budget_meter(limit: Limit, now: int, catalog: Catalog) -> Meter:
     assert limit.budget
     start, end = limit.budget.window
     if now < start:
-        return _filled(limit, f"Begins {local_time(start, catalog):%-d %b}")
+        return _filled(limit, f"Begins {catalog.local_time(start):%-d %b}")
     if limit.budget.per == "term":
-        when = f"{'ended' if now >= end else 'ends'} {local_time(end - 1, catalog):%-d %b}"
+        when = f"{'ended' if now >= end else 'ends'} {catalog.local_time(end - 1):%-d %b}"
     else:
         form = {"day": "at midnight", "week": "%A", "month": "%-d %b"}[limit.budget.per]
-        when = f"resets {local_time(end, catalog).strftime(form)}"
+        when = f"resets {catalog.local_time(end).strftime(form)}"
     left = max((limit.limit or 0) - limit.used, Fraction(0))
     return _filled(limit, f"{_out_of(limit, left)} left, {when}")
 

@@ -48,7 +48,9 @@ class UpgradePage(_OwnPage):
                     Markup(offer.profile["display_name"]).striptags(),
                     size_label(size).summary,
                 )
-                for offer, size, decision in judged
+                for offer, size, decision in sorted(
+                    judged, key=lambda j: not j.decision.requestable
+                )
                 if decision.requestable or spawner.active
             },
             budgets={
