@@ -31,15 +31,21 @@ export interface Polled {
 export interface Figures extends Polled {
   groups: Group[];
   note: string | null;
+  /** In seconds, where the figures are the hub's. */
+  age?: number | null;
 }
+
+export type Kind = "size" | "hours" | "template" | "budget";
 
 export interface Notice {
   id: string;
   at: string;
-  level: "info" | "warning" | "error";
+  level: "info" | "success" | "warning" | "error";
   message: string;
   pinned: boolean;
-  offers_upgrade: boolean;
+  upgrade: Kind | null;
+  request: number | null;
+  warns_of_stop: boolean;
 }
 
 export interface KernelRow {
@@ -69,31 +75,46 @@ export interface Status extends Polled {
 }
 
 export interface RequestRow {
+  id: number;
   title: string;
   status: string;
   status_text: string;
-  detail: string;
   until: string | null;
+  reason: string;
   message: string;
-  next_step: { text: string; link_text: string; url: string } | null;
+  progress: string | null;
+  can_withdraw: boolean;
+  restart_url: string | null;
 }
 
 export interface Requests extends Polled {
   rows: RequestRow[];
+  notices: Notice[];
   can_request: boolean;
 }
 
-export interface Template {
+export type Wish = Record<string, string | number>;
+
+export interface Amount {
   name: string;
-  display_name: string;
-  summary: string;
-  requestable: boolean;
+  label: string;
+  suggested: number | null;
+  scale: number;
 }
 
-export interface UpgradeRequest {
-  template: string;
-  hours: number;
-  reason: string;
+export interface Choice {
+  key: string;
+  kind: Kind;
+  group: string;
+  label: string;
+  hint: string;
+  fields: Wish;
+  amounts: Amount[];
+}
+
+export interface Preview {
+  outcome: "allowed" | "automatic" | "needs_approval" | "never_fits";
+  message: string;
 }
 
 /** Fetches a path under the server's base URL, with the page's credentials. */
@@ -111,13 +132,15 @@ export class Api {
   quota = () => this.call<Figures>("hubslice/quota");
   status = () => this.call<Status>("hubslice/status");
   requests = () => this.call<Requests>("hubslice/requests");
-  templates = () => this.call<{ templates: Template[] }>("hubslice/templates");
-  requestUpgrade = (request: UpgradeRequest) => this.post("hubslice/requests", request);
+  choices = () => this.call<{ choices: Choice[] }>("hubslice/choices");
+  preview = (wish: Wish) => this.post<Preview>("hubslice/requests/preview", wish);
+  requestUpgrade = (wish: Wish) => this.post("hubslice/requests", wish);
+  withdraw = (id: number) => this.post(`hubslice/requests/${id}/withdraw`, {});
   extend = (hours: number) => this.post("hubslice/extend", { hours });
   shutDown = (kernel: string) =>
     this.call<unknown>(`api/kernels/${encodeURIComponent(kernel)}`, { method: "DELETE" });
 
-  private post(path: string, body: object): Promise<unknown> {
+  private post<T>(path: string, body: object): Promise<T> {
     return this.call(path, { method: "POST", body: JSON.stringify(body) });
   }
 

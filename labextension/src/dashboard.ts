@@ -1,6 +1,6 @@
 /** The whole view: news, usage, kernels, quota, then upgrades. The panel and the widget mount it. */
 
-import type { Status, Usage } from "./api";
+import type { Figures, Status, Usage } from "./api";
 import type { Server } from "./feed";
 import { AdviceView } from "./views/advice";
 import { h } from "./views/dom";
@@ -43,10 +43,11 @@ export class Dashboard {
       hubNotices.update(answer.notices);
       advice.update(answer.advice);
     };
+    const showQuota = (answer: Figures) => quota.update(answer);
     const fail = (message: string) => usage.markStale(message);
     server.usage.follow(this.node, { show: showUsage, fail }, signal);
-    server.status.follow(this.node, { show: showStatus }, signal);
-    server.quota.follow(this.node, { show: (answer) => quota.update(answer) }, signal);
+    server.status.follow(this.node, { show: showStatus, fail: () => stop.markStale() }, signal);
+    server.quota.follow(this.node, { show: showQuota, fail: () => quota.markStale() }, signal);
     server.requests.follow(this.node, { show: (answer) => upgrade.update(answer) }, signal);
   }
 }

@@ -55,13 +55,17 @@ export class Feed<T extends Polled> {
 
 /** Everything that the views need of the server. */
 export function connect(api: Api) {
-  return {
-    api,
-    usage: new Feed(api.usage),
-    quota: new Feed(api.quota),
-    status: new Feed(api.status),
-    requests: new Feed(api.requests),
-  };
+  const [usage, quota, status] = [new Feed(api.usage), new Feed(api.quota), new Feed(api.status)];
+  let standing: string | undefined;
+  // A request that moves on can change the server's size, its quota and its forced stop.
+  const requests = new Feed(async () => {
+    const answer = await api.requests();
+    const before = standing;
+    standing = JSON.stringify(answer.rows);
+    if (before && before !== standing) for (const feed of [quota, status]) feed.refresh();
+    return answer;
+  });
+  return { api, usage, quota, status, requests };
 }
 
 export type Server = ReturnType<typeof connect>;

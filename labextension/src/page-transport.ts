@@ -7,10 +7,13 @@ interface PageConfig {
   token?: string;
 }
 
+export function pageConfig(): PageConfig {
+  return JSON.parse(document.getElementById("jupyter-config-data")?.textContent || "{}");
+}
+
 /** Null where no Jupyter server is behind the page, as in an editor or an exported notebook. */
 export function pageTransport(): Transport | null {
-  const config = document.getElementById("jupyter-config-data")?.textContent;
-  const { baseUrl, token }: PageConfig = JSON.parse(config || "{}");
+  const { baseUrl, token } = pageConfig();
   if (!baseUrl) return null;
 
   return (path, init) => {

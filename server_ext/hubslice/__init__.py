@@ -8,19 +8,36 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hubslice.hub.client import HubError
     from hubslice.in_kernel.reading import quota, usage
+    from hubslice.in_kernel.upgrades import UpgradeRequest, request_upgrade, upgrade_requests
     from hubslice.in_kernel.values import Limit, Quota, Usage
     from hubslice.in_kernel.widget import ResourceWidget
 
-__all__ = ["Limit", "Quota", "ResourceWidget", "Usage", "quota", "usage"]
+__all__ = [
+    "HubError",
+    "Limit",
+    "Quota",
+    "ResourceWidget",
+    "UpgradeRequest",
+    "Usage",
+    "quota",
+    "request_upgrade",
+    "upgrade_requests",
+    "usage",
+]
 
 _MODULES = {
-    "Limit": "values",
-    "Quota": "values",
-    "ResourceWidget": "widget",
-    "Usage": "values",
-    "quota": "reading",
-    "usage": "reading",
+    "HubError": "hub.client",
+    "Limit": "in_kernel.values",
+    "Quota": "in_kernel.values",
+    "ResourceWidget": "in_kernel.widget",
+    "UpgradeRequest": "in_kernel.upgrades",
+    "Usage": "in_kernel.values",
+    "quota": "in_kernel.reading",
+    "request_upgrade": "in_kernel.upgrades",
+    "upgrade_requests": "in_kernel.upgrades",
+    "usage": "in_kernel.reading",
 }
 _MEASURING = {"psutil": "psutil", "pynvml": "nvidia-ml-py"}
 
@@ -31,7 +48,7 @@ def __getattr__(name: str) -> object:
     drawing = {"anywidget": "anywidget"} if name == "ResourceWidget" else {}
     if complaint := _missing(**drawing, **_MEASURING, tornado="tornado"):
         raise ImportError(f"{name} {complaint}")
-    return getattr(import_module(f"hubslice.in_kernel.{_MODULES[name]}"), name)
+    return getattr(import_module(f"hubslice.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

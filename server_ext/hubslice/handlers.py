@@ -1,5 +1,6 @@
 """The routes under `{base_url}hubslice/`."""
 
+import asyncio
 import json
 from collections.abc import Awaitable
 from http import HTTPStatus
@@ -10,13 +11,16 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from hubslice.adviser import Adviser
+from hubslice.display.choices import describe_choices
 from hubslice.display.requests import describe_requests
 from hubslice.display.status import describe_status
 from hubslice.hub.account import Account
-from hubslice.hub.client import HubError, Json
+from hubslice.hub.client import NO_HUB, HubError, Json
 from hubslice.hub.remembered import Answer
 from hubslice.monitor import Monitor
 from hubslice.topics import quota_answer
+
+WANTED = ("template", "cpu", "memory", "budget", "amount", "scope", "hours")
 
 
 class Handler(APIHandler):
@@ -47,7 +51,7 @@ class Handler(APIHandler):
     def require_own_account(self) -> Account:
         """Refuse a collaborator: to the hub, whatever is relayed comes from the owner."""
         if not self.account:
-            raise web.HTTPError(HTTPStatus.NOT_FOUND, "This server was not started by a hub.")
+            raise web.HTTPError(HTTPStatus.NOT_FOUND, NO_HUB)
         if account := self.own_account():
             return account
         raise web.HTTPError(HTTPStatus.FORBIDDEN, "Only this server's owner can ask the hub.")
@@ -106,28 +110,53 @@ class ExtendHandler(Handler):
         await self.relay(self.require_own_account().extend(self.fields("hours")))
 
 
-class TemplatesHandler(Handler):
+class ChoicesHandler(Handler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        await self.relay(self.require_own_account().templates())
+        await self.relay(self._choices(self.require_own_account()))
+
+    async def _choices(self, account: Account) -> Json:
+        offers, status, quota, requests = await asyncio.gather(
+            account.templates(), account.status.get(), account.quota.get(), account.requests.get()
+        )
+        choices = describe_choices(
+            status.field("run"),
+            offers["templates"],
+            quota.field("limits") or (),
+            requests.field("requests") or (),
+        )
+        return {"choices": choices}
 
 
 class RequestsHandler(Handler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        if account := self.own_account():
-            self.reply(describe_requests(await account.requests.get(), account.home_url))
-        else:
-            self.reply(describe_requests(Answer("absent"), home_url=None))
+        account = self.own_account()
+        answer = await account.current_requests() if account else Answer("absent")
+        self.reply(describe_requests(answer, account))
 
     @web.authenticated
     @authorized
     async def post(self) -> None:
         account = self.require_own_account()
-        fields = self.fields("template", "hours", "reason")
+        fields = self.fields(*WANTED, "reason") | {"peak": await self.monitor.recent_peak()}
         await self.relay(account.request_upgrade(fields), HTTPStatus.CREATED)
+
+
+class PreviewHandler(Handler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        await self.relay(self.require_own_account().preview(self.fields(*WANTED)))
+
+
+class WithdrawHandler(Handler):
+    @web.authenticated
+    @authorized
+    async def post(self, number: str) -> None:
+        await self.relay(self.require_own_account().withdraw(int(number)))
 
 
 ROUTES = {
@@ -135,6 +164,8 @@ ROUTES = {
     "quota": QuotaHandler,
     "status": StatusHandler,
     "extend": ExtendHandler,
-    "templates": TemplatesHandler,
+    "choices": ChoicesHandler,
     "requests": RequestsHandler,
+    "requests/preview": PreviewHandler,
+    "requests/([0-9]{1,9})/withdraw": WithdrawHandler,
 }

@@ -13,6 +13,7 @@ from hubslice.display import notices
 from hubslice.display.usage import describe_usage
 from hubslice.hub import gpus as hub_gpus
 from hubslice.hub.account import Account
+from hubslice.hub.size import limits_of
 from hubslice.measure.figures import Sample
 from hubslice.measure.history import History
 from hubslice.measure.host import SHORTEST_SECONDS, HostReader
@@ -23,6 +24,7 @@ from hubslice.measure.oom import OomWatch
 from hubslice.measure.pressure import Pressure
 from hubslice.measure.sampler import Sampler
 from hubslice.measure.volumes import read_volumes
+from hubslice.peak import recent_peak
 
 
 class Monitor:
@@ -43,8 +45,9 @@ class Monitor:
         self._account = account
         self._log = log
         self._interval = interval
+        self._host = HostReader(os.environ, measure)
         self._instruments = Instruments(
-            HostReader(os.environ, measure).read, NvmlReader().read, read_volumes, 2.5 * interval
+            self._host.read, NvmlReader().read, read_volumes, 2.5 * interval
         )
         self._memory_pressure = Pressure()
         self._gpu_pressure: dict[str, Pressure] = defaultdict(Pressure)
@@ -61,6 +64,10 @@ class Monitor:
             self._log.exception("HubSlice could not measure this server")
             self._publish(Sample())
 
+    async def recent_peak(self) -> dict[str, float]:
+        await self.sampler.look(fresh=True)
+        return recent_peak(self.history, self.sample.gpus)
+
     def _publish(self, sample: Sample) -> None:
         self.sample = sample
         self.history.add(time.monotonic(), self.sample)
@@ -68,6 +75,7 @@ class Monitor:
         self.answer = json.dumps(answer, default=vars, separators=(",", ":")).encode()
 
     async def _measure(self) -> Sample:
+        self._follow_resizes()
         kernels = await self._list_kernels()
         victims = self.oom.victims(kernels)
         sample, kills = await self._instruments.read(kernels)
@@ -76,6 +84,13 @@ class Monitor:
             return sample
         gpus = hub_gpus.complete(sample.gpus, self._account, watched=self.sampler.watched)
         return replace(sample, gpus=gpus)
+
+    def _follow_resizes(self) -> None:
+        """The environment keeps the limits that the server started with."""
+        if self._account:
+            needed, watched = self.sample.source == "processes", self.sampler.watched
+            limits = limits_of(self._account, needed=needed, watched=watched)
+            self._host.granted = limits or self._host.granted
 
     def _notices(self) -> list[notices.Notice]:
         found = notices.of_kills(self.oom.kills)

@@ -1,4 +1,4 @@
-"""The two things that a kernel or a terminal can ask for."""
+"""What a kernel or a terminal can ask for."""
 
 import json
 
@@ -16,6 +16,15 @@ async def quota_answer(account: Account | None, patience: float = PATIENCE_SECON
 async def respond(monitor: Monitor, account: Account | None, topic: str, patience: float) -> bytes:
     if topic == "quota":
         return await quota_answer(account, patience)
+    if topic == "peak":
+        return json.dumps(await monitor.recent_peak()).encode()
+    if topic == "requests":
+        if account:
+            account.requests.renew()
+        return b"{}"
+    # It may have been resized just now, which only the hub or a cgroup can tell.
+    if account and patience and monitor.sample.source != "cgroup":
+        await account.status.get(fresh=0, patience=patience)
     # Code that has just taken memory expects to see it.
     await monitor.sampler.look(fresh=True)
     return monitor.answer

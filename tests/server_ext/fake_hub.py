@@ -1,8 +1,9 @@
 """Just enough of a hub for a real single-user server: who holds a token, and HubSlice's routes."""
 
+import itertools
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -52,14 +53,44 @@ def in_minutes(minutes):
     return (datetime.now(UTC) + timedelta(minutes=minutes)).isoformat()
 
 
+def size_of(amount):
+    return {"guarantee": amount, "limit": amount}
+
+
+def stop_in(minutes, reason="The template allows 10 hours.", shrinks=False):
+    return {"at": in_minutes(minutes), "reason": reason, "shrinks": shrinks}
+
+
+def request(number, status="pending", state=None, **changes):
+    restarts = state == "needs_restart"
+    return {
+        "id": number,
+        "kind": "template",
+        "template": "train",
+        "summary": "Training for 4 hours",
+        "server": "",
+        "reason": "",
+        "status": status,
+        "message": "",
+        "created": "2030-01-01T00:00:00+00:00",
+        "expires": None,
+        "progress": state and {"state": state, "message": f"Its state is {state}."},
+        "restart_url": f"/hub/hubslice/requests/{number}/restart" if restarts else None,
+    } | changes
+
+
 def run_of(name, **changes):
     [it] = [each for each in TEMPLATES if each["name"] == name]
     started = {"template": name, "team": None, "started": in_minutes(-600), "gpu": it["gpu"]}
+    started |= {"cpu": size_of(2), "memory": size_of(8 * GIB)}
     return started | {"stop": None, "extendable_hours": 0, "last_oom": None} | changes
 
 
 def notice(number, kind, message, minutes_ago=0):
     return {"id": number, "at": in_minutes(-minutes_ago), "kind": kind, "message": message}
+
+
+_request_numbers = itertools.count(1)
 
 
 class FakeHub:
@@ -74,6 +105,7 @@ class FakeHub:
         self.notices = []
         self.gpu_metrics = None
         self.posted = []
+        self.previewed = []
         self.paths = []
         self.failure = None  # what every HubSlice route answers instead
 
@@ -110,10 +142,15 @@ class FakeHub:
                 return 200, {"requests": self.requests}
             case "POST", "requests":
                 self.posted.append(body)
-                filed = {"id": len(self.posted), "status": "pending"}
-                rest = {"display_name": "Training", "message": "", "expires": None}
-                self.requests.insert(0, body | filed | rest)
-                return 201, filed
+                self.requests.insert(0, request(next(_request_numbers), reason=body["reason"]))
+                return 201, self.requests[0]
+            case "POST", "preview":
+                self.previewed.append(body)
+                return 200, {"outcome": "needs_approval", "message": "It needs approval."}
+            case "POST", "withdraw":
+                [named] = [it for it in self.requests if f"/requests/{it['id']}/" in path]
+                named["status"] = "withdrawn"
+                return 200, named
         return 404, {"status": 404, "message": "Not Found"}
 
 
@@ -127,6 +164,10 @@ def serve_fake_hub(tls=None):
             token = self.headers.get("Authorization", "").rpartition(" ")[2]
             status, body = hub.answer(self.command, self.path, token, json.loads(sent or "null"))
             content = (body if isinstance(body, str) else json.dumps(body)).encode()
+            with suppress(ConnectionError):  # The server drops a call that has been overtaken.
+                self.send(status, content)
+
+        def send(self, status, content):
             self.send_response(status)
             self.send_header("Content-Length", str(len(content)))
             self.send_header("X-JupyterHub-Version", jupyterhub.__version__)

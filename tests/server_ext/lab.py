@@ -20,18 +20,22 @@ def open_notebook(browser, server, *sources, route="lab/workspaces/{workspace}/t
         "cells": [blank | {"source": source} for source in sources],
     }
     server.put(f"api/contents/{name}", json={"type": "notebook", "content": notebook})
-    page = browser.new_page(viewport={"width": 1200, "height": 1200})
+    page = browser.new_context(viewport={"width": 1200, "height": 1200}).new_page()
     token = server.headers["Authorization"].split()[1]
     page.goto(f"{server.base_url}{route.format(workspace=workspace)}/{name}?token={token}")
+    wait_for_kernel(page)
+    run_cell(page, 0)
+    expect(page.locator(".hubslice-widget")).to_be_visible(timeout=60_000)
+    return page, name
+
+
+def wait_for_kernel(page):
     page.wait_for_function(
         """() => window.jupyterapp?.shell.currentWidget?.sessionContext
             ?.session?.kernel?.status === "idle" """,
         timeout=90_000,
     )
     expect(page.locator("#jupyterlab-splash")).to_have_count(0, timeout=20_000)
-    run_cell(page, 0)
-    expect(page.locator(".hubslice-widget")).to_be_visible(timeout=60_000)
-    return page, name
 
 
 def run_cell(page, index):
@@ -41,6 +45,10 @@ def run_cell(page, index):
 
 def command(page, name, **arguments):
     page.evaluate("([name, a]) => { jupyterapp.commands.execute(name, a) }", [name, arguments])
+
+
+def toast(page, text):
+    return page.locator(".Toastify__toast").filter(has_text=text)
 
 
 def set_theme(page, theme):

@@ -3,13 +3,12 @@ import pytest
 from hubslice.display import quantities
 from hubslice.display.meters import as_text
 from hubslice.display.quota import describe_quota, quota_groups
-from hubslice.display.requests import describe_requests
 from hubslice.display.status import describe_status
 from hubslice.display.usage import usage_groups
 from hubslice.hub.remembered import Answer
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.history import History
-from tests.server_ext.fake_hub import in_minutes, notice, run_of
+from tests.server_ext.fake_hub import in_minutes, notice, run_of, stop_in
 
 
 @pytest.mark.parametrize(
@@ -120,13 +119,10 @@ def test_any_scope_and_resource_is_drawn():
     ]
 
 
-def test_old_closed_requests_give_way_but_a_grant_stays():
-    rest = {"template": "t", "display_name": "T", "hours": 1, "message": "", "expires": None}
-    statuses = ["pending", "denied", "expired", "approved"]
-    answer = Answer("connected", {"requests": [rest | {"status": s} for s in statuses]}, 0)
-    rows = describe_requests(answer, "/hub/home")["rows"]
-    assert [(row["status_text"], bool(row["next_step"])) for row in rows] == [
-        ("Waiting for approval", False),
-        ("Denied", False),
-        ("Approved", True),
-    ]
+def test_a_shrink_is_not_called_a_stop():
+    run = run_of("small", stop=stop_in(10.5, "The approved hours are over.", shrinks=True))
+    body = {"run": run, "notices": [notice(1, "warning", "It will go back to 2 GiB.")]}
+    shown = describe_status(Answer("connected", body, 0), None, for_owner=True)
+    assert shown["stop"]["text"] == "Shrinks in 10 min"
+    assert shown["stop"]["reason"].startswith("The approved hours are over. Kernels keep running")
+    assert shown["notices"][0].upgrade == "hours"

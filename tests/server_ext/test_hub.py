@@ -22,9 +22,10 @@ async def test_names_are_escaped(fake_hub):
     assert fake_hub.paths == ["/hub/api/hubslice/users/ann%20b%40x%3F/quota?server=a%26b"]
 
 
-def test_the_home_page_follows_the_hubs_host_and_prefix():
-    hub = client("unused", HOST="https://hub.example.org", BASE_URL="/jupyter/")
-    assert hub.home_url == "https://hub.example.org/jupyter/hub/home"
+def test_pages_are_on_the_hubs_host():
+    hub = client("unused", HOST="https://hub.example.org")
+    assert hub.page_url("/jupyter/hub/home") == "https://hub.example.org/jupyter/hub/home"
+    assert hub.page_url(None) is None
 
 
 async def test_a_stopped_hub_is_an_error_fit_to_show():
@@ -61,6 +62,24 @@ async def test_tabs_share_one_call():
     await asyncio.gather(*(remembered.get() for _ in range(5)))
     await remembered.get()
     assert len(calls) == 1
+
+
+async def test_an_answer_from_before_a_change_is_never_given_after_it():
+    state, slow = {"n": 1}, asyncio.Event()
+
+    async def fetch():
+        seen = dict(state)
+        await slow.wait()
+        return seen
+
+    remembered = Remembered(fetch)
+    waiting = asyncio.create_task(remembered.get())
+    await asyncio.sleep(0.01)
+    state["n"] = 2
+    remembered.renew()
+    await asyncio.sleep(0.01)
+    slow.set()
+    assert [(await waiting).body, (await remembered.get()).body] == [{"n": 2}] * 2
 
 
 async def test_a_hanging_hub_leaves_the_last_answer_with_its_age(monkeypatch):

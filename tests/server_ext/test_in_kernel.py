@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.server_ext.fake_hub import GIB, SERVER_TOKEN
+import hubslice
+from tests.server_ext.fake_hub import GIB, SERVER_TOKEN, request, size_of
 from tests.server_ext.kernels import notebook_kernel
 from tests.server_ext.servers import answer
 
@@ -67,6 +68,34 @@ def test_the_command_prints_the_same(run):
     text = run("print(subprocess.check_output([sys.executable, '-m', 'hubslice'], text=True))")
     assert "first.ipynb" in text
     assert text.endswith(run("print(hubslice.quota())"))
+
+
+def test_a_request_from_python_is_followed_to_its_end(anns_server, run, fake_hub):
+    anns_server.get("hubslice/requests")
+    text = run("print(asked := hubslice.request_upgrade(memory='16Gi', reason='A join'))")
+    [sent], number = fake_hub.posted, fake_hub.requests[0]["id"]
+    assert text == f"Request {number}: Training for 4 hours\n  Waiting for approval."
+    assert (sent["memory"], sent["server"], sent["peak"]["memory"] > 20 * MIB) == ("16Gi", "", True)
+    assert anns_server.get("hubslice/requests").json()["rows"][0]["reason"] == "A join"
+
+    fake_hub.requests = [request(number, "approved", "applying")]
+    assert "not settled" in run("try: asked.wait(0)\nexcept TimeoutError as e: print(e)")
+    fake_hub.requests = [request(number, "approved", "applied")]
+    fake_hub.run["memory"] = size_of(16 * GIB)
+    now = run("print(asked.wait().progress.state, hubslice.usage().memory.limit // 2**30)")
+    assert now == "applied 16"
+    assert run("print(hubslice.request_upgrade('train').withdraw().status)") == "withdrawn"
+
+    fake_hub.failure = 409, {"status": 409, "message": "This can never fit."}
+    refused = "try: hubslice.request_upgrade(cpu=999)\nexcept hubslice.HubError as e: print(e)"
+    assert run(refused) == "This can never fit."
+    fake_hub.reset()
+
+
+def test_without_a_hub_a_request_says_so(monkeypatch):
+    monkeypatch.delenv("JUPYTERHUB_API_URL", raising=False)
+    with pytest.raises(hubslice.HubError, match="not started by a hub"):
+        hubslice.request_upgrade("train")
 
 
 def test_only_this_account_can_reach_the_socket(run):

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.browser import axe_violations
 from tests.server_ext.cgroup_files import V2, v2, write
-from tests.server_ext.fake_hub import GIB, in_minutes, notice
-from tests.server_ext.lab import MARKUP, SHOW_WIDGET, open_notebook, run_cell, set_theme
+from tests.server_ext.fake_hub import GIB, in_minutes, notice, stop_in
+from tests.server_ext.lab import MARKUP, SHOW_WIDGET, open_notebook, run_cell, set_theme, toast
 from tests.server_ext.servers import answer, hub_server
 
 pytestmark = pytest.mark.browser
@@ -39,7 +39,7 @@ def server(tmp_path, fake_hub, fake_driver):
 
 
 def test_a_run_from_advice_to_its_end(chromium, server, fake_hub):
-    fake_hub.run["stop"] = {"at": in_minutes(29), "reason": MARKUP}
+    fake_hub.run["stop"] = stop_in(29, MARKUP)
     fake_hub.run["extendable_hours"] = 1
     page, name = open_notebook(chromium, server, SHOW_WIDGET, BE_KILLED)
     check_the_status_bar_opens_the_panel(page)
@@ -50,10 +50,6 @@ def test_a_run_from_advice_to_its_end(chromium, server, fake_hub):
     check_accessible_in_both_themes_and_250_pixels(page)
     check_shutting_down_a_kernel(page, name, server)
     check_nothing_is_announced_twice(page, fake_hub)
-
-
-def toast(page, text):
-    return page.locator(".Toastify__toast").filter(has_text=text)
 
 
 def check_the_status_bar_opens_the_panel(page):
@@ -89,9 +85,14 @@ def check_watching_is_not_activity(page, server):
 
 
 def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
-    fake_hub.notices = [notice(1, "warning", f"Stops soon. {MARKUP}")]
+    too_long = f"Stops soon. {MARKUP} {'And so on. ' * 10}The end."
+    fake_hub.notices = [notice(1, "warning", too_long)]
     warning = toast(page, f"Stops soon. {MARKUP}")
     expect(warning.get_by_role("button", name="Extend by 1 h")).to_be_visible(timeout=12_000)
+    warning.get_by_role("button", name="Read all").click()
+    expect(page.get_by_role("dialog")).to_contain_text(too_long)
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    expect(warning).to_be_visible()
     page.locator(PANEL).get_by_role("button", name="Extend by 1 h").click()
     expect(page.locator(SUMMARY)).to_contain_text("Stops in 1 h 2")
     expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
@@ -104,7 +105,8 @@ def check_a_warning_before_memory_runs_out(page, server):
     warning = toast(page, "Memory is running out: 7.5 GiB of 8 GiB")
     expect(page.locator(SUMMARY)).to_contain_text("Nearly full")
     warning.get_by_role("button", name="Request upgrade").click()
-    expect(page.locator(PANEL).get_by_label("Template")).to_be_focused()
+    expect(page.locator(PANEL).get_by_label("Ask for")).to_be_focused()
+    expect(page.locator(PANEL).get_by_label("Memory (GiB)")).to_have_value("16")
 
 
 def check_a_kill_is_told_plainly(page, name, server):

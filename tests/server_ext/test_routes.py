@@ -1,17 +1,19 @@
 """The routes, on real servers."""
 
 import shutil
+import time
 
 import httpx
 import pytest
 
-from tests.server_ext.fake_hub import GIB, LIMITS, TEMPLATES, in_minutes, notice, run_of
+from tests.server_ext.fake_hub import GIB, LIMITS, notice, request, run_of, size_of, stop_in
 from tests.server_ext.servers import answer, plain_server
 
 ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
-ROUTES = [("GET", route) for route in ("usage", "quota", "status", "templates", "requests")]
-ROUTES += [("POST", "requests"), ("POST", "extend")]
-STOP = {"at": in_minutes(20), "reason": "The template allows 10 hours."}
+ROUTES = [("GET", route) for route in ("usage", "quota", "status", "choices", "requests")]
+ROUTES += [("POST", it) for it in ("requests", "requests/preview", "requests/0/withdraw", "extend")]
+OWNERS_ROUTES = [it for it in ROUTES if it[0] == "POST" or it[1] == "choices"]
+STOP = stop_in(20)
 AUTHORIZER = """
 from jupyter_server.auth import Authorizer
 
@@ -55,14 +57,41 @@ def test_an_extension_is_relayed_and_shown_at_once(anns_server, fake_hub):
     assert after["extension"] == {"hours": 0.5, "text": "Extend by 30 min"}
 
 
-def test_a_request_is_relayed_and_listed_at_once(anns_server, fake_hub):
-    assert anns_server.get("hubslice/templates").json() == {"templates": TEMPLATES}
+def test_a_request_goes_with_the_measured_peak_and_is_listed_at_once(anns_server, fake_hub):
     anns_server.get("hubslice/requests")
-    created = anns_server.post("hubslice/requests", json=ASK | {"status": "approved"})
-    assert (created.status_code, created.json()) == (201, {"id": 1, "status": "pending"})
-    assert fake_hub.posted == [ASK]
+    claimed = {"status": "approved", "server": "another", "peak": {"memory": 64 * GIB}}
+    created = anns_server.post("hubslice/requests", json=ASK | claimed)
+    assert (created.status_code, created.json()["status"]) == (201, "pending")
+    peak = fake_hub.posted[0].pop("peak")
+    assert fake_hub.posted == [ASK | {"server": ""}]
+    assert peak.keys() == {"cpu", "memory"}
+    assert 20 * 2**20 < peak["memory"] < GIB
     [row] = anns_server.get("hubslice/requests").json()["rows"]
     assert row["status_text"] == "Waiting for approval"
+
+    anns_server.post(f"hubslice/requests/{row['id']}/withdraw").raise_for_status()
+    [row] = anns_server.get("hubslice/requests").json()["rows"]
+    assert (row["status_text"], row["can_withdraw"]) == ("Withdrawn", False)
+
+
+def test_the_hub_is_asked_often_only_while_a_decision_is_due(anns_server, fake_hub):
+    anns_server.post("hubslice/requests", json=ASK)
+    anns_server.get("hubslice/requests")
+    fake_hub.requests[0] |= {"status": "denied"}
+    answer(anns_server, "requests", lambda it: it["notices"], timeout=1)
+    fake_hub.paths.clear()
+    time.sleep(0.6)
+    anns_server.get("hubslice/requests")
+    assert [path for path in fake_hub.paths if "requests" in path] == []
+
+
+def test_limits_follow_a_resize_that_the_environment_missed(anns_server, fake_hub):
+    number = anns_server.post("hubslice/requests", json=ASK).json()["id"]
+    anns_server.get("hubslice/requests")
+    fake_hub.run["memory"] = size_of(16 * GIB)
+    fake_hub.requests = [request(number, "approved", "applied")]
+    answer(anns_server, "requests", lambda it: it["notices"])
+    answer(anns_server, "usage", lambda it: it["memory"]["limit"] == 16 * GIB, timeout=2)
 
 
 def test_the_hubs_refusal_is_passed_on(anns_server, fake_hub):
@@ -83,17 +112,16 @@ def test_a_collaborator_sees_usage_but_cannot_ask(anns_server, fake_hub, token):
     guest = {"Authorization": f"token {token}"}
     assert anns_server.get("hubslice/usage", headers=guest).status_code == 200
     assert anns_server.get("hubslice/requests", headers=guest).json()["can_request"] is False
-    refused = anns_server.post("hubslice/requests", json=ASK, headers=guest)
-    assert (refused.status_code, fake_hub.posted) == (403, [])
-    assert "owner" in refused.json()["message"]
+    for method, route in OWNERS_ROUTES:
+        refused = anns_server.request(method, f"hubslice/{route}", json=ASK, headers=guest)
+        assert (refused.status_code, fake_hub.posted) == (403, [])
+        assert "owner" in refused.json()["message"]
 
     fake_hub.run = run_of("train", stop=STOP, extendable_hours=1)
     fake_hub.notices = [notice(1, "info", f"Not for {token}")]
     answer(anns_server, "status", lambda it: token in str(it["notices"]))
     status = anns_server.get("hubslice/status", headers=guest).json()
     assert (status["stop"]["extension"], status["notices"]) == (None, [])
-    refused = anns_server.post("hubslice/extend", json={"hours": 1}, headers=guest)
-    assert (refused.status_code, fake_hub.posted) == (403, [])
 
 
 def test_the_last_quota_stays_up_while_the_hub_is_away(anns_server, fake_hub):
@@ -108,7 +136,8 @@ def test_a_hub_without_hubslice_leaves_usage_alone(anns_server, fake_hub):
     fake_hub.failure = 404, {"status": 404, "message": "Not Found"}
     quota = answer(anns_server, "quota", lambda it: it["hub"] == "absent")
     assert (quota["groups"], quota["note"]) == ([], None)
-    answer(anns_server, "requests", lambda it: not it["can_request"])
+    assert "does not run HubSlice" in anns_server.get("hubslice/choices").json()["message"]
+    answer(anns_server, "requests", lambda it: not it["can_request"], timeout=15)
 
 
 def test_watching_is_not_activity(anns_server, fake_hub):
@@ -116,6 +145,7 @@ def test_watching_is_not_activity(anns_server, fake_hub):
         return anns_server.get("api/status").json()["last_activity"]
 
     fake_hub.run = run_of("train", stop=dict(STOP))
+    fake_hub.requests = [request(0)]
     before = last_activity()
     for method, route in ROUTES:
         body = ASK if method == "POST" else None

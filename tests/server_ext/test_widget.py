@@ -1,11 +1,21 @@
 """The widget in real Chromium. Lab is slow to load, so each test takes several steps."""
 
+from unittest.mock import ANY
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser import axe_violations
-from tests.server_ext.fake_hub import SERVER_TOKEN
-from tests.server_ext.lab import MARKUP, SHOW_WIDGET, command, open_notebook, run_cell, set_theme
+from tests.server_ext.fake_hub import GIB, SERVER_TOKEN, request
+from tests.server_ext.lab import (
+    MARKUP,
+    SHOW_WIDGET,
+    command,
+    open_notebook,
+    run_cell,
+    set_theme,
+    toast,
+)
 from tests.server_ext.servers import eventually, plain_server
 
 pytestmark = pytest.mark.browser
@@ -25,18 +35,36 @@ def test_watching_usage(chromium, anns_server, fake_hub):
 
 
 def test_requesting_an_upgrade(chromium, anns_server, fake_hub):
-    page, _ = open_notebook(chromium, anns_server, SHOW_WIDGET, "")
+    page, name = open_notebook(chromium, anns_server, SHOW_WIDGET, "")
     widget = page.locator(ROOT)
     check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub)
-    check_with_nothing_to_request_it_says_so(widget, fake_hub)
-    check_a_denial(widget, fake_hub)
+    check_more_memory_and_its_withdrawal(widget, fake_hub)
+    check_more_budget_and_a_denial(widget, fake_hub)
     check_a_refusal_keeps_the_form_as_it_was(widget, fake_hub)
+    check_a_failed_save_holds_up_the_restart(widget, name)
     check_accessible_in_both_themes_and_250_pixels(widget)
 
 
+def test_notebook_7_saves_its_other_tabs_before_a_restart(chromium, anns_server, fake_hub):
+    number = anns_server.post("hubslice/requests", json={"reason": ""}).json()["id"]
+    fake_hub.requests = [request(number, "approved", "needs_restart")]
+    anns_server.put(
+        "api/contents/notes.txt", json={"type": "file", "format": "text", "content": ""}
+    )
+    page, name = open_notebook(chromium, anns_server, SHOW_WIDGET, route="notebooks")
+    editor = page.context.new_page()
+    editor.goto(f"{anns_server.base_url}edit/notes.txt?token=token-of-ann")
+    editor.locator(".jp-FileEditor .cm-content").fill("Typed in another tab")
+
+    page.bring_to_front()
+    page.locator(ROOT).get_by_role("button", name="Save all and restart").click()
+    page.wait_for_url(f"**/hub/hubslice/requests/{number}/restart")
+    assert (anns_server.home / "notes.txt").read_text() == "Typed in another tab"
+    assert "widget-view" in (anns_server.home / name).read_text()
+
+
 def test_notebook_7_without_a_hub(chromium, tmp_path):
-    expose = "--JupyterNotebookApp.expose_app_in_browser=True"
-    with plain_server(tmp_path, {"MEM_LIMIT": "1000"}, expose, app="notebook") as server:
+    with plain_server(tmp_path, {"MEM_LIMIT": "1000"}, app="notebook") as server:
         page, name = open_notebook(chromium, server, SHOW_WIDGET, route="notebooks")
         expect(page.get_by_role("alert").filter(has_text="Memory is running out")).to_be_visible()
         page.get_by_title("Show resources and quota").filter(has_text="Mem").click()
@@ -114,9 +142,11 @@ def check_it_stays_live_while_a_cell_runs(widget):
 def check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub):
     page = widget.page
     widget.get_by_role("button", name="Request upgrade").press("Enter")
-    expect(widget.get_by_label("Template")).to_be_focused()
-    expect(widget.get_by_role("option")).to_have_text(["Training"])
+    expect(widget.get_by_label("Ask for")).to_be_focused()
+    offered = ["More memory or cores", "Small", "GPU slice", "GPU time of team vision"]
+    expect(widget.get_by_role("option")).to_have_text(offered)
     page.keyboard.type("ddab")  # Notebook commands: delete the cell, and add two.
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("Tab")
     page.keyboard.type("2.5")
     page.keyboard.press("Tab")
@@ -124,18 +154,22 @@ def check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub):
     with page.expect_response("**/hubslice/usage"):
         pass
     page.keyboard.type("batch")
+    expect(widget.get_by_role("status")).to_have_text("It needs approval.")
+    wanted = {"template": "small", "hours": 2.5, "server": ""}
+    assert fake_hub.previewed[-1] == wanted
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
 
     expect(widget).to_contain_text("Waiting for approval")
     expect(widget.get_by_role("button", name="Request upgrade")).to_be_focused()
-    assert fake_hub.posted == [{"template": "train", "hours": 2.5, "reason": "add a batch"}]
+    assert fake_hub.posted == [wanted | {"reason": "add a batch", "peak": ANY}]
     expect(page.locator(".jp-Notebook .jp-Cell")).to_have_count(2)
 
-    fake_hub.requests[0] |= {"status": "approved", "message": MARKUP}
+    fake_hub.requests[0] = request(fake_hub.requests[0]["id"], "approved", "needs_restart")
+    fake_hub.requests[0]["message"] = MARKUP
     expect(widget).to_contain_text("Approved", timeout=3000)
     expect(widget).to_contain_text(MARKUP)
-    expect(widget.get_by_role("link")).to_have_attribute("href", "/hub/home")
+    toast(page, MARKUP).get_by_title("Hide notification").click()
 
 
 def check_a_refusal_keeps_the_form_as_it_was(widget, fake_hub):
@@ -148,21 +182,40 @@ def check_a_refusal_keeps_the_form_as_it_was(widget, fake_hub):
     fake_hub.failure = None
 
 
-def check_with_nothing_to_request_it_says_so(widget, fake_hub):
-    offered, fake_hub.templates = fake_hub.templates, []
+def check_more_memory_and_its_withdrawal(widget, fake_hub):
     widget.get_by_role("button", name="Request upgrade").click()
-    expect(widget.get_by_role("alert")).to_contain_text("no templates")
-    expect(widget.get_by_role("button", name="Send request")).to_be_hidden()
-    widget.page.keyboard.press("Escape")
-    fake_hub.templates = offered
+    widget.get_by_label("Memory (GiB)").fill("")
+    expect(widget.get_by_role("status")).to_have_text("Say how much you need.")
+    widget.get_by_label("Memory (GiB)").fill("12.5")
+    widget.get_by_role("button", name="Send request").click()
+    widget.get_by_role("button", name="Withdraw").press("Enter")
+    expect(widget).to_contain_text("Withdrawn")
+    expect(widget.get_by_role("button", name="Request upgrade")).to_be_focused()
+    assert (fake_hub.posted[-1]["memory"], "cpu" in fake_hub.posted[-1]) == (12.5 * GIB, False)
 
 
-def check_a_denial(widget, fake_hub):
+def check_more_budget_and_a_denial(widget, fake_hub):
     widget.get_by_role("button", name="Request upgrade").click()
+    widget.get_by_label("Ask for").select_option(label="GPU time of team vision")
+    expect(widget.get_by_label("Hours")).to_have_count(0)
+    widget.get_by_label("Amount").fill("20")
     widget.get_by_role("button", name="Send request").click()
     expect(widget).to_contain_text("Waiting for approval")
+    wanted = {"budget": "gpu_hours", "scope": "team:vision", "amount": 20}
+    assert wanted.items() <= fake_hub.posted[-1].items()
     fake_hub.requests[0] |= {"status": "denied", "message": "x" * 80}
     expect(widget).to_contain_text("Denied", timeout=3000)
+    toast(widget.page, "Denied").get_by_title("Hide notification").click()
+
+
+def check_a_failed_save_holds_up_the_restart(widget, name):
+    page = widget.page
+    page.route(f"**/api/contents/{name}*", lambda route: route.fulfill(status=507, body="Full"))
+    widget.get_by_role("button", name="Save all and restart").click()
+    page.get_by_role("dialog").locator(".jp-Dialog-button").click()  # Lab's, of the failure
+    expect(widget).to_contain_text(f"{name} could not be saved.")
+    expect(widget.get_by_role("link", name="Go on without saving")).to_be_visible()
+    assert name in page.url
 
 
 def check_accessible_in_both_themes_and_250_pixels(widget):
@@ -176,7 +229,10 @@ def check_accessible_in_both_themes_and_250_pixels(widget):
 def check_old_figures_are_marked_while_the_server_is_away(widget):
     widget.page.route("**/hubslice/usage", lambda route: route.abort())
     expect(widget).to_contain_text("Your server is not answering. These figures are from")
-    widget.page.unroute("**/hubslice/usage")
+    widget.page.route("**/hubslice/quota", lambda route: route.abort())
+    quota = widget.locator(".hubslice-quota")
+    expect(quota).to_contain_text("These figures are from", timeout=8000)
+    widget.page.unroute_all()
     expect(widget).not_to_contain_text("not answering")
 
 

@@ -1,49 +1,62 @@
 /** Shows each notice once, as a notification. */
 
-import { Notification } from "@jupyterlab/apputils";
-import { messageOf, type Notice, type Status } from "../api";
+import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
+import { type Kind, messageOf, type Notice, type Status } from "../api";
 import type { Server } from "../feed";
 
 const REMEMBERED = 200;
 const INFO_MS = 15_000;
+/** JupyterLab cuts a notification at this length. */
+const LONGEST = 140;
 const KEEP_OPEN = { autoClose: false } as const;
 
 interface Openers {
-  panel(): void;
-  upgradeForm(): void;
+  panel(request: number | null): void;
+  upgradeForm(kind: Kind): void;
 }
 
 export function notify(server: Server, storageKey: string, open: Openers): void {
   const shown = new Shown(storageKey);
   const stopWarnings: string[] = [];
+  const requestNews = new Map<number, string>();
   let status: Status | null = null;
 
   const extend = (hours: number) =>
-    server.api
-      .extend(hours)
-      .then(server.status.refresh, (error) => Notification.error(messageOf(error), KEEP_OPEN));
+    server.api.extend(hours).then(server.status.refresh, (error) => {
+      const message = messageOf(error);
+      Notification.error(message, { ...KEEP_OPEN, actions: readAll(message) });
+    });
 
   const actionsFor = (notice: Notice): Notification.IAction[] => {
     const actions: Notification.IAction[] = [];
     const extension = status?.stop?.extension;
-    if (notice.offers_upgrade && status?.can_request) {
-      actions.push({ label: "Request upgrade", displayType: "accent", callback: open.upgradeForm });
-    } else if (warnsOfStop(notice) && extension) {
+    const { upgrade } = notice;
+    if (upgrade && status?.can_request) {
+      const callback = () => open.upgradeForm(upgrade);
+      actions.push({ label: "Request upgrade", displayType: "accent", callback });
+    } else if (notice.warns_of_stop && extension) {
       const callback = () => void extend(extension.hours);
       actions.push({ label: extension.text, displayType: "accent", callback });
     }
-    return [...actions, { label: "Details", callback: open.panel }];
+    const details = { label: "Details", callback: () => open.panel(notice.request) };
+    return [...actions, ...readAll(notice.message), details];
   };
 
   const announce = (notices: Notice[]) => {
     for (const notice of [...notices].reverse()) {
       if (!shown.add(notice.id)) continue;
-      const autoClose = notice.level === "info" ? INFO_MS : false;
+      const autoClose = ["info", "success"].includes(notice.level) ? INFO_MS : false;
       const actions = actionsFor(notice);
       const id = Notification.emit(notice.message, notice.level, { autoClose, actions });
-      if (warnsOfStop(notice)) stopWarnings.push(id);
+      if (notice.warns_of_stop) stopWarnings.push(id);
+      if (notice.request === null) continue;
+      const overtaken = requestNews.get(notice.request);
+      if (overtaken) Notification.dismiss(overtaken);
+      requestNews.set(notice.request, id);
     }
   };
+
+  server.requests.follow(document.body, { show: (answer) => announce(answer.notices) });
 
   // Which buttons a notice gets depends on the status, so none is shown before that was asked.
   let asked = false;
@@ -61,8 +74,15 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
   });
 }
 
-function warnsOfStop(notice: Notice): boolean {
-  return notice.level === "warning" && !notice.offers_upgrade;
+/** A button that shows the whole of a message, if it is too long for a notification. */
+function readAll(message: string): Notification.IAction[] {
+  const callback = (event: MouseEvent) => {
+    // The notification stays, with its other buttons.
+    event.preventDefault();
+    const buttons = [Dialog.okButton({ label: "Close" })];
+    void showDialog({ title: "Notice", body: message, buttons });
+  };
+  return message.length > LONGEST ? [{ label: "Read all", callback }] : [];
 }
 
 /** What this browser has shown, in any of its tabs. */

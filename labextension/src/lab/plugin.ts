@@ -10,11 +10,13 @@ import { ICommandPalette } from "@jupyterlab/apputils";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
-import { Api } from "../api";
+import { Api, type Kind } from "../api";
 import { Dashboard } from "../dashboard";
 import { connect } from "../feed";
-import { pageTransport } from "../page-transport";
+import { pageConfig, pageTransport } from "../page-transport";
+import { offerSaving } from "../saving";
 import { summaryButton } from "../views/summary";
+import { saveDocuments } from "./documents";
 import { notify } from "./notifications";
 
 const OPEN = "hubslice:open";
@@ -59,13 +61,22 @@ function activate(
   if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 100 });
   else app.shell.add(item, "menu", { rank: 10_001 });
 
-  const upgradeForm = () => {
-    open();
-    dashboard.upgrade.openForm();
+  const baseUrl = pageConfig().baseUrl ?? "";
+  offerSaving(baseUrl, () => saveDocuments(app.shell));
+
+  const openers = {
+    panel: (request: number | null) => {
+      open();
+      if (request !== null) dashboard.upgrade.reveal(request);
+      server.requests.refresh();
+    },
+    upgradeForm: (kind: Kind) => {
+      open();
+      dashboard.upgrade.openForm(kind);
+    },
   };
-  const storageKey = `hubslice:shown:${app.serviceManager.serverSettings.baseUrl}`;
   // A notification that comes while the page is still loading is never drawn.
-  void app.restored.then(() => notify(server, storageKey, { panel: open, upgradeForm }));
+  void app.restored.then(() => notify(server, `hubslice:shown:${baseUrl}`, openers));
 }
 
 export default {

@@ -43,8 +43,8 @@ export class FiguresView {
     this.node = h("div", { class: className }, this.groups.node, this.note);
   }
 
-  update({ groups, note }: Pick<Figures, "groups" | "note">): void {
-    this.updated = groups.length ? new Date() : null;
+  update({ groups, note, age }: Omit<Figures, "poll_seconds">): void {
+    this.updated = groups.length ? new Date(Date.now() - 1000 * (age ?? 0)) : null;
     this.node.classList.remove("hubslice-stale");
     this.shown = groups;
     this.groups.update(groups);
@@ -57,9 +57,9 @@ export class FiguresView {
   }
 
   /** Keeps the last figures up, and says that they are no longer live. */
-  markStale(reason: string): void {
-    const since = this.updated && ` These figures are from ${this.updated.toLocaleTimeString()}.`;
+  markStale(reason?: string): void {
+    const since = this.updated && `These figures are from ${this.updated.toLocaleTimeString()}.`;
     this.node.classList.add("hubslice-stale");
-    setText(this.note, reason.replace(/\.?$/, ".") + (since ?? ""));
+    setText(this.note, [reason?.replace(/\.?$/, "."), since].filter(Boolean).join(" "));
   }
 }

@@ -1,30 +1,31 @@
-/** The form that asks for a template. The hub checks what is sent; the limits here are a courtesy. */
+/** The form that asks for an upgrade. */
 
-import { type Api, messageOf, type Template } from "../api";
+import { type Api, type Choice, type Kind, messageOf } from "../api";
 import { action } from "./action";
 import { h, setText } from "./dom";
+import { field } from "./field";
+import { PreviewView } from "./preview";
+import { WishFields } from "./wish";
 
-const NOTHING_TO_REQUEST = "There are no templates for you to request.";
+const NOTHING_TO_REQUEST = "There is nothing for you to request.";
 
 export class RequestForm {
-  private templates: Template[] = [];
-  private readonly template = h("select", { required: "" });
-  private readonly summary = h("div", { class: "hubslice-muted" });
-  private readonly hours = h("input", {
-    type: "number",
-    value: "4",
-    min: "0.01",
-    max: "720",
-    step: "any",
-    required: "",
+  private readonly preview = new PreviewView(() => this.api.preview(this.wish.read()));
+  private readonly wish: WishFields = new WishFields(() => {
+    setText(this.notice, null);
+    void this.preview.refresh();
   });
   private readonly reason = h("textarea", { rows: "2", maxlength: "1000" });
   private readonly fields = h(
     "div",
     { class: "hubslice-fields", hidden: "" },
-    field("Template", this.template, this.summary),
-    field("Hours", this.hours),
-    field("Reason", this.reason),
+    this.wish.node,
+    field(
+      "Reason",
+      this.reason,
+      h("div", { class: "hubslice-muted" }, "Your peak usage of the last hour goes with it."),
+    ),
+    this.preview.node,
   );
   private readonly notice = h("div", { class: "hubslice-note", role: "alert" }, "Loading…");
   private readonly send = h("button", { class: "hubslice-primary", hidden: "" }, "Send request");
@@ -41,7 +42,6 @@ export class RequestForm {
     private readonly api: Api,
     private readonly close: (sent: boolean) => void,
   ) {
-    this.template.addEventListener("change", () => this.showSummary());
     this.cancel.addEventListener("click", () => close(false));
     this.node.addEventListener("keydown", (event) => {
       if (event.key === "Escape") close(false);
@@ -53,40 +53,31 @@ export class RequestForm {
   }
 
   /** Call once the form is on the page. */
-  async open(): Promise<void> {
+  async open(kind: Kind | null): Promise<void> {
     this.cancel.focus();
+    let choices: Choice[];
     try {
-      const { templates } = await this.api.templates();
-      this.templates = templates.filter((template) => template.requestable);
+      ({ choices } = await this.api.choices());
     } catch (error) {
       setText(this.notice, messageOf(error));
       return;
     }
-    setText(this.notice, this.templates.length ? null : NOTHING_TO_REQUEST);
-    if (!this.templates.length) return;
-    this.template.append(...this.templates.map((t) => new Option(t.display_name, t.name)));
-    this.showSummary();
+    setText(this.notice, choices.length ? null : NOTHING_TO_REQUEST);
+    if (!choices.length) return;
+    this.wish.offer(choices);
+    this.wish.choose(kind);
     this.fields.hidden = this.send.hidden = false;
     // A slow hub must not pull the cursor back from wherever it has gone since.
-    if (document.activeElement === this.cancel) this.template.focus();
+    if (document.activeElement === this.cancel) this.wish.select.focus();
   }
 
-  private showSummary(): void {
-    setText(this.summary, this.templates[this.template.selectedIndex]?.summary ?? null);
+  choose(kind: Kind | null): void {
+    this.wish.choose(kind);
+    this.wish.select.focus();
   }
 
   private readonly submit = action(this.notice, async () => {
-    await this.api.requestUpgrade({
-      template: this.template.value,
-      hours: this.hours.valueAsNumber,
-      reason: this.reason.value,
-    });
+    await this.api.requestUpgrade({ ...this.wish.read(), reason: this.reason.value });
     this.close(true);
   });
-}
-
-function field(label: string, control: HTMLElement, ...hints: HTMLElement[]): HTMLElement {
-  // Each widget loads its own copy of this module, so a counter would repeat itself.
-  control.id = `hubslice-${Math.random().toString(36).slice(2)}`;
-  return h("div", {}, h("label", { for: control.id }, label), control, ...hints);
 }

@@ -37,4 +37,9 @@ export class StopView implements View<Stop | null> {
     this.button.hidden = !stop.extension;
     setText(this.button, stop.extension?.text ?? null);
   }
+
+  /** A countdown that has stopped would promise time that is gone. */
+  markStale(): void {
+    if (this.stop) setText(this.countdown, `Due at ${localTime(this.stop.at)}`);
+  }
 }

@@ -45,6 +45,7 @@ export function summaryButton(server: Server, open: () => void): HTMLElement {
       setText(stop, status.stop?.text ?? null);
       stop.classList.toggle("hubslice-warning", status.stop?.soon ?? false);
     },
+    fail: () => setText(stop, null),
   });
   return button;
 }

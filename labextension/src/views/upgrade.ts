@@ -1,15 +1,18 @@
 /** The "Request upgrade" button, the form that it opens, and the person's requests. */
 
-import type { Api, Requests } from "../api";
-import { h, type View, ViewList } from "./dom";
+import type { Api, Kind, RequestRow, Requests } from "../api";
+import { h, type View } from "./dom";
+import { KeyedList } from "./keyed-list";
 import { RequestView } from "./request";
 import { RequestForm } from "./request-form";
 
 export class UpgradeView implements View<Requests> {
+  private form: RequestForm | null = null;
+  private wanted: number | null = null;
   private readonly button = h("button", { class: "hubslice-primary" }, "Request upgrade");
-  private readonly requests = new ViewList(
+  private readonly requests = new KeyedList<RequestRow>(
     h("div", { class: "hubslice-requests", "aria-live": "polite" }),
-    () => new RequestView(),
+    (id) => new RequestView(this.api, id, () => this.afterWithdrawal()),
   );
   readonly node = h(
     "div",
@@ -20,30 +23,47 @@ export class UpgradeView implements View<Requests> {
 
   constructor(
     private readonly api: Api,
-    private readonly onSent: () => void,
+    private readonly onChanged: () => void,
   ) {
-    this.button.addEventListener("click", () => this.openForm());
+    this.button.addEventListener("click", () => this.openForm(null));
   }
 
   update({ rows, can_request }: Requests): void {
     this.node.hidden = !can_request;
     this.requests.update(rows);
+    if (this.wanted !== null) this.requests.nodeOf(this.wanted)?.scrollIntoView({ block: "end" });
+    this.wanted = null;
   }
 
-  /** Opens the form, or returns to it if it is open. */
-  openForm(): void {
+  /** Scrolls to a request at the next answer, since a panel that was closed may not have it yet. */
+  reveal(id: number): void {
+    this.wanted = id;
+  }
+
+  /** Opens the form, or returns to it if it is open, on the first choice of this kind. */
+  openForm(kind: Kind | null): void {
     this.node.hidden = false;
-    if (!this.node.contains(this.button)) {
-      this.node.querySelector("select")?.focus();
+    if (this.form) {
+      this.form.choose(kind);
       return;
     }
     const form = new RequestForm(this.api, (sent) => {
       const hadFocus = form.node.contains(document.activeElement);
+      this.form = null;
       form.node.replaceWith(this.button);
       if (hadFocus) this.button.focus();
-      if (sent) this.onSent();
+      if (sent) this.onChanged();
     });
+    this.form = form;
     this.button.replaceWith(form.node);
-    void form.open().then(() => form.node.scrollIntoView({ block: "nearest" }));
+    void form.open(kind).then(() => form.node.scrollIntoView({ block: "nearest" }));
+  }
+
+  private afterWithdrawal(): void {
+    // The button that had the focus is about to go.
+    if (this.requests.node.contains(document.activeElement)) {
+      this.node.querySelector<HTMLElement>("select, button")?.focus();
+    }
+    this.onChanged();
   }
 }

@@ -11,7 +11,7 @@ CAPTIONS = {"recent": "Recent peak {}", "hour": "Peak {} in the last hour"}
 def with_lines(meter: Meter, track: Track, limit: float | None, spell: Spelling) -> Meter:
     lines = {}
     for span, slots in track.slots.items():
-        peak = max((value for value in slots if value is not None), default=None)
+        peak = track.highest(span)
         if peak is None:
             continue
         top = _top_of_line(peak, limit)

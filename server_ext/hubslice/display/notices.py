@@ -1,18 +1,19 @@
-"""Things to tell the user. JupyterLab cuts a notification at 140 characters, so they are short."""
+"""Things to tell the user. JupyterLab cuts a notification at 140 characters, so ours are short."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Literal
 
 from hubslice.display import quantities
+from hubslice.display.choices import Kind
 from hubslice.display.gpus import remark
 from hubslice.hub.client import Json
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.oom import OomKill
 
-Level = Literal["info", "warning", "error"]
+Level = Literal["info", "success", "warning", "error"]
 
 HUB_LEVELS: dict[str, Level] = {"warning": "warning", "stopped": "error"}
 MOST_FROM_HUB = 3
@@ -24,14 +25,19 @@ NEWS_LASTS = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Notice:
-    """A browser notifies once for each `id`. The views show a notice while it is `pinned`."""
+    """A browser notifies once for each `id`. The views show a notice while it is `pinned`.
+
+    `upgrade` is the kind of request that would help, and `request` the one that this is news of.
+    """
 
     id: str
     at: str
     level: Level
     message: str
     pinned: bool
-    offers_upgrade: bool = False
+    upgrade: Kind | None = None
+    request: int | None = None
+    warns_of_stop: bool = False
 
 
 def of_low_memory(since: datetime, sample: Sample) -> Notice:
@@ -44,7 +50,8 @@ def of_low_memory(since: datetime, sample: Sample) -> Notice:
 def of_low_gpu_memory(since: datetime, gpu: Gpu) -> Notice:
     whose = "The shared GPU's" if gpu.shared else "GPU"
     message = f"{whose} memory is running out: {_in_use(gpu.memory)}{remark([gpu])}."
-    return _about_memory(gpu.id, since, "warning", message, pinned=False)
+    notice = _about_memory(gpu.id, since, "warning", message, pinned=False)
+    return replace(notice, upgrade="template")
 
 
 def of_kills(kills: Iterable[OomKill]) -> list[Notice]:
@@ -61,7 +68,7 @@ def of_kills(kills: Iterable[OomKill]) -> list[Notice]:
 
 
 def of_hub(run: Json | None, notices: Iterable[Json]) -> list[Notice]:
-    found = [_from_hub(notice) for notice in notices if _still_holds(notice, run)][:MOST_FROM_HUB]
+    found = [_from_hub(each, run) for each in notices if _still_holds(each, run)][:MOST_FROM_HUB]
     if run and run["last_oom"]:
         at = datetime.fromisoformat(run["last_oom"])
         message = (
@@ -72,12 +79,18 @@ def of_hub(run: Json | None, notices: Iterable[Json]) -> list[Notice]:
     return found
 
 
-def _from_hub(notice: Json) -> Notice:
-    level = HUB_LEVELS.get(notice["kind"], "info")
-    # The views have a live countdown, which a warning's fixed words would contradict.
-    pinned = level != "warning" and _is_news(datetime.fromisoformat(notice["at"]))
+def _from_hub(notice: Json, run: Json | None) -> Notice:
+    at, warns = notice["at"], notice["kind"] == "warning"
+    shrinks = run and run["stop"] and run["stop"]["shrinks"]
     return Notice(
-        f"hub-{notice['id']}-{notice['at']}", notice["at"], level, notice["message"], pinned
+        f"hub-{notice['id']}-{at}",
+        at,
+        HUB_LEVELS.get(notice["kind"], "info"),
+        notice["message"],
+        # The views have a live countdown, which a warning's fixed words would contradict.
+        pinned=not warns and _is_news(datetime.fromisoformat(at)),
+        upgrade="hours" if warns and shrinks else None,
+        warns_of_stop=warns,
     )
 
 
@@ -91,7 +104,7 @@ def _still_holds(notice: Json, run: Json | None) -> bool:
 
 def _about_memory(topic: str, at: datetime, level: Level, message: str, *, pinned: bool) -> Notice:
     stamp = at.isoformat()
-    return Notice(f"{topic}-{stamp}", stamp, level, message, pinned, offers_upgrade=True)
+    return Notice(f"{topic}-{stamp}", stamp, level, message, pinned, upgrade="size")
 
 
 def _is_news(at: datetime) -> bool:

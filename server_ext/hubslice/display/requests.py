@@ -1,19 +1,24 @@
-"""The answer of the requests route: each request, with its status and next step in words."""
+"""The answer of the requests route: each request in words, and news of those that have moved."""
 
-from hubslice.display import quantities
+from datetime import datetime
+
+from hubslice.display.notices import Level, Notice
+from hubslice.hub.account import Account
 from hubslice.hub.client import Json
 from hubslice.hub.remembered import Answer
+from hubslice.hub.request_news import stage_of
 
 STATUS_WORDS = {"pending": "Waiting for approval"}
-# A decision should show within seconds. With none due, the hub is spared.
-WAITING_POLL_SECONDS = 1.5
-IDLE_POLL_SECONDS = 10
+# The user withdrew it themselves, and the hub warns of an expiry.
+NO_NEWS = ("pending", "withdrawn", "expired")
+NEWS_LEVELS: dict[str, Level] = {"approved": "success", "denied": "warning", "revoked": "warning"}
+# Most of these polls end here. `Account.current_requests` decides which go on to the hub.
+POLL_SECONDS = {"connected": 1, "away": 2, "absent": 60}
 SHOWN_CLOSED = 2
 
 
-def describe_requests(answer: Answer, home_url: str | None) -> dict[str, object]:
-    requests = (answer.body or {}).get("requests", [])
-    waiting = any(request["status"] == "pending" for request in requests)
+def describe_requests(answer: Answer, account: Account | None) -> dict[str, object]:
+    requests = answer.field("requests") or []
     # Whatever is waiting or in force stays in view. The rest soon gives way to newer requests.
     shown = [
         request
@@ -23,29 +28,56 @@ def describe_requests(answer: Answer, home_url: str | None) -> dict[str, object]
     return {
         "hub": answer.hub,
         "requests": requests,
-        "rows": [_row(request, home_url) for request in shown],
+        "rows": [_row(request, account) for request in shown] if account else [],
+        "notices": _news(requests, account) if account else [],
         "can_request": answer.body is not None,
-        "poll_seconds": WAITING_POLL_SECONDS if waiting else IDLE_POLL_SECONDS,
+        "poll_seconds": POLL_SECONDS[answer.hub],
     }
 
 
-def _row(request: Json, home_url: str | None) -> Json:
-    status = request["status"]
-    name = request["display_name"] or request["template"]
-    next_step = None
-    if status == "approved":
-        next_step = {
-            "text": f"To use it, save your work, stop this server and pick {name}.",
-            "link_text": "Open the hub's home page",
-            "url": home_url,
-        }
+def status_text(status: str) -> str:
+    return STATUS_WORDS.get(status, status.capitalize())
+
+
+def _row(request: Json, account: Account) -> Json:
+    status, server = request["status"], request["server"]
+    # Progress speaks of "your server", and only this server's documents can be saved from here.
+    here = server == account.server
+    elsewhere = f"For your server {server}" if server else "For your default server"
+    progress = request["progress"]["message"] if request["progress"] else None
     return {
-        "title": name,
+        "id": request["id"],
+        "title": request["summary"],
         "status": status,
-        "status_text": STATUS_WORDS.get(status, status.capitalize()),
-        "detail": f"For {quantities.hours(request['hours'])}",
+        "status_text": status_text(status),
         # Left as a timestamp, since only the browser knows the person's time zone.
         "until": request["expires"] if status == "approved" else None,
+        "reason": request["reason"],
         "message": request["message"],
-        "next_step": next_step,
+        "progress": progress if here else elsewhere,
+        "can_withdraw": status == "pending",
+        "restart_url": account.page_url(request["restart_url"]) if here else None,
     }
+
+
+def _news(requests: list[Json], account: Account) -> list[Notice]:
+    return [
+        _notice(request, at)
+        for request in requests
+        if request["server"] == account.server and request["status"] not in NO_NEWS
+        if (at := account.request_news.moved_at.get(request["id"]))
+    ]
+
+
+def _notice(request: Json, at: datetime) -> Notice:
+    status, progress = request["status"], request["progress"]
+    said = [progress and progress["message"], request["message"]]
+    message = " ".join(filter(None, [f"{status_text(status)}: {request['summary']}.", *said]))
+    return Notice(
+        f"request-{request['id']}-{request['created']}-{stage_of(request)}",
+        at.isoformat(),
+        NEWS_LEVELS.get(status, "info"),
+        message,
+        pinned=False,
+        request=request["id"],
+    )

@@ -9,6 +9,7 @@ from hubslice.hub.remembered import Answer
 POLL_SECONDS = {"connected": 8, "away": 8, "absent": 60}
 SOON_SECONDS = 30 * 60
 EXTENSION_HOURS = 1
+SHRINK_REMARK = "Kernels keep running, unless the server cannot shrink and is stopped."
 
 
 def describe_status(
@@ -32,11 +33,15 @@ def describe_status(
 def _stop(run: Json, *, can_extend: bool) -> Json:
     left = (datetime.fromisoformat(run["stop"]["at"]) - datetime.now(UTC)).total_seconds()
     hours = min(EXTENSION_HOURS, run["extendable_hours"]) if can_extend else 0
+    verb, reason = "stop", run["stop"]["reason"]
+    if run["stop"]["shrinks"]:
+        verb, reason = "shrink", f"{reason} {SHRINK_REMARK}"
+    countdown = f"{verb.capitalize()}s in {quantities.countdown(left)}"
     return {
-        "text": f"Stops in {quantities.countdown(left)}" if left > 0 else "Due to stop",
+        "text": countdown if left > 0 else f"Due to {verb}",
         # Left as a timestamp, since only the browser knows the person's time zone.
         "at": run["stop"]["at"],
-        "reason": run["stop"]["reason"],
+        "reason": reason,
         "soon": left <= SOON_SECONDS,
         "extension": {"hours": hours, "text": f"Extend by {quantities.countdown(3600 * hours)}"}
         if hours > 0

@@ -5,7 +5,11 @@ from functools import partial
 from typing import Self
 
 from hubslice.hub.client import HubClient, Json
-from hubslice.hub.remembered import Remembered
+from hubslice.hub.remembered import FRESH_SECONDS, Answer, Remembered
+from hubslice.hub.request_news import RequestNews
+
+# With no decision due, the hub is spared.
+SETTLED_FRESH_SECONDS = 10
 
 
 class Account:
@@ -14,9 +18,11 @@ class Account:
     def __init__(self, hub: HubClient) -> None:
         self._hub = hub
         self.owner = hub.owner
-        self.home_url = hub.home_url
+        self.server = hub.server
+        self.page_url = hub.page_url
+        self.request_news = RequestNews()
         self.quota = Remembered(partial(hub.call, "quota"))
-        self.requests = Remembered(partial(hub.call, "requests"))
+        self.requests = Remembered(self._read_requests)
         self.status = Remembered(partial(hub.call, "status"))
         self.offers = Remembered(self.templates)
         self.gpu_metrics = Remembered(partial(hub.call, "gpu-metrics"))
@@ -29,12 +35,30 @@ class Account:
     async def templates(self) -> Json:
         return await self._hub.call("templates")
 
+    async def current_requests(self) -> Answer:
+        expected = self.request_news.expected
+        return await self.requests.get(FRESH_SECONDS if expected else SETTLED_FRESH_SECONDS)
+
+    async def preview(self, fields: Json) -> Json:
+        return await self._hub.call("requests/preview", fields | {"server": self.server})
+
     async def request_upgrade(self, fields: Json) -> Json:
-        created = await self._hub.call("requests", fields)
-        self.requests.expire()
-        return created
+        return await self._change(self.requests, "requests", fields | {"server": self.server})
+
+    async def withdraw(self, number: int) -> Json:
+        return await self._change(self.requests, f"requests/{number}/withdraw", {})
 
     async def extend(self, fields: Json) -> Json:
-        status = await self._hub.call("extend", fields | {"server": self._hub.server})
-        self.status.expire()
-        return status
+        return await self._change(self.status, "extend", fields | {"server": self.server})
+
+    async def _change(self, affected: Remembered, route: str, fields: Json) -> Json:
+        answer = await self._hub.call(route, fields)
+        affected.renew()
+        return answer
+
+    async def _read_requests(self) -> Json:
+        answer = await self._hub.call("requests")
+        if self.request_news.update(answer["requests"]):
+            # A request that moves on can change the server's size and its forced stop.
+            self.status.renew()
+        return answer

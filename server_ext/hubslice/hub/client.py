@@ -14,6 +14,8 @@ from tornado.simple_httpclient import SimpleAsyncHTTPClient
 
 TIMEOUT_SECONDS = 10
 AWAY = "The hub is not answering. Try again in a moment."
+NO_HUB = "This server was not started by a hub."
+NO_HUBSLICE = "This hub does not run HubSlice."
 
 Json = dict[str, Any]
 
@@ -34,7 +36,7 @@ class HubClient:
     api_url: str
     owner: str
     server: str
-    home_url: str
+    host: str
     token: str = field(repr=False)
     tls: ssl.SSLContext | None = None
 
@@ -47,10 +49,12 @@ class HubClient:
         if not (api_url and owner and token):
             return None
         host = environment.get("JUPYTERHUB_HOST", "")
-        base_url = environment.get("JUPYTERHUB_BASE_URL", "/")
-        home_url = f"{host}{base_url}hub/home"
         server = environment.get("JUPYTERHUB_SERVER_NAME", "")
-        return cls(api_url.rstrip("/"), owner, server, home_url, token, _internal_tls(environment))
+        return cls(api_url.rstrip("/"), owner, server, host, token, _internal_tls(environment))
+
+    def page_url(self, path: str | None) -> str | None:
+        """A page of the hub, which has a host of its own where servers have subdomains."""
+        return path and self.host + path
 
     async def call(self, route: str, body: Json | None = None) -> Json:
         """GET one of the owner's routes, or POST to it if there is a body."""
@@ -85,7 +89,9 @@ def _read(response: HTTPResponse) -> Json:
     if not isinstance(answer, dict):
         raise HubError(HTTPStatus.BAD_GATEWAY, AWAY)
     if response.code >= HTTPStatus.BAD_REQUEST:
-        raise HubError(response.code, str(answer.get("message") or response.reason))
+        message = str(answer.get("message") or response.reason)
+        # HubSlice's own refusals always say more than this.
+        raise HubError(response.code, NO_HUBSLICE if message == "Not Found" else message)
     return answer
 
 

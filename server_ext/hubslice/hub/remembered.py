@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, Literal
@@ -48,26 +49,34 @@ class Remembered:
     async def get(self, fresh: float = FRESH_SECONDS, patience: float = PATIENCE_SECONDS) -> Answer:
         """Ask the hub, unless that was done in the last `fresh` seconds, and wait a little."""
         self.peek(fresh)
-        if self._call and not self._call.done():
-            await asyncio.wait([self._call], timeout=patience)
-            # A caller in more of a hurry has not shown that the hub is away.
-            overdue = patience >= PATIENCE_SECONDS or self._since_asked() >= PATIENCE_SECONDS
-            if overdue and not self._call.done() and self._state != "absent":
-                self._state = "away"
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                # `renew` may put another call in place of the first.
+                while call := self._call_in_flight():
+                    await asyncio.wait([call])
+        # A caller in more of a hurry has not shown that the hub is away.
+        overdue = patience >= PATIENCE_SECONDS or self._since_asked() >= PATIENCE_SECONDS
+        if overdue and self._call_in_flight() and self._state != "absent":
+            self._state = "away"
         return self.peek(math.inf)
 
     def peek(self, fresh: float) -> Answer:
         """What is known now. If that is older than `fresh`, the hub is asked for next time."""
-        in_flight = self._call and not self._call.done()
-        if not in_flight and self._since_asked() > fresh:
+        if not self._call_in_flight() and self._since_asked() > fresh:
             self._asked_at = self._clock()
             self._call = asyncio.create_task(self._refresh())
         age = None if self._body is None else self._clock() - self._answered_at
         return Answer(self._state, self._body, age)
 
-    def expire(self) -> None:
-        """Have the next caller ask the hub."""
-        self._asked_at = -math.inf
+    def renew(self) -> None:
+        """Ask the hub now. An answer that is on its way may be from before a change."""
+        if self._call:
+            self._call.cancel()
+        self._call, self._asked_at = None, -math.inf
+        self.peek(0)
+
+    def _call_in_flight(self) -> asyncio.Task[None] | None:
+        return self._call if self._call and not self._call.done() else None
 
     def _since_asked(self) -> float:
         return self._clock() - self._asked_at

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import os
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -15,12 +17,17 @@ from hubslice.measure.kernels import RunningKernel
 from hubslice.monitor import Monitor
 from hubslice.topics import quota_answer
 
+T = TypeVar("T")
+SIZE_PATIENCE_SECONDS = 0.5
 _USAGE, _QUOTA = TypeAdapter(Usage), TypeAdapter(Quota)
 
 
-def usage() -> Usage:
-    """Measure this server now. Outside any server, measure this process and its GPUs."""
-    return _USAGE.validate_json(_answer("usage", 0))
+def usage(patience: float = SIZE_PATIENCE_SECONDS) -> Usage:
+    """Measure this server now. Outside any server, measure this process and its GPUs.
+
+    Where no cgroup tells the limits, the hub has `patience` seconds to do so.
+    """
+    return _USAGE.validate_json(_answer("usage", patience))
 
 
 def quota(patience: float = PATIENCE_SECONDS) -> Quota:
@@ -31,9 +38,13 @@ def quota(patience: float = PATIENCE_SECONDS) -> Quota:
 def _answer(topic: str, patience: float) -> bytes:
     if answer := local_socket.ask(topic, patience):
         return answer
-    # A kernel's own thread runs an event loop already.
+    return run_aside(_answer_alone(topic, patience))
+
+
+def run_aside(work: Coroutine[Any, Any, T]) -> T:
+    """A kernel's own thread runs an event loop already."""
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, _answer_alone(topic, patience)).result()
+        return pool.submit(asyncio.run, work).result()
 
 
 async def _answer_alone(topic: str, patience: float) -> bytes:

@@ -64,7 +64,7 @@ _open_widgets: WeakSet[ResourceWidget] = WeakSet()
 def _refresh_after_cell(_result: object) -> None:
     if not _open_widgets:
         return
-    usage, quota = reading.usage(), reading.quota(AFTER_CELL_PATIENCE)
+    usage, quota = reading.usage(patience=0), reading.quota(AFTER_CELL_PATIENCE)
     for widget in list(_open_widgets):
         widget.set_trait("usage", usage)
         widget.set_trait("quota", quota)

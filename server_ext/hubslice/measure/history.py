@@ -25,6 +25,10 @@ class Track:
         """The highest value of the whole run, unless a missing figure could have been higher."""
         return None if self._has_gap else self._peak
 
+    def highest(self, span: str) -> float | None:
+        """Of the values that were read within one span of time."""
+        return max((value for value in self.slots[span] if value is not None), default=None)
+
     def add(self, now: float, value: float | None) -> None:
         for span, seconds in SLOT_SECONDS.items():
             slots = self.slots[span]

@@ -24,6 +24,11 @@ SHORTEST_SECONDS = 0.2
 MACHINE_CORES = os.cpu_count() or math.inf
 
 
+class Limits(NamedTuple):
+    cpu: float | None
+    memory: float | None
+
+
 class BranchUse(NamedTuple):
     pids: frozenset[int]
     cpu: float | None
@@ -40,7 +45,10 @@ class Host:
 
 
 class HostReader:
-    """Reads the server's own cgroup if it has one, and otherwise its process tree."""
+    """Reads the server's own cgroup if it has one, and otherwise its process tree.
+
+    `granted` stands in for a limit that no cgroup gives. It starts as the environment's.
+    """
 
     def __init__(
         self,
@@ -48,8 +56,9 @@ class HostReader:
         measure: str = "auto",
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._granted_cores = _positive(environment.get("CPU_LIMIT", ""))
-        self._granted_bytes = _positive(environment.get("MEM_LIMIT", ""))
+        self.granted = Limits(
+            _positive(environment.get("CPU_LIMIT", "")), _positive(environment.get("MEM_LIMIT", ""))
+        )
         self._measure = measure
         self._clock = clock
         self._tree = ProcessTree(psutil.Process())
@@ -64,13 +73,12 @@ class HostReader:
         source = cgroup or self._tree
         spent = _or_none(source.cpu_seconds)
         cores = None if spent is None else _possible(self._cores.update(spent, now))
-        # The cgroup's limits come first: the environment goes stale when a pod is resized.
         most_cores = _or_none(cgroup.cpu_limit) if cgroup else None
         most_bytes = _or_none(cgroup.memory_limit) if cgroup else None
         periods = _or_none(cgroup.periods) if cgroup and most_cores else None
         sample = Sample(
-            cpu=Gauge(cores, most_cores or self._granted_cores),
-            memory=Gauge(_or_none(source.memory_used), most_bytes or self._granted_bytes),
+            cpu=Gauge(cores, most_cores or self.granted.cpu),
+            memory=Gauge(_or_none(source.memory_used), most_bytes or self.granted.memory),
             throttled=self._throttled(*periods, now) if periods else None,
             source="cgroup" if cgroup else "processes",
         )
