@@ -64,8 +64,22 @@ def card(page, slug):
 def start(page, slug):
     card(page, slug).click()
     page.get_by_role("button", name="Start", exact=True).click()
+    lab_is_up(page)
+
+
+def lab_is_up(page):
     expect(page.locator("#jp-main-dock-panel")).to_be_visible(timeout=SLOW)
     expect(page.locator("#jupyterlab-splash")).to_have_count(0, timeout=SLOW)
+
+
+def picture_for_the_docs(page):
+    """The whole widget, beside the panel."""
+    page.set_viewport_size({"width": 1200, "height": 1260})
+    page.get_by_title("Show resources and quota").click()
+    page.get_by_role("tab", name="File Browser").click()
+    expect(page.get_by_role("region", name="Resources")).to_contain_text("Your quota")
+    page.locator(".jp-Notebook .jp-InputArea").first.scroll_into_view_if_needed()
+    screenshot(page, "widget")
 
 
 def pod_of(demo, user):
@@ -103,11 +117,12 @@ def test_pick_land_watch_ask_and_upgrade(demo):
         expect(widget).to_contain_text(re.compile(r"[\d.]+ (cores? )?of 2 cores"), timeout=SLOW)
         expect(widget).to_contain_text(re.compile(r"\d+ MiB of 8 GiB"))
         expect(widget).to_contain_text(re.compile(r"1/7 \w* ?of 1"))
-        screenshot(page, "widget")
 
         widget.get_by_role("button", name="Request upgrade").click()
-        widget.get_by_label("Template").select_option("train")
+        widget.get_by_label("Ask for").select_option("train")
+        expect(widget.get_by_role("status")).to_contain_text("It needs approval.")
         widget.get_by_label("Reason").fill("The model needs 30 GB.")
+        picture_for_the_docs(page)
         widget.get_by_role("button", name="Send request").click()
         expect(widget).to_contain_text("Waiting for approval")
 
@@ -121,13 +136,8 @@ def test_pick_land_watch_ask_and_upgrade(demo):
         page.bring_to_front()
         expect(widget).to_contain_text("Approved", timeout=15_000)
 
-        page = page.context.new_page()
-        page.goto(f"{demo['url']}/hub/home")
-        page.wait_for_function("window._jupyterhub_page_loaded")
-        page.get_by_role("button", name="Stop My Server").click()
-        expect(page.locator("#start")).to_have_text("Start My Server", timeout=SLOW)
-        page.goto(f"{demo['url']}/hub/spawn")
-        expect(card(page, "train")).to_contain_text("approved for you")
-        start(page, "train")
+        widget.get_by_role("button", name="Save all and restart").click()
+        page.get_by_role("button", name="Restart now").click()
+        lab_is_up(page)
         pool, limits = pod_of(demo, "ann")
         assert (pool, limits["nvidia.com/mig-3g.40gb"], limits["cpu"]) == ("a100", "1", "16")
