@@ -90,7 +90,7 @@ class Simulation:
             Bookkeeper(gate, messenger),
             GrantKeeper(gate),
             self.warden,
-            Resizer(gate, messenger),
+            Resizer(gate, messenger, logging.getLogger()),
         )
         for pod in self.pods.values():
             self._tell(self._watch, "ADDED", pod)
@@ -157,6 +157,8 @@ class Simulation:
         limits = {"cpu": f"{int((cores.limit or cores.min) * 1000)}m"}
         if gpu := self.catalog.templates[template].gpu:
             limits[f"nvidia.com/mig-{gpu.mig}"] = 1
+        if memory := self.catalog.templates[template].memory:
+            limits["memory"] = str(memory.limit)
         spec = {"containers": [{"name": "notebook", "resources": {"requests": limits}}]}
         return Candidate(template, msgspec.convert(spec, PodSpec)), spec
 

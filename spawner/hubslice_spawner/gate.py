@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from hubslice_config import Catalog, Pool
 from hubslice_config.charges import Charge, Priced, price
 from hubslice_config.periods import Window, window
@@ -15,15 +13,16 @@ from hubslice_config.quotas import BUDGETS, Allowance
 
 from .cluster.admission import Admitted
 from .cluster.objects import PodSpec
-from .cluster.servers import Foundling
+from .cluster.servers import Foundling, Server
 from .cluster.view import ClusterView
 from .people import People, Person
 from .policy.decision import Ask, Decision, State, decide
-from .policy.grants import Enlargement, Grant
+from .policy.grants import Grant
 from .policy.quota import PERSONAL, Limit, Standing, limits_of
 from .policy.room import Room
+from .policy.sizes import Enlargement, enlargement, next_shrink
 from .policy.stamp import Stamp, account_scope, team_scope
-from .policy.stops import Stop, earliest_stop, stop_or_shrink
+from .policy.stops import Stop, earliest_stop
 from .store import Store
 from .store.ledger import Change, Run
 
@@ -107,14 +106,37 @@ class Gate:
         grants = self.grants.in_force(person.account, holders, payers.now)
         return {n: grant for n, grant in grants.items() if grant.team in (None, *payers.teams)}
 
-    def standing(self, payers: Payers, enlargement: Enlargement | None = None) -> Standing:
-        """`enlargement` is that of a server which is about to start."""
+    def server_of(self, run: Run) -> Server | None:
+        server = self.view.servers.get(run.pod_key)
+        return server if server and server.stamp.run == run.stamp.run else None
+
+    def size_grants(self, payers: Payers, run: Run) -> list[Grant]:
+        """Those for this server, less any that it was found unable to get."""
+        server = self.server_of(run)
+        return [
+            grant
+            for grant in self.size_grants_for(payers, run.server, run.stamp.template)
+            if grant.id not in run.unmet or (server and server.actual_size.has(grant.wish))
+        ]
+
+    def size_grants_for(self, payers: Payers, server: str, template: str) -> list[Grant]:
+        grants, wanted = self.grants_of(payers).values(), ("size", server, template)
+        return [g for g in grants if (g.wish.kind, g.wish.server, g.wish.template) == wanted]
+
+    def standing(self, payers: Payers, growing: tuple[str, Enlargement] | None = None) -> Standing:
+        """`growing` is a run, or "" for a start, and the size that it is about to take."""
         person, _, allowances, now = payers
         own, grants = account_scope(person.account), self.grants_of(payers)
-        in_use = self._grants_in_use(person.account) if grants else {}
-        lifts: dict[str, list[Charge]] = {own: [c for n, c in in_use.items() if n in grants]}
-        if enlargement:
-            lifts[own].append(enlargement.size.beyond(enlargement.base))
+        lifts: dict[str, list[Charge]] = {own: [growing[1].lift] if growing else []}
+        in_use = set()
+        for stamp in self.view.holdings.of(own).values() if grants else ():
+            run = self.ledger.runs.get(stamp.run)
+            grant_id = run.grant_id if run else stamp.grant_id
+            if grant_id in grants:
+                in_use.add(grant_id)
+                lifts[own].append({k: v for k, v in stamp.charge.items() if k not in BUDGETS})
+            elif run and run.base and not (growing and growing[0] == stamp.run):
+                lifts[own].append(self._lift_of(payers, run))
         for grant in grants.values():
             if amount := grant.wish.amount:
                 scope = own if grant.wish.scope == PERSONAL else grant.wish.scope
@@ -137,19 +159,12 @@ class Gate:
         }
         return Standing(now, limits, spare, self.enforces(person))
 
-    def _grants_in_use(self, account: str) -> dict[int, Charge]:
-        """By id, with what each puts on top of the person's limits."""
-        in_use: dict[int, Charge] = {}
-        for stamp in self.view.holdings.of(account_scope(account)).values():
-            run = self.ledger.runs.get(stamp.run)
-            grant_id = run.grant_id if run else stamp.grant_id
-            if grant_id:
-                in_use[grant_id] = {k: v for k, v in stamp.charge.items() if k not in BUDGETS}
-            if run and (larger := run.enlargement):
-                in_use[larger.grant_id] = {} if grant_id else larger.size.beyond(larger.base)
-            elif not run and stamp.size_grant_id:
-                in_use[stamp.size_grant_id] = {}
-        return in_use
+    def _lift_of(self, payers: Payers, run: Run) -> Charge:
+        server = self.server_of(run)
+        if server is None:
+            return {}
+        held = [grant for grant in self.size_grants(payers, run) if server.size.has(grant.wish)]
+        return enlargement(server.size.but(run.base), held).lift
 
     def size(self, candidate: Candidate) -> Sized:
         return self._size(candidate.name, self.view.admit(candidate.spec or _NOTHING))
@@ -174,7 +189,7 @@ class Gate:
         candidate: Candidate,
         pod_key: str,
         may_change: bool = False,
-        enlargement: Enlargement | None = None,
+        larger: Enlargement | None = None,
     ) -> tuple[Decision, Stamp | None]:
         """Decide and reserve in one turn of the loop, so that no two starts get one place.
 
@@ -182,10 +197,7 @@ class Gate:
         """
         size, account = self.size(candidate), payers.person.account
         with self.view.reservations.replacing(pod_key, account):
-            if enlargement and enlargement.grant_id in self._grants_in_use(account):
-                reason = "Another of your servers has the approved size."
-                return Decision(State.OVER_QUOTA, None, "Over your quota", reason, True), None
-            standing = self.standing(payers, enlargement)
+            standing = self.standing(payers, ("", larger) if larger else None)
             decision = self.decide(candidate, standing)
         if may_change and decision.state is State.NEVER_FITS:
             decision = decide(size.ask, standing, Room(None))
@@ -194,8 +206,6 @@ class Gate:
         grant_id = decision.grant.id if decision.grant else None
         team = next(iter(payers.teams), None)
         stamp = self._stamp(uuid.uuid4().hex, account, candidate.name, size.priced, team, grant_id)
-        if enlargement:
-            stamp = replace(stamp, size_grant_id=enlargement.grant_id)
         self.view.reservations.reserve(pod_key, stamp, size.pod)
         return decision, stamp
 
@@ -205,7 +215,7 @@ class Gate:
         pod_key: str,
         user_name: str,
         server: str,
-        enlargement: Enlargement | None = None,
+        larger: Enlargement | None = None,
     ) -> None:
         """Write down a run whose pod is about to be created."""
         run = Run(
@@ -215,7 +225,7 @@ class Gate:
             server,
             self.clock(),
             grant_id=stamp.grant_id,
-            enlargement=enlargement,
+            base=larger.base.differing_from(larger.size) if larger else {},
         )
         # An earlier try whose pod never came would later be charged for this pod's events.
         earlier = {key for key, each in self.ledger.runs.items() if each.pod_key == pod_key}
@@ -240,23 +250,25 @@ class Gate:
         """The earliest, from any cause. The end of an enlargement is a shrink."""
         payers = await self.payers_of(run)
         grants, standing = self.grants_of(payers), self.standing(payers)
-
-        def end_of(grant_id: int) -> int:
-            return grants[grant_id].expires_at if grant_id in grants else payers.now
-
-        grant_ends_at = end_of(run.grant_id) if run.grant_id else None
+        grant_ends_at = shrink = None
+        if run.grant_id:
+            grant = grants.get(run.grant_id)
+            grant_ends_at = grant.expires_at if grant else payers.now
+        if run.base and (server := self.server_of(run)):
+            sizes = (server.size.but(run.base), server.actual_size)
+            shrink = next_shrink(*sizes, self.size_grants(payers, run), payers.now)
         renewal = standing.spare_grants.get(run.stamp.template)
         if grant_ends_at and renewal and grant_ends_at < renewal.expires_at:
             grant_ends_at = renewal.used_from(grant_ends_at).expires_at
-        stop = earliest_stop(
+        return earliest_stop(
             run.stamp.charge,
             standing.limits,
             payers.now,
             running=True,
             time_up_at=run.time_up_at,
             grant_ends_at=grant_ends_at,
+            shrink=shrink,
         )
-        return stop_or_shrink(stop, end_of(run.enlargement.grant_id) if run.enlargement else None)
 
     def _windows(self, allowances: Mapping[str, Allowance], now: int) -> dict[str, Window]:
         zone = self.catalog.time_zone

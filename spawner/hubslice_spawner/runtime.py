@@ -122,7 +122,7 @@ class HubSlice(LoggingConfigurable):
         workers = (
             Bookkeeper(gate, messenger),
             Warden(gate, messenger, hub_api.stop),
-            Resizer(gate, messenger),
+            Resizer(gate, messenger, self.log),
             GrantKeeper(gate),
         )
         loops = [view.in_background(keep_doing(w.reconcile, w.rest, self.log)) for w in workers]

@@ -143,7 +143,7 @@ def test_each_page_against_each_login(hub, tokens, logins, route):
         form = {"data": {"_xsrf": browser.cookies["_xsrf"]}} if "POST" in route else {}
         response = call(hub, browser, "/hubslice", route, **form)
         assert response.status_code < 500
-        if response.status_code != 403 and "You have no such request" not in response.text:
+        if response.status_code not in ((403, 404) if "{request}" in route else (403,)):
             let_in.add(name)
         assert not form or call(hub, browser, "/hubslice", route).status_code == 403, (
             "no XSRF token"

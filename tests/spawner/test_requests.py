@@ -1,6 +1,7 @@
 """Requests, rules, grants and resizes, on an injected clock."""
 
 import asyncio
+from contextlib import suppress
 from fractions import Fraction
 
 import pytest
@@ -19,6 +20,7 @@ CATALOG = {
     "pools": {"all": {}},
     "templates": {
         "small": {"pool": "all", "cpu": 1},
+        "both": {"pool": "all", "cpu": 1, "memory": "1Gi"},
         "ranged": {"pool": "all", "cpu": {"min": 1, "max": 6}},
         "medium": {"pool": "all", "cpu": 4},
         "large": {"pool": "all", "cpu": 16},
@@ -45,7 +47,9 @@ def cores(count, hours=2, template="small"):
 
 @pytest.fixture
 async def hub(database_url):
-    async with Simulation(CATALOG, database_url, allocatable={"cpu": "20", "pods": "50"}) as hub:
+    async with Simulation(
+        CATALOG, database_url, allocatable={"cpu": "20", "memory": "64Gi", "pods": "50"}
+    ) as hub:
         hub.people.groups = {"sam": ["staff"], "vic": ["vision"], "lea": ["vision"]}
         yield hub
 
@@ -92,7 +96,9 @@ async def test_a_rule_has_a_cap_and_yields_to_others(hub):
         "approved",
         "pending",
     ]
-    assert await ask("special", 2) == "pending", "the same request"
+    assert await ask("special", 4) == "pending", "the same request"
+    with pytest.raises(RequestRefused, match="Withdraw it first"):
+        await ask("special", 2)
     (waiting,) = hub.gate.requests.pending
     await hub.desk.close(hub.gate.requests.pending[waiting], Verdict("withdrawn", "sam"))
 
@@ -220,15 +226,116 @@ async def test_a_server_grows_is_charged_at_its_size_and_shrinks_after_a_warning
     ]
 
 
-async def test_a_size_within_the_templates_range_needs_no_grant(hub):
+async def test_a_size_within_the_templates_range_is_allowed_and_lifts_no_limit(hub):
     await hub.start("ann", "ranged")
     await settle(hub)
     assert (await hub.ask("ann", cores(3, template="ranged"))).status == "approved"
     await settle(hub)
-    await settle(hub, DAY)
 
     assert hub.resizes == ["3000m"]
+    assert (await hub.start("ann", "ranged", "x")).state == "available"
+    assert (await hub.start("ann", "ranged", "y")).refused
     assert (await hub.ask("ann", cores(5, template="ranged"))).status == "pending", "over the quota"
+
+
+async def sizes_by_the_hour(hub, hours):
+    """Cores and GiB, ten minutes into each hour."""
+    sizes = []
+    for step in range(12 * hours):
+        await settle(hub, 300)
+        if step % 12 == 1:
+            size = hub.gate.view.servers["hub/ann-"].actual_size
+            sizes.append((size.cpu // 1000, size.memory // 2**30))
+    return sizes
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        (Wish(3, "both", memory=2**33), [(8, 8), (8, 8), (1, 8), (1, 1)]),
+        (Wish(1, "both", memory=2**33), [(8, 8), (8, 1), (1, 1), (1, 1)]),
+        (cores(8, 1, "both"), [(8, 1), (8, 1), (8, 1), (1, 1)]),
+        (cores(6, 1, "both"), [(8, 1), (8, 1), (6, 1), (1, 1)]),
+        (cores(12, 1, "both"), [(12, 1), (8, 1), (1, 1), (1, 1)]),
+    ],
+    ids=["longer memory", "shorter memory", "renewal", "smaller renewal", "larger"],
+)
+async def test_each_grant_of_a_size_ends_in_its_own_time(hub, second, expected):
+    await hub.start("ann", "both")
+    for wish in (cores(8, 2, "both"), second):
+        await settle(hub)
+        await hub.grant("ann", wish)
+    await settle(hub)
+
+    assert await sizes_by_the_hour(hub, 4) == expected
+    assert hub.stopped == []
+
+
+async def test_a_size_returns_when_its_server_is_started_again(hub):
+    await hub.start("ann", "small")
+    await settle(hub)
+    await hub.grant("ann", cores(8))
+    await settle(hub)
+    waiting = await hub.ask("ann", cores(12))
+    hub.delete("ann")
+    await settle(hub, 60)
+    for server in ("", "other"):
+        await hub.start("ann", "small", server)
+    await settle(hub)
+
+    assert hub.resizes == ["8000m", "8000m"]
+    assert (await hub.gate.requests.get(waiting.id)).status == "withdrawn"
+
+
+async def test_what_could_not_be_taken_back_is_not_added_in_place(hub):
+    await hub.start("ann", "small")
+    await settle(hub)
+    await hub.grant("ann", Wish(1, "small", memory=2**33))
+    await settle(hub)
+
+    assert hub.resizes == []
+    assert "no such size" in str(run_of(hub, "ann").unmet)
+
+
+async def test_a_size_that_arrives_after_all_is_used_and_ends(hub):
+    await hub.start("ann", "small")
+    await settle(hub)
+    hub.resize_answer = "Deferred"
+    await hub.grant("ann", cores(8))
+    await hub.tick()
+    hub.resize_answer = ApiRefused(422, "cannot be decreased")
+    await settle(hub)
+    pod = hub.pods["hub/ann-"]
+    pod["status"]["containerStatuses"][0]["resources"] = pod["spec"]["containers"][0]["resources"]
+    hub.retell("MODIFIED", "ann")
+    await settle(hub)
+
+    await settle(hub, HOUR)
+    assert hub.stopped == []
+    for seconds in (HOUR - 300, 300):
+        await settle(hub, seconds)
+    assert dict(hub.stopped).keys() == {"ann"}
+
+
+async def test_a_spent_budget_holds_against_a_resize(hub):
+    hub.people.groups["ann"] = ["metered", "staff"]
+    await hub.start("ann", "small")
+    await settle(hub, 3 * HOUR)
+    await hub.ask("ann", cores(8))
+    await settle(hub)
+
+    assert hub.resizes == []
+    assert "is spent" in str(run_of(hub, "ann").unmet)
+
+
+async def test_a_teams_grant_outlasts_its_first_users_hours(hub):
+    await hub.gate.grants.give(
+        Grant(0, "team:vision", Wish(1, "special"), hub.now + DAY), "", "admin"
+    )
+    await hub.start("vic", "special")
+    await settle(hub)
+    await settle(hub, 2 * HOUR)
+    assert not (await hub.start("lea", "special")).refused
 
 
 @pytest.mark.parametrize(
@@ -250,7 +357,7 @@ async def test_a_resize_that_cannot_be_had_is_taken_back(hub, answer, cause):
     await settle(hub, 10)
     await settle(hub, HOUR)
 
-    assert cause in run_of(hub, "ann").resize.cause
+    assert cause in str(run_of(hub, "ann").unmet)
     assert await hub.used("ann", "user", "cpu") == 1
     assert await hub.rows() == []
     assert hub.gate.grants.get(request.grant_id, "1:ann").first_used_at is None
@@ -264,7 +371,7 @@ async def test_a_resize_does_not_pass_the_teams_limit(hub):
     await settle(hub)
 
     assert hub.resizes == []
-    assert "team vision's CPU quota" in run_of(hub, "vic").resize.cause
+    assert "team vision's CPU quota" in str(run_of(hub, "vic").unmet)
 
 
 async def test_a_server_that_cannot_shrink_is_stopped(hub):
@@ -275,6 +382,8 @@ async def test_a_server_that_cannot_shrink_is_stopped(hub):
     await settle(hub, 2 * HOUR - 300)
     hub.resize_answer = "Infeasible"
     await settle(hub, 300)
+    assert hub.stopped == [], "a node's complaint may pass"
+    await settle(hub, 61)
 
     assert dict(hub.stopped).keys() == {"ann"}
 
@@ -306,10 +415,11 @@ async def live_through_a_crash(hub, fatal):
 
     async def dying(work):
         nonlocal count
-        result, count = await transact(work), count + 1
-        if count == fatal:
-            raise Killed
-        return result
+        if count < fatal:
+            result, count = await transact(work), count + 1
+            if count < fatal:
+                return result
+        raise Killed
 
     hub.database.transact = dying
     for seconds, step in [
@@ -319,11 +429,12 @@ async def live_through_a_crash(hub, fatal):
         (300, lambda: settle(hub)),
     ]:
         hub.now += seconds
-        try:
+        with suppress(Killed):
             await step()
-        except Killed:
+        if count == fatal and hub.database.transact is dying:
+            hub.database.transact = transact
             await hub.crash()
             await hub.boot()
             await step()
     hub.database.transact = transact
-    return count >= fatal
+    return count == fatal

@@ -31,7 +31,7 @@ CATALOG = {
     },
     "templates": {
         "small": {"pool": "cpu", "cpu": 1, "memory": "1Gi"},
-        "unsized": {"pool": "cpu"},
+        "burstable": {"pool": "cpu", "cpu": {"guarantee": 1, "limit": 2}, "memory": "1Gi"},
         "last": {"pool": "one", "cpu": 1},
         "train": TRAIN | {"display_name": "A100 training"},
         "slow": TRAIN | {"kubespawner_override": SLOW},
@@ -46,9 +46,9 @@ CATALOG = {
 }
 CONFIG = """
 def home(spawner):
-    if not spawner.user.name.startswith("homeless"):
-        spawner.volumes = [{"name": "home", "persistentVolumeClaim": {"claimName": "near"}}]
-        spawner.volume_mounts = [{"name": "home", "mountPath": "/home/jovyan"}]
+    path = "/home/shared" if spawner.user.name == "homeless" else "/home/jovyan"
+    spawner.volumes = [{"name": "home", "persistentVolumeClaim": {"claimName": "near"}}]
+    spawner.volume_mounts = [{"name": "home", "mountPath": path}]
 
 c.Spawner.pre_spawn_hook = home
 """
@@ -139,15 +139,13 @@ def test_a_deferred_resize_is_taken_back_and_a_restart_applies_it(hub):
     assert has(hub, user)["limits"]["cpu"] == "4"
     assert env_of(hub.pod(user)["spec"]["containers"][0])["CPU_LIMIT"] == "4.0"
     assert hub.quota(user)["cpu"] == (4, 5)
-    upgrade = hub.client.get(f"/users/{user}").json()["servers"][""]["user_options"]
-    assert "has the approved size" in hub.start(user, server="second", **upgrade).json()["message"]
 
 
 def test_a_change_of_qos_class_offers_a_restart(hub):
     user = hub.user()
-    hub.run(user, "unsized")
+    hub.run(user, "burstable")
     assert "quality-of-service" in reaches(
-        hub, user, hub.ask(user, cpu=1).json()["id"], "needs_restart"
+        hub, user, hub.ask(user, cpu=2).json()["id"], "needs_restart"
     )
 
 
@@ -179,13 +177,15 @@ def test_both_places_are_kept_until_the_new_server_is_ready(hub):
 def test_the_old_template_comes_back_if_the_new_one_fails(hub):
     user = hub.user()
     hub.run(user, "small")
+    reaches(hub, user, hub.ask(user, cpu=3).json()["id"], "applied")
     restart(hub, user, hub.grant(user, "broken")).raise_for_status()
 
     audited(hub, user, "rolled_back")
     server = hub.client.get(f"/users/{user}").json()["servers"][""]
     assert (server["ready"], server["user_options"]) == (True, {"profile": "small"})
+    eventually(lambda: has(hub, user)["limits"]["cpu"] == "3")
     (notice,) = hub.client.get(f"/hubslice/users/{user}/status").json()["notices"]
-    assert "is back as it was. The upgrade failed" in notice["message"]
+    assert "is back as it was. The upgrade failed: The server did not start." in notice["message"]
 
 
 def test_nothing_is_stopped_where_the_home_would_be_lost_or_out_of_reach(hub):
@@ -211,6 +211,21 @@ def test_a_restart_is_finished_after_the_hub_is_killed_in_the_middle(hub):
     audited(hub, user, "restarted")
     assert hub.client.get(f"/users/{user}").json()["servers"][""]["ready"]
     assert len(audited(hub, user, "first_used")) == 1
+
+
+def test_a_restart_waits_while_the_hub_is_busy(plane, hub, tmp_path):
+    config = with_hubslice(CATALOG) + "c.JupyterHub.concurrent_spawn_limit = 1\n"
+    config += 'c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 0}'
+    with running_hub(plane, tmp_path, config) as busy:
+        user, other = busy.user(), busy.user()
+        busy.run(user, "small")
+        number = busy.ask(user, "last").json()["id"]
+        busy.grant(other, "slow")
+        busy.start(other, "slow").raise_for_status()
+        restart(busy, user, number, lose_home=True).raise_for_status()
+
+        audited(busy, user, "restarted")
+        assert " 429 POST" in busy.log
 
 
 def test_an_admin_grants_to_a_group_and_revokes(hub):

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..policy.grants import Size
+from ..policy.sizes import Size
 from .notebooks import Json, time_of
 from .objects import NodeSelector, NodeTerm
 from .servers import NOTEBOOK, seconds

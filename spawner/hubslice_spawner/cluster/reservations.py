@@ -85,6 +85,9 @@ class Reservations:
                 self._occupancy.vacate(kept)
             self._signals.notify()
 
+    def is_handing_over(self, key: str) -> bool:
+        return key in self._handovers
+
     def follow(self, key: str) -> None:
         """Have a handover keep just what the pod or start under this key does not hold itself."""
         if not (handover := self._handovers.get(key)):
@@ -130,4 +133,4 @@ class Reservations:
 
 def _anonymous(stamp: Stamp, charge: Charge) -> Stamp:
     """Counts against the same limits, and is no run."""
-    return replace(stamp, charge=dict(charge), run="", grant_id=None, size_grant_id=None)
+    return replace(stamp, charge=dict(charge), run="", grant_id=None)

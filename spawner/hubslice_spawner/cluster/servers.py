@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from ..policy.grants import Size
+from ..policy.sizes import Size
 from ..policy.stamp import ANNOTATION, Stamp
 from .amounts import Amounts, amounts, given_to, held_by
 from .notebooks import Json
@@ -93,6 +93,7 @@ def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt)
         fate = "deleted"
     size = _size(slim.spec.containers)
     pending = conditions.get("PodResizePending") or conditions.get("PodResizeInProgress") or {}
+    is_current = pending.get("observedGeneration") in (None, metadata.get("generation"))
     return Server(
         key,
         metadata["uid"],
@@ -111,7 +112,7 @@ def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt)
         last_oom=_latest([end for end in ends + earlier if end.get("reason") == "OOMKilled"]),
         size=size or Size(),
         actual_size=_size(slim.status.container_statuses) or size or Size(),
-        resize_problem=pending.get("reason", ""),
+        resize_problem=pending.get("reason", "") if is_current else "",
     )
 
 

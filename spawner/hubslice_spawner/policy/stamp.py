@@ -24,7 +24,6 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     grant_id: int | None = None
     max_hours: float | None = None
     extend_to_hours: float | None = None
-    size_grant_id: int | None = None
     unit_rates: dict[str, Fraction] = {}
     grace: int = 0
     """Seconds that its `before_stop` command may take."""

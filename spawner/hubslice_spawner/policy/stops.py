@@ -9,7 +9,8 @@ from hubslice_config.charges import Charge
 
 from .grants import HOUR
 from .quota import Limit
-from .words import budget_name
+from .sizes import Size
+from .words import budget_name, describe_size
 
 WARNINGS = (30 * 60, 5 * 60)
 """Seconds ahead of a stop."""
@@ -24,6 +25,8 @@ class Stop(NamedTuple):
     code: str
     reason: str
     """Continues "It stops because ..."."""
+    smaller_size: str = ""
+    """In words, where it is not stopped but shrunk."""
 
 
 def earliest_stop(
@@ -34,6 +37,7 @@ def earliest_stop(
     running: bool,
     time_up_at: int | None,
     grant_ends_at: int | None,
+    shrink: tuple[int, Size] | None = None,
 ) -> Stop | None:
     """Supposes that the servers which share its budgets all keep running."""
 
@@ -42,6 +46,8 @@ def earliest_stop(
             yield Stop(time_up_at, "max_hours", "its time limit is reached")
         if grant_ends_at is not None:
             yield Stop(grant_ends_at, "grant", "the approved hours are over")
+        if shrink:
+            yield Stop(shrink[0], SHRINK, "the approved hours are over", describe_size(shrink[1]))
         for limit in limits:
             if limit.budget and limit.budget.stops and (draw := charge.get(limit.resource)):
                 burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
@@ -60,13 +66,6 @@ def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:
         return min(at, max(end, now))
     lasts = math.ceil(limit.budget.usual * HOUR / burn)
     return end + lasts if lasts < end - start else None
-
-
-def stop_or_shrink(stop: Stop | None, shrink_at: int | None) -> Stop | None:
-    """A server that stops soon anyway is not shrunk, so its owner hears of the stop in time."""
-    if shrink_at is None or (stop and stop.at <= shrink_at + WARNINGS[0]):
-        return stop
-    return Stop(shrink_at, SHRINK, "the approved hours are over")
 
 
 class Warned(NamedTuple):

@@ -4,8 +4,9 @@ from fractions import Fraction
 
 from hubslice_config.quantities import format_bytes, format_cards, format_cores, format_number
 
-from .grants import Size, Wish
+from .grants import Wish
 from .quota import Limit
+from .sizes import Size
 
 _NAMES = {
     "cpu": "CPU",

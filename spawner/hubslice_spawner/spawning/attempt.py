@@ -15,9 +15,10 @@ from ..cluster.objects import PodSpec
 from ..gate import Candidate, Gate, Payers
 from ..people import Person
 from ..policy.decision import Decision, State, distance
-from ..policy.grants import Enlargement
+from ..policy.sizes import Enlargement, enlargement
 from ..policy.stamp import ANNOTATION, Stamp
 from ..store.journal import Intervention
+from ..upgrading.restarter import ENLARGED
 from .causes import cause_of
 from .manifest import estimated_spec, final_spec, hide_gpus, size_of, size_settings
 from .menu import paying_team
@@ -129,12 +130,11 @@ class Attempt:
         )
 
     def _enlarge(self, payers: Payers) -> None:
-        """Saved options may name a grant that has ended, and then the template's size holds."""
-        spawner, named = self._spawner, self._spawner.user_options.get("upgrade")
-        grant = self._gate.grants_of(payers).get(named) if isinstance(named, int) else None
-        if grant and grant.wish.kind == "size" and grant.wish.template == spawner.loaded_profile:
-            base = size_of(spawner)
-            self._enlargement = Enlargement(grant.id, base, base.as_wished(grant.wish))
+        """For a restart into a size that could not be had in place."""
+        spawner = self._spawner
+        if spawner.user_options.get(ENLARGED):
+            grants = self._gate.size_grants_for(payers, spawner.name, spawner.loaded_profile)
+            self._enlargement = enlargement(size_of(spawner), grants)
             spawner.override_for_this_start(size_settings(self._enlargement.size))
 
     def _admit(self, payers: Payers, spec: PodSpec, may_change: bool) -> tuple[Candidate, Stamp]:

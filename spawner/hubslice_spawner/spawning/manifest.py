@@ -11,7 +11,7 @@ from hubslice_config.gpu_requests import GpuRequest
 from hubslice_config.quantities import kubernetes_amount
 
 from ..cluster.objects import PodSpec
-from ..policy.grants import Size
+from ..policy.sizes import Size
 
 _SIZE_SETTINGS = (
     "cpu_guarantee",

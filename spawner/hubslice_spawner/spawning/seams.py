@@ -148,7 +148,8 @@ class KubeSpawnerSeams(KubeSpawner):
         if server := view.servers.get(key):
             run = gate.ledger.runs.get(server.stamp.run)
             if grace_seconds and server.ready:
-                forced = FORCED_STOP_GRACE if run and run.stop_reason else 0
+                restarts = (server.stamp.account, self.name) in self.hubslice.restarter.under_way
+                forced = FORCED_STOP_GRACE if restarts or (run and run.stop_reason) else 0
                 grace_seconds = max(grace_seconds, server.stamp.grace, forced)
                 delete_options.grace_period_seconds = grace_seconds
             gate.note_stop(server.stamp.run)

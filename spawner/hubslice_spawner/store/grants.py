@@ -111,7 +111,7 @@ class Grants:
         for grant in self.all():
             uses = self._first_uses.get(grant.id, {}).values()
             ends = [first_use + round(grant.wish.hours * HOUR) for first_use in uses]
-            if not ends or grant.holder.startswith("group:"):
+            if not ends or not grant.holder.startswith("account:"):
                 ends.append(grant.lapses_at)
             if now >= max(ends):
                 await self.end(grant.id, "expired" if uses or grant.wish.budget else "lapsed")

@@ -17,7 +17,8 @@ from hubslice_config.charges import Charge, as_decimal
 from hubslice_config.periods import Window
 from hubslice_config.quotas import BUDGETS
 
-from ..policy.grants import HOUR, Enlargement, Resize
+from ..policy.grants import HOUR
+from ..policy.sizes import Size
 from ..policy.stamp import Stamp
 from ..policy.stops import Warned
 from . import tables
@@ -51,8 +52,13 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     observed_stop: bool = False
     grant_id: int | None = None
     """At first that of its stamp. A renewal moves it on."""
-    enlargement: Enlargement | None = None
-    resize: Resize | None = None
+    base: dict[str, int] = {}
+    """The fields of its `Size` that grants have changed, as they were before."""
+    reached: Size | None = None
+    """The last size that it was brought to."""
+    unmet: dict[int, str] = {}
+    """By id, why a grant's size could not be had in place."""
+    shrink_due: bool = False
 
     @property
     def time_up_at(self) -> int | None:
@@ -154,9 +160,8 @@ class Ledger:
 
     async def amend(self, run_id: str, step: Step | None = None, **fields: Any) -> None:
         def change(run: Run | None) -> Change:
-            return (
-                Change(msgspec.structs.replace(run, **fields), step=step) if run else Change(None)
-            )
+            amended = run and msgspec.structs.replace(run, **fields)
+            return Change(amended, step=step if amended != run else None)
 
         await self.edit({run_id: change})
 

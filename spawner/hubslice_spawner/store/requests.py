@@ -11,7 +11,7 @@ from .audit import Step
 from .database import Database
 from .encoding import decode, encode
 from .grants import Grants, new_id
-from .tables import grants, requests, runs
+from .tables import grants, requests
 
 MAX_PENDING = 5
 MAX_PER_DAY = 50
@@ -55,20 +55,17 @@ class Verdict(NamedTuple):
 
 
 class Requests:
-    """Mirrors those that wait, and for each run the last approved change of size."""
+    """Those that wait are mirrored in memory."""
 
     def __init__(self, database: Database, given: Grants, clock: Callable[[], int]) -> None:
         self._database, self._grants, self._clock = database, given, clock
         self.pending: dict[int, Request] = {}
-        self.resizes: dict[str, Request] = {}
 
     async def load(self) -> None:
-        row = requests.c
-        of_a_run = sa.and_(row.status == "approved", row.run.in_(sa.select(runs.c.id)))
-        relevant = sa.or_(row.status == "pending", of_a_run)
-        found = await self._database.transact(lambda db: _find(db, relevant, newest=row.decided_at))
-        for request in reversed(found):
-            self._mirror(request, None)
+        waiting = requests.c.status == "pending"
+        self.pending = {
+            r.id: r for r in await self._database.transact(lambda db: _find(db, waiting))
+        }
 
     async def file(self, request: Request, verdict: Verdict | None) -> Request:
         """`verdict` is for a request that needs no person to decide it."""
@@ -152,8 +149,6 @@ class Requests:
         self.pending.pop(request.id, None)
         if request.status == "pending":
             self.pending[request.id] = request
-        elif request.status == "approved" and request.wish.kind == "size":
-            self.resizes[request.run] = request
         return request
 
 

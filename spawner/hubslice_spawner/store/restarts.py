@@ -15,6 +15,7 @@ class Restart(Struct, frozen=True):
     account: str
     server: str
     request_id: int
+    began_at: int
     old_run: str
     old_options: dict[str, Any]
     new_options: dict[str, Any]

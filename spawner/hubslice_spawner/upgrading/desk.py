@@ -14,9 +14,10 @@ from ..cluster.objects import Container, PodSpec
 from ..cluster.servers import NOTEBOOK, Server
 from ..gate import Candidate, Gate
 from ..people import Person
-from ..policy.grants import UNUSED_GRANT_LAPSES, Grant, Size, Wish
+from ..policy.grants import UNUSED_GRANT_LAPSES, Grant, Wish
 from ..policy.outlook import Outcome, Outlook, covers, outlook
 from ..policy.quota import PERSONAL
+from ..policy.sizes import Size
 from ..policy.stamp import account_scope
 from ..policy.words import describe_size, describe_wish, name_of
 from ..store.audit import HUBSLICE
@@ -69,7 +70,7 @@ class Desk:
         if server is None or server.stamp.template != wish.template:
             raise RequestRefused(409, "More cores or memory are for a server that is running.")
         base, size = self.base_size(server), server.size.as_wished(wish)
-        if size.cpu < base.cpu or size.memory < base.memory or size == base:
+        if base.has(wish):
             raise RequestRefused(400, f"Ask for more than the server's {describe_size(base)}.")
         return Candidate(wish.template, _resized(self._gate.view.pod(server.key)["spec"], size))
 
@@ -78,8 +79,9 @@ class Desk:
         if result.outcome is not Outcome.NEEDS_APPROVAL:
             return result
         gate, person = self._gate, asker.person
-        others = (r for r in gate.requests.pending.values() if r.account != person.account)
-        uncontested = bool(result.free) and all(r.wish.template != wish.template for r in others)
+        waiting = (r for r in gate.requests.pending.values() if r.wish.kind == "template")
+        rivals = {r.account for r in waiting if r.wish.template == wish.template} - {person.account}
+        uncontested = bool(result.free) and not any(map(gate.people.with_account, rivals))
         for name, rule in gate.catalog.approvals.items():
             if (rule.groups is None or person.is_in(*rule.groups)) and covers(
                 rule, wish, uncontested
@@ -98,14 +100,16 @@ class Desk:
             server, now = self.running(asker), gate.clock()
             run = server.stamp.run if server else ""
             for earlier in await gate.requests.of(person.account):
-                if self._is_resent(earlier, wish, run, now):
+                if self._is_resent(earlier, asker, wish, now):
                     return earlier
             result = await self.preview(asker, wish)
             verdict = None
             if result.outcome is Outcome.NEVER_FITS:
                 raise RequestRefused(409, result.message)
             if result.outcome is Outcome.ALLOWED:
-                verdict = Verdict("approved", HUBSLICE, "It was allowed already.")
+                own = replace(wish, within_quota=True)
+                grant = await self._grant(asker, own) if wish.kind == "size" else None
+                verdict = Verdict("approved", HUBSLICE, "It was allowed already.", grant)
             elif result.outcome is Outcome.AUTOMATIC:
                 verdict = Verdict(
                     "approved", HUBSLICE, "", await self._grant(asker, wish), result.rule
@@ -133,10 +137,6 @@ class Desk:
         self, request: Request, asker: Asker, wish: Wish, decider: Decider, message: str
     ) -> Request:
         """`wish` may differ from what was asked for."""
-        if wish.kind == "size" and not (
-            (server := self.running(asker)) and server.stamp.run == request.run
-        ):
-            raise RequestRefused(409, "The server that this was for has stopped. Deny it.")
         result = await self._outlook(asker, wish)
         if result.outcome is Outcome.NEVER_FITS:
             raise RequestRefused(409, result.message)
@@ -192,7 +192,7 @@ class Desk:
 
     def base_size(self, server: Server) -> Size:
         run = self._gate.ledger.runs.get(server.stamp.run)
-        return run.enlargement.base if run and run.enlargement else server.size
+        return server.size.but(run.base if run else {})
 
     def _in_range(self, wish: Wish) -> bool:
         """Whether they could have picked this size themselves."""
@@ -205,12 +205,18 @@ class Desk:
             for wanted, size in pairs
         )
 
-    def _is_resent(self, earlier: Request, wish: Wish, run: str, now: int) -> bool:
-        if replace(earlier.wish, hours=wish.hours) != wish or (
-            wish.kind == "size" and earlier.run != run
-        ):
+    def _is_resent(self, earlier: Request, asker: Asker, wish: Wish, now: int) -> bool:
+        same = replace(earlier.wish, hours=wish.hours, within_quota=False) == wish
+        if not same or (earlier.server, earlier.team) != (asker.server_name, asker.team):
             return False
-        just_now = earlier.wish == wish and now - earlier.created_at < _RESENT_WITHIN_SECONDS
+        if earlier.wish.hours != wish.hours:
+            if earlier.status == "pending":
+                waiting = describe_wish(earlier.wish)
+                raise RequestRefused(
+                    409, f"Your request for {waiting} is waiting. Withdraw it first."
+                )
+            return False
+        just_now = now - earlier.created_at < _RESENT_WITHIN_SECONDS
         still_good = earlier.status == "approved" and not earlier.grant_ending
         return earlier.status == "pending" or (just_now and still_good)
 

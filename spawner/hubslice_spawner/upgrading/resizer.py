@@ -1,160 +1,155 @@
-"""Changes a server's cores and memory in place, and takes the change back where it cannot be had.
+"""Brings each server to the size that its grants come to, in place.
 
-Each pass compares the approved size with the pod's, so a crash neither loses nor repeats a step.
+Each pass compares that size with the pod's, so a crash neither loses nor repeats a step.
 """
 
 import asyncio
-
-import aiohttp
-from msgspec.structs import replace
+import logging
 
 from ..cluster.servers import Server
 from ..cluster.watch import ApiRefused
-from ..gate import Gate
+from ..gate import Gate, Payers
 from ..policy.decision import needs
-from ..policy.grants import Enlargement, Resize
 from ..policy.quota import exceeds
+from ..policy.sizes import Enlargement, Size, enlargement
+from ..policy.stamp import account_scope
 from ..policy.stops import Warned
-from ..policy.words import describe_size
+from ..policy.words import budget_name, describe_size, sentence
 from ..store.audit import HUBSLICE, Step
 from ..store.ledger import Run
-from ..store.requests import Request
 from ..upkeep.messenger import Messenger
 
 _PATIENCE_SECONDS = 60
 _NODE_SAYS = {
     "Deferred": "Its node has no room for that now.",
     "Infeasible": "Its node cannot give it that size.",
-    "Error": "Its node could not apply that size.",
 }
+_CANNOT_SHRINK = "its approved hours are over, and it could not shrink"
 
 
 class Resizer:
-    def __init__(self, gate: Gate, messenger: Messenger) -> None:
-        self._gate, self._messenger = gate, messenger
+    def __init__(self, gate: Gate, messenger: Messenger, log: logging.Logger) -> None:
+        self._gate, self._messenger, self._log = gate, messenger, log
+        self._asked: dict[str, tuple[Size, int]] = {}  # by run: what was patched in, and when
 
     async def rest(self) -> None:
-        await self._gate.view.signals.wait("servers", 0.5)
-        await asyncio.sleep(0.02)
+        await self._gate.view.signals.wait("servers", 1)
+        await asyncio.sleep(0.05)
 
     async def reconcile(self) -> None:
         gate = self._gate
         if not gate.view.knows_holdings:
             return
-        resizes = gate.requests.resizes
-        for run_id in resizes.keys() - gate.ledger.runs.keys():
-            del resizes[run_id]
-        for run_id in [
-            key for key, run in gate.ledger.runs.items() if run.resize or key in resizes
-        ]:
-            while await self._step(run_id):
-                pass
+        holders = {grant.holder for grant in gate.grants.all() if grant.wish.kind == "size"}
+        runs = gate.ledger.runs
+        due = [
+            key for key, r in runs.items() if r.base or account_scope(r.stamp.account) in holders
+        ]
+        self._asked = {key: self._asked[key] for key in due if key in self._asked}
+        outcomes = await asyncio.gather(*map(self._converge, due), return_exceptions=True)
+        for error in filter(None, outcomes):
+            self._log.warning("HubSlice could not resize a server, and will try again: %r", error)
 
-    async def _step(self, run_id: str) -> bool:
-        """Whether the next step can follow at once."""
+    async def _converge(self, run_id: str) -> None:
         gate = self._gate
-        run = gate.ledger.runs.get(run_id)
-        server = gate.view.servers.get(run.pod_key) if run else None
-        if (
-            not (run and server and server.stamp.run == run_id)
-            or server.terminating
-            or run.stop_code
-        ):
-            return False
-        job, request = run.resize, gate.requests.resizes.get(run_id)
-        if job and job.state == "applying":
-            await self._apply(run, server, job)
-        elif job and job.state == "needs_restart" and server.size == job.wanted != job.before:
-            await gate.view.requests.resize(server.key, server.uid, job.before)
-        elif request and server.ready and not (job and job.request_id == request.id):
-            await self._begin(run, server, request)
-            return True
-        return False
+        if not (run := gate.ledger.runs.get(run_id)):
+            return
+        payers, server = await gate.payers_of(run), gate.server_of(run)
+        if not (server and server.ready) or server.terminating or run.stop_code:
+            return
+        if gate.view.reservations.is_handing_over(server.key):
+            return  # what is kept for the restart would count against the resize
+        wanted = enlargement(server.size.but(run.base), gate.size_grants(payers, run))
+        # Nothing that it really has is taken away before the warden has warned of it.
+        target = wanted.size if run.shrink_due else wanted.size.or_larger(server.actual_size)
+        if server.size == server.actual_size == target:
+            await self._arrive(run, server, wanted)
+        elif cause := await self._approach(run, server, payers, wanted, target):
+            await self._give_up(run, server, wanted, cause)
 
-    async def _begin(self, run: Run, server: Server, request: Request) -> None:
-        wanted = server.size.as_wished(request.wish)
-        job = Resize(request.id, server.size, wanted, self._gate.clock(), request.grant_id)
-        await self._gate.ledger.amend(run.stamp.run, resize=job)
-
-    async def _apply(self, run: Run, server: Server, job: Resize) -> None:
-        if server.size == server.actual_size == job.wanted:
-            await self._succeed(run, job)
-        elif self._gate.clock() > job.began_at + _PATIENCE_SECONDS and server.size == job.wanted:
-            await self._fail(run, job, "Its node did not apply that size in time.")
-        elif server.size == job.wanted:
-            if server.resize_problem:
-                await self._fail(
-                    run, job, _NODE_SAYS.get(server.resize_problem, _NODE_SAYS["Error"])
-                )
-        elif cause := await self._patch(run, server, job):
-            await self._fail(run, job, cause)
-
-    async def _patch(self, run: Run, server: Server, job: Resize) -> str:
-        """Returns why it cannot be done."""
-        gate, view = self._gate, self._gate.view
-        payers = await gate.payers_of(run)
-        extra, standing = job.wanted.beyond(server.size), gate.standing(payers)
-        if job.grant_id and job.grant_id not in gate.grants_of(payers):
-            return "Its grant has ended."
-        for limit in standing.limits if standing.enforced else ():
-            if (limit.team or not job.grant_id) and not limit.budget and exceeds(extra, limit):
-                return needs(extra, limit)
+    async def _approach(
+        self, run: Run, server: Server, payers: Payers, wanted: Enlargement, target: Size
+    ) -> str:
+        """Returns why the target cannot be had."""
+        gate, view, run_id = self._gate, self._gate.view, run.stamp.run
+        grows = target.or_larger(server.actual_size) != server.actual_size
+        if self._asked.get(run_id, (None,))[0] != target:
+            self._asked[run_id] = (target, payers.now)
+        overdue = payers.now > self._asked[run_id][1] + _PATIENCE_SECONDS
+        if server.size == target:
+            # A node's other complaints may pass, and it tries again by itself.
+            refusal = _NODE_SAYS.get(server.resize_problem, "") if grows else ""
+            return refusal or ("Its node did not apply that size in time." if overdue else "")
+        if overdue and not (grows or run.shrink_due):
+            return ""  # a take-back that the cluster refuses: what the pod gets, its grant covers
+        if not target.states_the_same_as(server.size):
+            return "The server has no such size to change."
+        if grows and (cause := self._over_a_limit(run, server, payers, wanted, target)):
+            return cause
         try:
-            with view.reservations.growing(server, extra):
-                await view.requests.resize(server.key, server.uid, job.wanted)
+            with view.reservations.growing(server, target.beyond(server.size)):
+                if (base := server.size.differing_from(target) | run.base) != run.base:
+                    await gate.ledger.amend(run_id, base=base)
+                await view.requests.resize(server.key, server.uid, target)
                 await view.signals.until(
-                    lambda: view.servers.get(server.key) != server, server.key, 5
+                    lambda: view.servers.get(server.key) != server, server.key, 2
                 )
         except ApiRefused as error:
-            if error.status >= 429:
-                raise
-            return _in_plain_words(error)
-        except aiohttp.ClientError:
-            pass  # the next pass tries again
+            if overdue or not (error.status == 409 or error.status >= 429):
+                return _in_plain_words(error)
+            raise
         return ""
 
-    async def _succeed(self, run: Run, job: Resize) -> None:
-        gate, name = self._gate, self._gate.owner_of(run).name
-        base = run.enlargement.base if run.enlargement else job.before
-        await gate.grants.use(job.grant_id, run.stamp.account, name)
-        action = "shrunk" if job.shrinks else "resized"
+    def _over_a_limit(
+        self, run: Run, server: Server, payers: Payers, wanted: Enlargement, target: Size
+    ) -> str:
+        more = target.beyond(server.size)
+        draws = {"cpu_hours": more["cpu"], "cost": run.stamp.charge["cost"]}
+        standing = self._gate.standing(payers, (run.stamp.run, wanted))
+        for limit in standing.limits if standing.enforced else ():
+            if limit.budget and exceeds(draws, limit):
+                return sentence(f"{budget_name(limit)} is spent")
+            # A granted template is on top of the person's limits, whatever its size.
+            if exceeds(more, limit) and (limit.team or not run.grant_id):
+                return needs(more, limit)
+        return ""
+
+    async def _arrive(self, run: Run, server: Server, wanted: Enlargement) -> None:
+        gate, size = self._gate, server.size
+        self._asked.pop(run.stamp.run, None)
+        for grant in wanted.active:
+            await gate.grants.use(grant.id, run.stamp.account, run.user_name)
+        base = wanted.base.differing_from(size)
+        changed = size != (run.reached or wanted.base)
+        if not (changed or run.shrink_due or base != run.base):
+            return
+        shrunk = changed and run.shrink_due
+        what = ("shrunk" if shrunk else "resized", run.user_name, describe_size(size))
         await gate.ledger.amend(
             run.stamp.run,
-            Step(
-                gate.clock(),
-                HUBSLICE,
-                action,
-                name,
-                describe_size(job.wanted),
-                job.request_id or None,
-            ),
-            resize=replace(job, state="applied"),
-            enlargement=Enlargement(job.grant_id, base, job.wanted) if job.grant_id else None,
-            warned=Warned(),
+            Step(gate.clock(), HUBSLICE, *what) if changed else None,
+            base=base,
+            reached=size if base else None,
+            shrink_due=False,
+            warned=Warned() if run.shrink_due else run.warned,
         )
-        if job.shrinks:
-            await self._messenger.inform(
-                run, f"is back to {describe_size(job.wanted)}, since the approved hours are over"
-            )
-        elif run.warned.level:
-            await self._messenger.warn(run, None)
+        if shrunk:
+            back = f"is back to {describe_size(size)}, since the approved hours are over"
+            await self._messenger.inform(run, back)
 
-    async def _fail(self, run: Run, job: Resize, cause: str) -> None:
+    async def _give_up(self, run: Run, server: Server, wanted: Enlargement, cause: str) -> None:
+        """On the newest grant that it lacks, which a restart can still apply, or on shrinking."""
         gate = self._gate
-        step = Step(
-            gate.clock(),
-            HUBSLICE,
-            "resize_failed",
-            gate.owner_of(run).name,
-            cause,
-            job.request_id or None,
-        )
-        stop = {
-            "stop_code": "grant",
-            "stop_reason": "its approved hours are over, and it could not shrink",
-        }
-        failed = replace(job, state="needs_restart", cause=cause)
-        await gate.ledger.amend(run.stamp.run, step, resize=failed, **stop if job.shrinks else {})
+        step = Step(gate.clock(), HUBSLICE, "resize_failed", run.user_name, cause)
+        if lacking := [g.id for g in wanted.active if not server.actual_size.has(g.wish)]:
+            unmet = run.unmet | {max(lacking): cause}
+            await gate.ledger.amend(
+                run.stamp.run, step._replace(grant_id=max(lacking)), unmet=unmet
+            )
+        elif run.shrink_due:
+            await gate.ledger.amend(
+                run.stamp.run, step, stop_code="grant", stop_reason=_CANNOT_SHRINK
+            )
 
 
 def _in_plain_words(error: ApiRefused) -> str:

@@ -11,8 +11,8 @@ from hubslice_config.charges import Charge
 
 from ..cluster.placement import Demand
 from ..gate import Candidate, Gate
-from ..policy.grants import Enlargement
 from ..policy.room import Shortage
+from ..policy.sizes import enlargement
 from ..store.audit import HUBSLICE, Step
 from ..store.requests import Request, RequestRefused
 from ..store.restarts import Restart
@@ -20,6 +20,11 @@ from ..upkeep.hub_api import HubApi
 from ..upkeep.messenger import Messenger
 from .desk import Asker, Desk
 from .storage import Storage, all_of, storage_of
+
+ENLARGED = "enlarged"
+"""The user option with which a server starts at the size that its grants come to."""
+
+_RESUME_WITHIN_SECONDS = 3600
 
 
 class Plan(NamedTuple):
@@ -56,12 +61,15 @@ class Restarter:
         if request.grant_id and request.grant_id not in gate.grants_of(payers):
             raise RequestRefused(409, "The grant has ended.")
 
-        candidate, enlargement = self._desk.candidate(asker, request.wish), None
-        if request.grant_id and request.wish.kind == "size":
-            base = self._desk.base_size(server)
-            enlargement = Enlargement(request.grant_id, base, server.size.as_wished(request.wish))
+        wish, larger = request.wish, None
+        candidate = self._desk.candidate(asker, wish)
+        if wish.kind == "size":
+            if asker.menu and wish.template not in asker.menu:
+                raise RequestRefused(409, "The hub no longer knows how this server was started.")
+            grants = gate.size_grants_for(payers, asker.server_name, wish.template)
+            larger = ("", enlargement(self._desk.base_size(server), grants))
         with view.reservations.replacing(server.key, account):
-            decision = gate.decide(candidate, gate.standing(payers, enlargement))
+            decision = gate.decide(candidate, gate.standing(payers, larger))
             if decision.refused:
                 raise RequestRefused(409, f"{decision.status}. {decision.reason}")
             return self._within_reach(candidate, storage, decision.free)
@@ -84,17 +92,18 @@ class Restarter:
         """`options` are those with which the running server was started."""
         gate, server, wish = self._gate, self._desk.running(asker), request.wish
         assert server
-        new: dict[str, Any] = {"profile": wish.template}
-        if wish.kind == "size":
-            chosen = {
-                "cpu": wish.cpu and float(wish.cpu),
-                "memory": wish.memory and f"{wish.memory}B",
-            }
-            picked = {name: amount for name, amount in chosen.items() if amount}
-            new = options | ({"upgrade": request.grant_id} if request.grant_id else picked)
+        # Should the old one come back, it starts at its own size and grows in place again.
+        options = {name: value for name, value in options.items() if name != ENLARGED}
+        new = options | {ENLARGED: True} if wish.kind == "size" else {"profile": wish.template}
         new |= {"team": asker.team} if asker.team else {}
         restart = Restart(
-            asker.person.account, asker.server_name, request.id, server.stamp.run, options, new
+            asker.person.account,
+            asker.server_name,
+            request.id,
+            gate.clock(),
+            server.stamp.run,
+            options,
+            new,
         )
         kept = ExitStack()
         kept.enter_context(gate.view.reservations.handing_over(server, plan.charge, plan.demand))
@@ -108,7 +117,8 @@ class Restarter:
         for restart in gate.restarts.unfinished:
             person = gate.people.with_account(restart.account)
             runs = (s for s in gate.view.servers.values() if s.stamp.run == restart.old_run)
-            if person is None or any(not server.terminating for server in runs):
+            stale = gate.clock() > restart.began_at + _RESUME_WITHIN_SECONDS
+            if person is None or stale or any(not server.terminating for server in runs):
                 await self._write(restart, person.name if person else "", "restart_dropped")
             else:
                 self.under_way[restart.account, restart.server] = "Starting the new server."
@@ -140,6 +150,9 @@ class Restarter:
             await self._write(restart, user, "restart_failed" if lost else "rolled_back", failure)
         except Exception:
             self._log.exception("HubSlice could not restart the server of %s", user)
+            what = "could not be restarted. If it is stopped, you can start it again"
+            await self._messenger.tell(restart.account, user, restart.server, "info", what)
+            await self._write(restart, user, "restart_failed")
         finally:
             kept.close()
             del self.under_way[key]

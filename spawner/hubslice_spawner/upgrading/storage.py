@@ -9,7 +9,8 @@ from ..cluster.objects import NodeTerm
 from ..cluster.pod_requests import PodRequests
 from ..cluster.servers import NOTEBOOK
 
-_LASTING = ("persistentVolumeClaim", "nfs", "hostPath", "csi", "cephfs", "azureFile")
+# Not hostPath, which stays behind on its node, nor inline csi, which ends with its pod.
+_LASTING = ("persistentVolumeClaim", "nfs", "cephfs", "azureFile")
 
 
 class Storage(NamedTuple):
@@ -36,19 +37,14 @@ async def storage_of(pod: Json, requests: PodRequests) -> Storage:
             found = await requests.volume_terms(pod["metadata"]["namespace"], claim["claimName"])
             terms += [found] if found else []
             unchecked |= found is None
-        unchecked |= "hostPath" in volumes[name]  # which only some nodes may have
 
     env = {variable["name"]: variable.get("value") for variable in notebook.get("env", ())}
     home = env.get("HOME") or notebook.get("workingDir")
-    paths = [PurePosixPath(mount["mountPath"]) for mount in mounts]
-    # Unless the pod says where its home is, that is up to the image: /home/<someone>, as a rule.
-    at_home = [
-        PurePosixPath(home).is_relative_to(path)
-        if home
-        else path.parts[1:2] == ("home",) and len(path.parts) <= 3
-        for path in paths
-    ]
-    return Storage(list(map(str, paths)), any(at_home), terms, unchecked)
+    # Unless the pod says where its home is, that is up to the image.
+    homes = [home] if home else ["/home/jovyan", f"/home/{env.get('JUPYTERHUB_USER')}"]
+    paths = [mount["mountPath"] for mount in mounts]
+    at_home = (PurePosixPath(each).is_relative_to(path) for each in homes for path in paths)
+    return Storage(paths, any(at_home), terms, unchecked)
 
 
 def all_of(*alternatives: tuple[NodeTerm, ...]) -> tuple[NodeTerm, ...]:

@@ -6,6 +6,7 @@ import logging
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -19,6 +20,7 @@ from ..store.ledger import Run
 SERVICE = "hubslice"
 ROLE = {"name": SERVICE, "scopes": ["servers"], "services": [SERVICE]}
 FORCED_STOP_GRACE = 30
+_BUSY_TRIES = 600
 
 
 def new_service() -> dict[str, Any]:
@@ -68,9 +70,19 @@ class HubApi:
 
     async def start(self, user: str, server: str, options: dict[str, Any]) -> str:
         """Returns why it failed, or nothing once the server is ready."""
-        async with self._call("POST", user, server, json=options) as response:
-            refusal = "" if response.ok else (await response.json())["message"]
-        if response.ok:
+        for _ in range(_BUSY_TRIES):
+            try:
+                async with self._call("POST", user, server, json=options) as response:
+                    status, answer = response.status, await response.text()
+            except aiohttp.ClientError:
+                status = HTTPStatus.TOO_MANY_REQUESTS
+            if status != HTTPStatus.TOO_MANY_REQUESTS:
+                break
+            await asyncio.sleep(1)
+        else:
+            return "The hub is too busy to start it."
+        refusal = json.loads(answer)["message"] if 400 <= status < 500 else ""
+        if status < 400:
             async with self._call("GET", user, server, "/progress") as response:
                 async for line in response.content:
                     if line.startswith(b"data:"):

@@ -8,8 +8,8 @@ from threading import BoundedSemaphore
 from urllib.parse import quote
 
 from ..gate import Gate
-from ..policy.stops import SHRINK, Stop
-from ..policy.words import describe_size, duration
+from ..policy.stops import Stop
+from ..policy.words import duration
 from ..store.journal import Notice
 from ..store.ledger import Ending, Run
 
@@ -67,8 +67,8 @@ class Messenger:
             return
         ahead = f"in {duration(stop.at - self._gate.clock())}, at {self._time(stop.at, '%H:%M %Z')}"
         outcome, advice = "stop", "Save your work"
-        if stop.code == SHRINK and run.enlargement:
-            outcome = f"go back to {describe_size(run.enlargement.base)}"
+        if stop.smaller_size:
+            outcome = f"go back to {stop.smaller_size}"
             advice = "If it cannot, it is stopped, so save your work"
         elif stop.code == "max_hours" and run.extendable_hours:
             advice += ", or extend it"

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Coroutine
 
 from ..gate import Gate
-from ..policy.grants import Resize
 from ..policy.stops import SHRINK, WARNINGS, Stop, next_warning
 from ..policy.words import sentence
 from ..store.audit import HUBSLICE, Step
@@ -55,7 +54,7 @@ class Warden:
                 await asyncio.sleep(0)
 
     def _may_be_stopped(self, run: Run) -> bool:
-        causes = (self._budgets_stop, run.stamp.max_hours, run.grant_id, run.enlargement)
+        causes = (self._budgets_stop, run.stamp.max_hours, run.grant_id, run.base)
         return any((*causes, run.warned.level, run.stop_code)) and run.charged_since is not None
 
     async def _check(self, run: Run, now: int) -> int:
@@ -88,7 +87,8 @@ class Warden:
             moments = (stop.at - ahead for ahead in (*WARNINGS, 0))
             return min(later, *(moment for moment in moments if moment > now))
         if stop.code == SHRINK:
-            await self._shrink(run, now)
+            if not run.shrink_due:  # the resizer has it stopped if that fails
+                await gate.ledger.amend(run.stamp.run, shrink_due=True)
             return later
         step = Step(
             now, HUBSLICE, "stopped", run.user_name, sentence(stop.reason), grant_id=run.grant_id
@@ -97,14 +97,6 @@ class Warden:
         await self._record(run, stop, enforced=True)
         gate.view.in_background(self._stop_server(run))
         return later
-
-    async def _shrink(self, run: Run, now: int) -> None:
-        """The resizer takes it from here, and has it stopped if that fails."""
-        assert run.enlargement
-        if not (run.resize and run.resize.state == "applying"):
-            request_id = run.resize.request_id if run.resize else 0
-            job = Resize(request_id, run.enlargement.size, run.enlargement.base, now, shrinks=True)
-            await self._gate.ledger.amend(run.stamp.run, resize=job)
 
     async def _record(self, run: Run, stop: Stop, enforced: bool) -> None:
         stamp = run.stamp

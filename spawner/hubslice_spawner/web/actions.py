@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from jupyterhub.handlers import BaseHandler
+from msgspec.structs import replace
 from tornado import web
 
 from hubslice_config.periods import window
@@ -47,7 +48,7 @@ async def _wish_of(handler: BaseHandler, user: Any, asked: NewRequest) -> tuple[
     server = hubslice_of(handler).desk.running(asker)
     wish = asked.wish(asked.scope, server.stamp.template if server else "")
     if server and wish.kind == "size":
-        asker = asker._replace(team=server.stamp.team)
+        asker, wish = asker._replace(team=server.stamp.team), replace(wish, server=asked.server)
     return asker, wish
 
 
@@ -124,14 +125,14 @@ async def give(handler: BaseHandler, given: NewGrant) -> Grant:
     if given.user:
         person = gate.people.named(gate.people.normalize(given.user))
         if person is None:
-            raise web.HTTPError(404, "There is no such user.")
+            raise web.HTTPError(400, "There is no such user.")
         holder, subject = account_scope(person.account), person.name
         payers = await gate.payers(person, [])
         allowances = payers.allowances[holder]
         menu = [o.candidate.name for o in await offers_for(handler.find_user(person.name).spawner)]
     elif given.team:
         if given.team not in catalog.teams:
-            raise web.HTTPError(404, "There is no such team.")
+            raise web.HTTPError(400, "There is no such team.")
         holder, subject = team_scope(given.team), f"team {given.team}"
         allowances, menu = catalog.teams[given.team].limits, list(catalog.templates)
     else:

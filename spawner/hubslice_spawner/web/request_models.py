@@ -78,16 +78,14 @@ def _progress(request: Request, gate: Gate) -> dict[str, str] | None:
         if run.stamp.template == wish.template:
             return at("applied", "Your server has it.")
         return at("needs_restart", "It takes a restart, whenever you choose.")
-    job = run.resize if run and run.resize and run.resize.request_id == request.id else None
-    enlarged = run and run.enlargement and run.enlargement.grant_id == request.grant_id
-    if enlarged or (job and job.state == "applied"):
+    server = gate.server_of(run) if run else None
+    if not (run and server and run.stamp.template == wish.template):
+        return None
+    if server.actual_size.has(wish):
         return at("applied", "Your server has it.")
-    if job and job.state == "needs_restart":
-        return at("needs_restart", f"{job.cause} A restart can apply it, whenever you choose.")
-    latest = gate.requests.resizes.get(request.run)
-    if run and run.stamp.run == request.run and latest and latest.id == request.id:
-        return at("applying", "Resizing your server. Kernels keep running.")
-    return None
+    if cause := run.unmet.get(request.grant_id or 0):
+        return at("needs_restart", f"{cause} A restart can apply it, whenever you choose.")
+    return at("applying", "Resizing your server. Kernels keep running.")
 
 
 def _current_run(request: Request, gate: Gate) -> Run | None:
