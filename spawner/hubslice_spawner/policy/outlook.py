@@ -25,7 +25,7 @@ class Outlook(NamedTuple):
     rule: str | None = None
 
 
-def outlook(ask: Ask, standing: Standing, room: Room) -> Outlook:
+def outlook(ask: Ask, standing: Standing, room: Room, in_place: bool) -> Outlook:
     """Without regard to rules. `ask.on_request` says that it is not open to all."""
     capacity = capacity_of(ask, room)
     if capacity.state is State.NEVER_FITS and capacity.refused:
@@ -35,7 +35,8 @@ def outlook(ask: Ask, standing: Standing, room: Room) -> Outlook:
         if limit.team and not limit.budget and ask.charge[limit.resource] > (limit.limit or 0):
             return Outlook(Outcome.NEVER_FITS, f"This can never fit. {needs(ask.charge, limit)}")
 
-    notes = [f"{capacity.status} now."] if capacity.free is not None else []
+    # What a pool has free says little of the one node on which a server would grow.
+    notes = [] if in_place or capacity.free is None else [f"{capacity.status} now."]
     if firm := next((limit for limit in exceeded if limit.team or limit.budget), None):
         notes.append(
             "Your budget is spent." if firm.budget else "Your team has no room for it now."

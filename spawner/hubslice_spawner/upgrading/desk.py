@@ -168,7 +168,7 @@ class Desk:
         spare = {name: grant for name, grant in standing.spare_grants.items() if grant.id != in_use}
         if wish.kind == "size":
             spare, ask = {}, ask._replace(on_request=ask.on_request or not self._in_range(wish))
-        return outlook(ask, standing._replace(spare_grants=spare), room)
+        return outlook(ask, standing._replace(spare_grants=spare), room, wish.kind == "size")
 
     async def _grant(self, asker: Asker, wish: Wish) -> Grant:
         gate, holder = self._gate, account_scope(asker.person.account)
