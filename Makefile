@@ -7,6 +7,7 @@ UV := $(BIN)/uv pip install --quiet
 # Puts conda-forge's Node and npm on PATH, fetching them with the cluster's programs if need be.
 WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.programs)" && \
 	export PATH="$$programs:$$PATH" &&
+SLOW := cluster or browser or server
 VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prune -o -type f -print)
 
 .PHONY: demo test test-unit lint bench wheel screenshots browser
@@ -15,11 +16,11 @@ demo: .venv/.installed
 	@exec $(BIN)/hubslice demo $(ARGS)
 
 test: test-unit .venv-chart/.installed browser
-	$(WITH_NODE) $(BIN)/pytest -m "cluster or browser"
+	$(WITH_NODE) $(BIN)/pytest -m "$(SLOW)"
 	.venv-chart/bin/pytest tests/spawner -m "not any_hub"
 
 test-unit: .venv/.dev
-	$(BIN)/pytest -m "not cluster and not browser"
+	$(BIN)/pytest -m "not ($(SLOW))"
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -110,12 +110,13 @@ def test_a_run_after_a_killed_one_keeps_notebooks_and_forgets_servers(start_demo
 
 @pytest.mark.cluster
 @pytest.mark.parametrize(
-    ("number", "program"), [(signal.SIGHUP, "kube-apiserver"), (signal.SIGTERM, "node")]
+    ("number", "program"),
+    [(signal.SIGHUP, "kube-apiserver"), (signal.SIGTERM, "configurable-http-proxy")],
 )
 def test_a_signal_during_start_up_leaves_nothing(start_demo, number, program):
     demo = start_demo()
     demo.read_until("Starting Kubernetes")
-    eventually(lambda: those(demo.family(), lambda each: each.name().startswith(program)))
+    eventually(lambda: those(demo.family(), lambda each: program in " ".join(each.cmdline())))
     demo.assert_stops_cleanly_on(number)
 
 

@@ -11,6 +11,8 @@ from tests.server_ext.fake_hub import GIB, SERVER_TOKEN, request, size_of
 from tests.server_ext.kernels import notebook_kernel
 from tests.server_ext.servers import answer
 
+pytestmark = pytest.mark.server
+
 MIB = 2**20
 
 

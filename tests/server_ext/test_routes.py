@@ -17,6 +17,8 @@ STOP = stop_in(20)
 AUTHORIZER = """
 from jupyter_server.auth import Authorizer
 
+pytestmark = pytest.mark.server
+
 class RefusesOnDemand(Authorizer):
     def is_authorized(self, handler, user, action, resource):
         return resource != handler.get_argument("refuse", None)
