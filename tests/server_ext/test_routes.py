@@ -9,6 +9,8 @@ import pytest
 from tests.server_ext.fake_hub import GIB, LIMITS, notice, request, run_of, size_of, stop_in
 from tests.server_ext.servers import answer, plain_server
 
+pytestmark = pytest.mark.server
+
 ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
 ROUTES = [("GET", route) for route in ("usage", "quota", "status", "choices", "requests")]
 ROUTES += [("POST", it) for it in ("requests", "requests/preview", "requests/0/withdraw", "extend")]
@@ -16,8 +18,6 @@ OWNERS_ROUTES = [it for it in ROUTES if it[0] == "POST" or it[1] == "choices"]
 STOP = stop_in(20)
 AUTHORIZER = """
 from jupyter_server.auth import Authorizer
-
-pytestmark = pytest.mark.server
 
 class RefusesOnDemand(Authorizer):
     def is_authorized(self, handler, user, action, resource):
