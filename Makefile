@@ -1,4 +1,4 @@
-# Needs Linux, Python 3.11 or newer, and make. Everything else is fetched into .venv and
+# Needs Linux, Python 3.11 or newer, make and git. Everything else is fetched into .venv and
 # ~/.cache/hubslice, without root.
 
 PYTHON ?= python3

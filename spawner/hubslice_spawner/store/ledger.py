@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from fractions import Fraction
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -203,23 +204,15 @@ class Ledger:
             self._meters[scope] = meters
 
     async def _read_meter(self, scope: str, window: Window) -> _Meter:
-        row = tables.ledger.c
         kind, _, name = scope.partition(":")
-        start = sa.case((row.started_at > window.start, row.started_at), else_=window.start)
-        end = sa.case((row.ended_at < window.end, row.ended_at), else_=window.end)
-        sizes = (row.gpus, row.cpu, row.rate, row.currency)
-        query = (
-            sa.select(*sizes, sa.func.sum(end - start))
-            .where(row[kind] == name, row.ended_at > window.start, row.started_at < window.end)
-            .group_by(*sizes)
-        )
+        query, values = _seconds_by_size(kind), {"name": name, **window._asdict()}
         meter = _Meter(window, self._currency)
-        groups = await self._database.transact(lambda db: db.execute(query).all())
+        groups = await self._database.transact(lambda db: db.execute(query, values).all())
         for gpus, cpu, rate, currency, seconds in groups:
             charge = dict(zip(BUDGETS, map(Fraction, (gpus, cpu, rate)), strict=True))
             meter.add(charge, currency, int(seconds))
         for run in self.runs.values():
-            if scope in run.stamp.scopes:
+            if getattr(run.stamp, kind) == name:
                 meter.count_open(run, 1)
         return meter
 
@@ -236,6 +229,18 @@ class Ledger:
         touching = (row.ended_at >= window.start, row.started_at < window.end, row.id > after)
         query = tables.ledger.select().where(*touching).order_by(row.id).limit(limit)
         return await self._database.transact(lambda db: [r._asdict() for r in db.execute(query)])
+
+
+@cache
+def _seconds_by_size(kind: str) -> sa.Executable:
+    """Of an account or a team within a window. Built once, since that costs more than to run it."""
+    row = tables.ledger.c
+    first, last = (sa.bindparam(edge, type_=sa.BigInteger) for edge in Window._fields)
+    start = sa.case((row.started_at > first, row.started_at), else_=first)
+    end = sa.case((row.ended_at < last, row.ended_at), else_=last)
+    sizes = (row.gpus, row.cpu, row.rate, row.currency)
+    within = (row[kind] == sa.bindparam("name"), row.ended_at > first, row.started_at < last)
+    return sa.select(*sizes, sa.func.sum(end - start)).where(*within).group_by(*sizes)
 
 
 def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
