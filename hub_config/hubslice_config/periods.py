@@ -52,6 +52,11 @@ def _window_on(period: Period, today: date, zone: tzinfo | None) -> Window:
         after = first + timedelta(days=7)
     else:
         first, after = today, today + timedelta(days=1)
+    return between(first, after, zone)
+
+
+def between(first: date, after: date, zone: tzinfo | None) -> Window:
+    """From one local midnight to another."""
     return Window(*(int(datetime.combine(day, time(), zone).timestamp()) for day in (first, after)))
 
 

@@ -38,8 +38,8 @@ class HubApi:
 
     async def stop(self, run: Run) -> None:
         view, owner = self._gate.view, self._gate.people.with_account(run.stamp.account)
-        server = view.servers.get(run.pod_key)
-        if server is None or server.stamp.run != run.stamp.run or server.terminating:
+        server = self._gate.server_of(run)
+        if server is None or server.terminating:
             return
         spawner = self._hub.users[owner.name].spawners.get(run.server) if owner else None
         try:

@@ -1,11 +1,10 @@
 """The routes for admins: the ledger and the logs."""
 
-from datetime import datetime, time
 from fractions import Fraction
 from typing import Any
 
 from hubslice_config.charges import as_decimal
-from hubslice_config.periods import Window
+from hubslice_config.periods import Window, between
 
 from ..gate import Gate
 from ..policy.grants import HOUR
@@ -20,9 +19,7 @@ class LedgerHandler(JsonHandler):
     async def get(self) -> None:
         require_admin(self)
         query, gate = self.query(LedgerQuery), await gate_of(self)
-        zone, now = gate.catalog.time_zone, gate.clock()
-        days = (query.since, query.before)
-        window = Window(*(int(datetime.combine(day, time(), zone).timestamp()) for day in days))
+        window, now = between(query.since, query.before, gate.catalog.time_zone), gate.clock()
         rows = await gate.ledger.rows(window, query.after, query.limit)
         last_page = len(rows) < query.limit
         running = [
