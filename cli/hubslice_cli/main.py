@@ -2,11 +2,15 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
+from .commands import checking, fail, initializing, planning, reporting
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for commands in (initializing, planning, checking, reporting):
+    app.add_typer(commands.app)
 
 _DEMO_MODULES = ("anywidget", "cryptography", "httpx", "jupyterlab", "kubespawner", "rattler")
 
@@ -28,7 +32,7 @@ def demo(
 ) -> None:
     """Run a local cluster with simulated GPUs, and a hub on it, until Ctrl-C."""
     if missing := [module for module in _DEMO_MODULES if not find_spec(module)]:
-        _fail(
+        fail(
             f"The demo needs packages that are not installed: {', '.join(missing)}.\n"
             'Install HubSlice with its "demo" extra. In a checkout: pip install ".[demo]"'
         )
@@ -39,21 +43,4 @@ def demo(
     try:
         run_demo(directory, port, catalog)
     except (CatalogError, LocalClusterError) as error:
-        _fail(str(error))
-
-
-@app.command()
-def check(file: Annotated[Path, typer.Argument(help="A catalog, in YAML or JSON.")]) -> None:
-    """Report every error in a catalog, and exit with 1 if there is one."""
-    from hubslice_config import CatalogError, load_catalog
-
-    try:
-        catalog = load_catalog(file)
-    except CatalogError as error:
-        _fail(str(error))
-    typer.echo(f"The catalog is sound. Its templates: {', '.join(catalog.templates) or 'none'}")
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(1)
+        fail(str(error))

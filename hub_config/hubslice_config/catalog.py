@@ -24,6 +24,8 @@ from .fields import (
     Text,
 )
 from .gpu_facts import MODELS, canonical_mig, find_model, mig_share, vgpu_share
+from .idleness import IdleReclaim
+from .opening_hours import OpeningHours, PoolHours
 from .quotas import Quotas, Team, TypedPeriod
 
 Hours = Annotated[float, Field(gt=0, le=100_000)]
@@ -109,6 +111,8 @@ class Pool(Section):
     """Added to the hub's own."""
     gpu: PoolGpu | None = None
     autoscale: Autoscale | None = None
+    hours: PoolHours | None = None
+    """When it is open to notebooks. By default, always."""
     rates: Rates = Rates()
     """In place of the catalog's own."""
 
@@ -172,6 +176,10 @@ class Template(Section):
     extend_to_hours: Hours | None = None
     """How long its owner may make a run, by extending it."""
     before_stop: BeforeStop | None = None
+    hours: OpeningHours | None = None
+    """When it may run, within the hours of its pool."""
+    idle: IdleReclaim | None = None
+    """Releases its GPU when that is idle. By default, never."""
     kubespawner_override: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -199,12 +207,32 @@ class ApprovalRule(Section):
     only_when_free: bool = False
 
 
+class Waitlist(Section):
+    """The line for templates that are full."""
+
+    hold_minutes: Annotated[float, Field(gt=0, le=1440)] = 10
+    """How long a freed place is held for the first in line."""
+    max_hours: Annotated[float, Field(gt=0, le=720)] = 24
+    """How long someone stays in line before their place lapses."""
+
+
+class Bookings(Section):
+    """Seats that are booked ahead for a workshop."""
+
+    lapse_minutes: Annotated[float, Field(gt=0, le=1440)] = 30
+    """How long after the start a seat that nobody has taken is kept."""
+    warm_minutes: Annotated[float, Field(gt=0, le=1440)] = 15
+    """How long before the start the seats are cleared and opened, and nodes are brought up."""
+
+
 class Catalog(Section):
     pools: dict[Name, Pool] = {}
     templates: dict[Name, Template] = Field(default={}, max_length=500)
     quotas: Quotas = Quotas()
     teams: dict[Name, Team] = {}
     approvals: dict[Name, ApprovalRule] = {}
+    waitlist: Waitlist = Waitlist()
+    bookings: Bookings = Bookings()
     rates: Rates = Rates()
     currency: Currency | None = None
     time_zone: ZoneInfo | None = None

@@ -1,5 +1,6 @@
 """Feeds the decision function from the catalog, the cluster view and the store."""
 
+import copy
 import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -18,11 +19,14 @@ from .cluster.view import ClusterView
 from .people import People, Person
 from .policy.decision import Ask, Decision, State, decide
 from .policy.grants import Grant
+from .policy.idle import IdleTerms
 from .policy.quota import PERSONAL, Limit, Standing, limits_of
 from .policy.room import Room
 from .policy.sizes import Enlargement, enlargement, next_shrink
 from .policy.stamp import Stamp, account_scope, team_scope
 from .policy.stops import Stop, earliest_stop
+from .sharing.timetable import Timetable
+from .sharing.usage import UsageBook
 from .store import Store
 from .store.ledger import Change, Run
 
@@ -63,10 +67,28 @@ class Gate:
         clock: Callable[[], int],
         log: logging.Logger,
     ) -> None:
-        self.catalog, self.people, self.clock = catalog, people, clock
-        self.grants, self.requests, self.restarts, self.ledger, self.journal = store
+        self.people, self.clock, self.log = people, clock, log
+        self.grants, self.requests, self.restarts = store.grants, store.requests, store.restarts
+        self.ledger, self.journal, self.database = store.ledger, store.journal, store.database
         self.view = ClusterView(self.ledger.installation, namespace, self._adopt, clock, log)
-        users = {people.normalize(name): quota for name, quota in catalog.quotas.users.items()}
+        self.timetable, self.usage = Timetable(self.view), UsageBook()
+        self._read(catalog)
+
+    def use(self, catalog: Catalog) -> None:
+        """From now on. Running servers keep the terms that they were stamped with."""
+        self._read(catalog)
+        self.ledger.use_currency(catalog.currency)
+        self.view.tell_of_servers()
+
+    def trying(self, catalog: Catalog) -> "Gate":
+        """A gate that answers as this one would under another catalog. It is only for asking."""
+        trial = copy.copy(self)
+        trial._read(catalog)
+        return trial
+
+    def _read(self, catalog: Catalog) -> None:
+        self.catalog, normalize = catalog, self.people.normalize
+        users = {normalize(name): quota for name, quota in catalog.quotas.users.items()}
         quotas = catalog.quotas.model_copy(update={"users": users})
         self._allowances_for = lru_cache(maxsize=4096)(quotas.allowances_for)
         self._size = lru_cache(maxsize=4096)(self._work_out_size)
@@ -81,9 +103,9 @@ class Gate:
 
     async def payers(self, person: Person, teams: Sequence[str]) -> Payers:
         """Awaits only the first time in each period that a budget is looked at."""
-        teams = [team for team in teams if team in self.catalog.teams]
-        shared = {team_scope(team): self.catalog.teams[team].limits for team in teams}
         while True:
+            teams = [team for team in teams if team in self.catalog.teams]
+            shared = {team_scope(team): self.catalog.teams[team].limits for team in teams}
             now = self.clock()
             own = self._allowances_for(
                 person.name, person.groups, self.catalog.local_time(now).date()
@@ -170,7 +192,9 @@ class Gate:
         return self._size(candidate.name, self.view.admit(candidate.spec or _NOTHING))
 
     def ask_and_room(self, candidate: Candidate) -> tuple[Ask, Room]:
-        pod, ask, pool, _ = self.size(candidate)
+        pod, ask, pool, priced = self.size(candidate)
+        opening = self.timetable.opening(self.catalog, candidate.name, priced.pool, self.clock())
+        ask = ask._replace(opening=opening) if any(opening) else ask
         if candidate.spec is None:
             return ask, Room(None, cause="Its size is set when it starts.")
         room = self.view.room(pod)
@@ -254,7 +278,7 @@ class Gate:
         if run.grant_id:
             grant = grants.get(run.grant_id)
             grant_ends_at = grant.expires_at if grant else payers.now
-        if run.base and (server := self.server_of(run)):
+        if (server := self.server_of(run)) and run.base:
             sizes = (server.size.but(run.base), server.actual_size)
             shrink = next_shrink(*sizes, self.size_grants(payers, run), payers.now)
         renewal = standing.spare_grants.get(run.stamp.template)
@@ -268,6 +292,10 @@ class Gate:
             time_up_at=run.time_up_at,
             grant_ends_at=grant_ends_at,
             shrink=shrink,
+            others=(
+                server and self.timetable.stop_of(self.catalog, server, payers.now),
+                self.usage.stop_of(run, payers.now, someone_waits=False),
+            ),
         )
 
     def _windows(self, allowances: Mapping[str, Allowance], now: int) -> dict[str, Window]:
@@ -333,6 +361,7 @@ class Gate:
             template.extend_to_hours if template else None,
             unit_rates={unit: rate for unit, rate in priced.unit_rates.items() if rate},
             grace=template.before_stop.grace if template and template.before_stop else 0,
+            idle=IdleTerms.of(template.idle) if template and template.idle else None,
         )
 
 

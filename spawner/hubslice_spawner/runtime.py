@@ -17,6 +17,7 @@ from hubslice_config.profiles import compile_profiles
 from .dcgm import Dcgm
 from .gate import Gate
 from .people import HubPeople
+from .reporting.reporter import Reporter
 from .store import Store
 from .store.database import Database, url_beside
 from .upgrading.desk import Desk
@@ -27,6 +28,8 @@ from .upkeep.bookkeeper import Bookkeeper
 from .upkeep.hub_api import HubApi, new_service
 from .upkeep.loops import keep_doing
 from .upkeep.messenger import Messenger, Receiver
+from .upkeep.night_shift import NightShift
+from .upkeep.usher import Usher
 from .upkeep.warden import Warden
 
 
@@ -114,14 +117,21 @@ class HubSlice(LoggingConfigurable):
             view.notebooks(watched, sample.component_label)
 
         receivers = [Receiver(url, self.log) for url in self.notify_urls]
-        messenger = Messenger(gate, receivers)
+        messenger = self.messenger = Messenger(gate, receivers)
         hub_api = HubApi(hub, self.service["api_token"], gate, self.log)
         self.desk = Desk(gate, messenger)
         self.restarter = Restarter(gate, self.desk, hub_api, messenger, self.log)
         view.in_background(self.restarter.resume())
+        self.warden = Warden(gate, messenger, hub_api.stop)
+        self.night_shift = NightShift(gate, messenger, hub.config)
+        self.usher = Usher(gate, messenger, hub_api)
+        self.reporter = Reporter(gate, messenger)
         workers = (
             Bookkeeper(gate, messenger),
-            Warden(gate, messenger, hub_api.stop),
+            self.warden,
+            self.night_shift,
+            self.usher,
+            self.reporter,
             Resizer(gate, messenger, self.log),
             GrantKeeper(gate),
         )

@@ -17,9 +17,20 @@ class State(StrEnum):
     SCALES_UP = "scales_up"
     FULL = "full"
     NEVER_FITS = "never_fits"
+    CLOSED = "closed"
     OVER_QUOTA = "over_quota"
     ON_REQUEST = "on_request"
     UNKNOWN = "unknown"
+
+
+class Opening(NamedTuple):
+    """What the opening hours mean for a start at this moment."""
+
+    closed: str = ""
+    """Why it cannot start, in sentences. Empty while it is open."""
+    note: str = ""
+    """A few words for the card, such as "Opens at 06:00" or "Closes at midnight"."""
+    stop: Stop | None = None
 
 
 class Ask(NamedTuple):
@@ -31,6 +42,7 @@ class Ask(NamedTuple):
     max_hours: float | None = None
     nodes_to_come: int | None = None
     """How many nodes an autoscaled pool may still add."""
+    opening: Opening = Opening()
 
 
 class Decision(NamedTuple):
@@ -47,10 +59,17 @@ class Decision(NamedTuple):
     stop: Stop | None = None
     observed: bool = False
     """It would have been refused, if limits were enforced."""
+    note: str = ""
+    """Of its opening hours."""
 
 
 def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
-    decision = _judge(ask, standing, room)
+    closed, note, closing = ask.opening
+    if closed:
+        decision = Decision(State.CLOSED, 0, note, closed, refused=True)
+    else:
+        decision = _judge(ask, standing, room)
+        decision = decision._replace(note=note) if note else decision
     if not standing.enforced:
         return decision._replace(refused=False, observed=decision.refused)
     if decision.refused:
@@ -63,6 +82,7 @@ def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
         running=False,
         time_up_at=now + round(ask.max_hours * HOUR) if ask.max_hours else None,
         grant_ends_at=grant.used_from(now).expires_at if grant else None,
+        others=(closing,),
     )
     return decision._replace(stop=stop) if stop else decision
 

@@ -8,6 +8,8 @@ import msgspec
 
 from hubslice_config.charges import resized
 
+from .idle import IdleTerms
+
 ANNOTATION = "hubslice/stamp"
 
 
@@ -27,6 +29,7 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     unit_rates: dict[str, Fraction] = {}
     grace: int = 0
     """Seconds that its `before_stop` command may take."""
+    idle: IdleTerms | None = None
 
     @property
     def scopes(self) -> tuple[str, ...]:

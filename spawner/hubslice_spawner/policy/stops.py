@@ -27,6 +27,8 @@ class Stop(NamedTuple):
     """Continues "It stops because ..."."""
     smaller_size: str = ""
     """In words, where it is not stopped but shrunk."""
+    advice: str = ""
+    """What its owner can do, where there is more than to save their work."""
 
 
 def earliest_stop(
@@ -38,10 +40,12 @@ def earliest_stop(
     time_up_at: int | None,
     grant_ends_at: int | None,
     shrink: tuple[int, Size] | None = None,
+    others: Iterable[Stop | None] = (),
 ) -> Stop | None:
     """Supposes that the servers which share its budgets all keep running."""
 
     def stops() -> Iterator[Stop]:
+        yield from filter(None, others)
         if time_up_at is not None:
             yield Stop(time_up_at, "max_hours", "its time limit is reached")
         if grant_ends_at is not None:

@@ -17,6 +17,7 @@ class Store(NamedTuple):
     restarts: Restarts
     ledger: Ledger
     journal: Journal
+    database: Database
 
     @classmethod
     async def open(cls, database: Database, currency: str | None, clock: Callable[[], int]) -> Self:
@@ -28,7 +29,8 @@ class Store(NamedTuple):
             Restarts(database),
             Ledger(database, currency),
             Journal(database),
+            database,
         )
-        for part in store:
+        for part in store[:-1]:
             await part.load()
         return store

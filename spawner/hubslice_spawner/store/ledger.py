@@ -60,6 +60,9 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     unmet: dict[int, str] = {}
     """By id, why a grant's size could not be had in place."""
     shrink_due: bool = False
+    kept_at: int = 0
+    """When its owner last answered a warning of idleness with "Keep it"."""
+    times_kept: int = 0
 
     @property
     def time_up_at(self) -> int | None:
@@ -134,6 +137,11 @@ class Ledger:
         self._meters: dict[str, dict[Window, _Meter]] = {}
         self._lock = asyncio.Lock()
         self._in_doubt = False
+
+    def use_currency(self, currency: str | None) -> None:
+        """Budgets count the rows of one currency, so they are read anew when it changes."""
+        if currency != self._currency:
+            self._currency, self._meters = currency, {}
 
     async def load(self) -> None:
         def read(db: sa.Connection) -> tuple[Any, Sequence[str]]:

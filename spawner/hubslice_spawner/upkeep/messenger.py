@@ -59,6 +59,18 @@ class Receiver:
 class Messenger:
     def __init__(self, gate: Gate, receivers: Sequence[Receiver]) -> None:
         self._gate, self._receivers = gate, receivers
+        self.alerts: dict[str, str] = {}
+        """By topic, what the admins need to know now."""
+
+    def alert(self, topic: str, message: str | None) -> None:
+        """Tell the admins, once, and show it on their pages until None takes it back."""
+        if message is None:
+            self.alerts.pop(topic, None)
+        elif self.alerts.get(topic) != message:
+            self.alerts[topic] = message
+            self._gate.log.warning("HubSlice: %s", message)
+            for receiver in self._receivers:
+                receiver.send(self._gate.people.admins(), "JupyterHub: needs an admin", message)
 
     async def warn(self, run: Run, stop: Stop | None) -> None:
         """None takes a warning back."""
@@ -66,7 +78,7 @@ class Messenger:
             await self._gate.journal.set_notice(run.stamp.account, run.server, None)
             return
         ahead = f"in {duration(stop.at - self._gate.clock())}, at {self._time(stop.at, '%H:%M %Z')}"
-        outcome, advice = "stop", "Save your work"
+        outcome, advice = "stop", stop.advice or "Save your work"
         if stop.smaller_size:
             outcome = f"go back to {stop.smaller_size}"
             advice = "If it cannot, it is stopped, so save your work"

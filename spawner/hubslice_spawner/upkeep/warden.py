@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
+from hubslice_config import Catalog, Pool, Template
+
 from ..gate import Gate
 from ..policy.stops import SHRINK, WARNINGS, Stop, next_warning
 from ..policy.words import sentence
@@ -23,12 +25,9 @@ class Warden:
     ) -> None:
         self._gate, self._messenger, self._stop_server = gate, messenger, stop_server
         self._checked: dict[str, tuple[Run, int, int]] = {}  # the run then, when, and when next
-        quotas = gate.catalog.quotas
-        entries = [quotas.default, *quotas.groups.values(), *quotas.users.values()]
-        entries += gate.catalog.teams.values()
         self._unrecorded: set[tuple[str, int | None]] = set()  # sent while the database was away
-        self._grants: object = None
-        self._budgets_stop = any(entry.when_spent == "stop" for entry in entries)
+        self._grounds: object = None
+        self._any_may_stop = False
 
     async def rest(self) -> None:
         await asyncio.sleep(0.5)
@@ -37,10 +36,11 @@ class Warden:
         gate = self._gate
         if not gate.view.knows_holdings:
             return
+        if self._grounds != (grounds := (gate.catalog, set(gate.grants.subjects))):
+            self._grounds, self._checked = grounds, {}
+            self._any_may_stop = _stops_servers(gate.catalog)
         runs = {key: run for key, run in gate.ledger.runs.items() if self._may_be_stopped(run)}
         self._checked = {key: checked for key, checked in self._checked.items() if key in runs}
-        if self._grants != (grants := set(gate.grants.subjects)):
-            self._grants, self._checked = grants, {}
         # A newcomer brings the end of a shared budget closer for all.
         busier = {s for key, r in runs.items() if key not in self._checked for s in r.stamp.scopes}
         for key in runs:
@@ -54,7 +54,7 @@ class Warden:
                 await asyncio.sleep(0)
 
     def _may_be_stopped(self, run: Run) -> bool:
-        causes = (self._budgets_stop, run.stamp.max_hours, run.grant_id, run.base)
+        causes = (self._any_may_stop, run.stamp.max_hours, run.stamp.idle, run.grant_id, run.base)
         return any((*causes, run.warned.level, run.stop_code)) and run.charged_since is not None
 
     async def _check(self, run: Run, now: int) -> int:
@@ -90,13 +90,16 @@ class Warden:
             if not run.shrink_due:  # the resizer has it stopped if that fails
                 await gate.ledger.amend(run.stamp.run, shrink_due=True)
             return later
-        step = Step(
-            now, HUBSLICE, "stopped", run.user_name, sentence(stop.reason), grant_id=run.grant_id
-        )
+        await self.stop(run, stop)
+        return later
+
+    async def stop(self, run: Run, stop: Stop, by: str = HUBSLICE) -> None:
+        """At once, so its owner has been warned, or an admin has ordered it."""
+        gate, why = self._gate, sentence(stop.reason)
+        step = Step(gate.clock(), by, "stopped", run.user_name, why, grant_id=run.grant_id)
         await gate.ledger.amend(run.stamp.run, step, stop_code=stop.code, stop_reason=stop.reason)
         await self._record(run, stop, enforced=True)
         gate.view.in_background(self._stop_server(run))
-        return later
 
     async def _record(self, run: Run, stop: Stop, enforced: bool) -> None:
         stamp = run.stamp
@@ -105,3 +108,13 @@ class Warden:
         await self._gate.journal.record(
             Intervention(self._gate.clock(), "stop", enforced, *who, *why)
         )
+
+
+def _stops_servers(catalog: Catalog) -> bool:
+    """Whether it can stop a server whose own terms have no end."""
+    quotas = catalog.quotas
+    entries = [quotas.default, *quotas.groups.values(), *quotas.users.values()]
+    timed: list[Pool | Template] = [*catalog.pools.values(), *catalog.templates.values()]
+    return any(entry.when_spent == "stop" for entry in [*entries, *catalog.teams.values()]) or any(
+        each.hours for each in timed
+    )

@@ -62,7 +62,7 @@ async def judge(
 def live_parts(judgement: Judgement, catalog: Catalog, spawner: KubeSpawnerSeams) -> dict[str, Any]:
     cards = {}
     for offer, size, decision in judgement.offers:
-        terms = []
+        terms = [f"{decision.note}."] if decision.note else []
         if stop := decision.stop:
             after = duration(stop.at - judgement.standing.now)
             terms.append(f"Stops after {after}, when {stop.reason}.")

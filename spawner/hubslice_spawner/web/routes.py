@@ -2,38 +2,52 @@
 
 from jupyterhub import apihandlers
 
-from . import admin_api, api, decider_pages, server_api, upgrade_api, user_pages
+from . import (
+    admin_api,
+    api,
+    console,
+    decider_pages,
+    editor,
+    idle,
+    reports,
+    schedule,
+    server_api,
+    upgrade_api,
+    user_pages,
+)
 from .assets import STATIC, StaticHandler
-
-_API = "/api/hubslice"
-_USER = f"{_API}/users/([^/]+)"
-_ID = "([0-9]{1,9})"
+from .paths import API, ID, USER
 
 ROUTES = [
-    (f"{_USER}/templates", api.TemplatesHandler),
-    (f"{_USER}/quota", api.QuotaHandler),
-    (f"{_USER}/picker", api.PickerHandler),
-    (f"{_USER}/status", server_api.StatusHandler),
-    (f"{_USER}/extend", server_api.ExtendHandler),
-    (f"{_USER}/gpu-metrics", server_api.GpuMetricsHandler),
-    (f"{_USER}/requests", upgrade_api.OwnRequestsHandler),
-    (f"{_USER}/requests/preview", upgrade_api.PreviewHandler),
-    (f"{_USER}/requests/{_ID}/withdraw", upgrade_api.WithdrawHandler),
-    (f"{_USER}/requests/{_ID}/restart", upgrade_api.RestartHandler),
-    (f"{_API}/requests", upgrade_api.InboxHandler),
-    (f"{_API}/requests/{_ID}/(approve|deny)", upgrade_api.VerdictHandler),
-    (f"{_API}/grants", upgrade_api.GrantsHandler),
-    (f"{_API}/grants/{_ID}/revoke", upgrade_api.RevokeHandler),
-    (f"{_API}/ledger", admin_api.LedgerHandler),
-    (f"{_API}/(interventions|audit)", admin_api.LogHandler),
+    (f"{USER}/templates", api.TemplatesHandler),
+    (f"{USER}/quota", api.QuotaHandler),
+    (f"{USER}/picker", api.PickerHandler),
+    (f"{USER}/status", server_api.StatusHandler),
+    (f"{USER}/extend", server_api.ExtendHandler),
+    (f"{USER}/gpu-metrics", server_api.GpuMetricsHandler),
+    (f"{USER}/requests", upgrade_api.OwnRequestsHandler),
+    (f"{USER}/requests/preview", upgrade_api.PreviewHandler),
+    (f"{USER}/requests/{ID}/withdraw", upgrade_api.WithdrawHandler),
+    (f"{USER}/requests/{ID}/restart", upgrade_api.RestartHandler),
+    (f"{API}/requests", upgrade_api.InboxHandler),
+    (f"{API}/requests/{ID}/(approve|deny)", upgrade_api.VerdictHandler),
+    (f"{API}/grants", upgrade_api.GrantsHandler),
+    (f"{API}/grants/{ID}/revoke", upgrade_api.RevokeHandler),
+    (f"{API}/ledger", admin_api.LedgerHandler),
+    (f"{API}/(interventions|audit)", admin_api.LogHandler),
     ("/hubslice/upgrade", user_pages.UpgradePage),
-    (f"/hubslice/requests/{_ID}/withdraw", user_pages.WithdrawForm),
-    (f"/hubslice/requests/{_ID}/restart", user_pages.RestartPage),
+    (f"/hubslice/requests/{ID}/withdraw", user_pages.WithdrawForm),
+    (f"/hubslice/requests/{ID}/restart", user_pages.RestartPage),
     ("/hubslice/start/([^/]+)", user_pages.TemplateLink),
     ("/hubslice/requests", decider_pages.InboxPage),
-    (f"/hubslice/requests/{_ID}/(approve|deny)", decider_pages.VerdictForm),
+    (f"/hubslice/requests/{ID}/(approve|deny)", decider_pages.VerdictForm),
     ("/hubslice/grants", decider_pages.GrantsPage),
-    (f"/hubslice/grants/{_ID}/revoke", decider_pages.RevokeForm),
+    (f"/hubslice/grants/{ID}/revoke", decider_pages.RevokeForm),
+    *console.ROUTES,
+    *reports.ROUTES,
+    *editor.ROUTES,
+    *idle.ROUTES,
+    *schedule.ROUTES,
     ("/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
 ]
 

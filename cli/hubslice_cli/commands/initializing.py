@@ -1,0 +1,5 @@
+"""`hubslice init`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`hubslice plan`."""
+
+import typer
+
+app = typer.Typer()

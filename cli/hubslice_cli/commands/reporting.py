@@ -1,0 +1,5 @@
+"""`hubslice report`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Follows the catalog's file while the hub runs, and saves edits to it."""

@@ -1,0 +1,1 @@
+"""Reports on the ledger, and metrics."""

@@ -1,0 +1,3 @@
+"""The catalog's editor."""
+
+ROUTES: list[tuple[str, type]] = []

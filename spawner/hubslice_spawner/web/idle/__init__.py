@@ -1,0 +1,3 @@
+"""Servers' reports of their use, and keeping an idle one."""
+
+ROUTES: list[tuple[str, type]] = []

@@ -1,0 +1,3 @@
+"""Reports, as pages, JSON and CSV."""
+
+ROUTES: list[tuple[str, type]] = []
