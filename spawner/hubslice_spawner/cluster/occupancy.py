@@ -5,7 +5,7 @@ that was asked about, and catch up on the changed nodes when they are next read.
 """
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum, auto
 from functools import lru_cache
@@ -69,9 +69,10 @@ def _shared(requests: Requests) -> Requests:
 class Occupancy:
     def __init__(self) -> None:
         self.version = 0
-        self._nodes: dict[str, NodeFacts] = {}
+        self.nodes: dict[str, NodeFacts] = {}
         self._used: dict[str, dict[int, Amounts]] = {}  # by node, then by priority
         self._occupants: dict[str, Place] = {}
+        self._by_node: dict[str, dict[str, Place]] = {}
         self._expected: dict[str, Demand] = {}
         self._homeless: dict[str, Demand] = {}
         self._settled = -1
@@ -79,17 +80,16 @@ class Occupancy:
         self._tally_of = lru_cache(maxsize=1024)(lambda demand: _Tally())
 
     def set_node(self, name: str, node: NodeFacts | None) -> None:
-        if node == self._nodes.get(name):
+        if node == self.nodes.get(name):
             return  # a heartbeat
         if node:
-            self._nodes[name] = node
+            self.nodes[name] = node
         else:
-            del self._nodes[name]
+            del self.nodes[name]
         self._touch(name)
-        for key, demand in self._expected.items():
-            if key in self._occupants and self._occupants[key][0] == name:
-                self.put(key, None)
-                self._homeless[key] = demand
+        for key in [key for key in self.occupants_of(name) if key in self._expected]:
+            self.put(key, None)
+            self._homeless[key] = self._expected[key]
 
     def occupy(self, key: str, node: str, priority: int, requests: Amounts) -> None:
         self._expected.pop(key, None)
@@ -105,6 +105,10 @@ class Occupancy:
 
     def place_of(self, key: str) -> Place | None:
         return self._occupants.get(key)
+
+    def occupants_of(self, node: str) -> Mapping[str, Place]:
+        """By key: `namespace/name` for a pod, and `kind:...` for a place that is promised."""
+        return self._by_node.get(node, {})
 
     def vacate(self, key: str) -> None:
         self._expected.pop(key, None)
@@ -155,10 +159,12 @@ class Occupancy:
         if former == place:
             return
         if former:
-            del self._occupants[key]
+            del self._occupants[key], self._by_node[former[0]][key]
+            if not self._by_node[former[0]]:
+                del self._by_node[former[0]]
             self._book(*former, sign=-1)
         if place:
-            self._occupants[key] = place
+            self._occupants[key] = self._by_node.setdefault(place[0], {})[key] = place
             self._book(*place, sign=1)
 
     def _book(self, node: str, priority: int, requests: Requests, sign: int) -> None:
@@ -176,9 +182,9 @@ class Occupancy:
         self.version += 1
         self._changed[node] = self.version
         self._changed.move_to_end(node)
-        if len(self._changed) > 2 * max(len(self._nodes), len(self._used)) + 1000:
+        if len(self._changed) > 2 * max(len(self.nodes), len(self._used)) + 1000:
             # Mostly nodes that are long gone: start afresh.
-            self._changed = OrderedDict.fromkeys(self._nodes, self.version)
+            self._changed = OrderedDict.fromkeys(self.nodes, self.version)
             self._tally_of.cache_clear()
 
     def _tally(self, demand: Demand) -> _Tally:
@@ -187,7 +193,7 @@ class Occupancy:
             for name in reversed(self._changed):
                 if self._changed[name] <= tally.version:
                     break
-                node = self._nodes.get(name)
+                node = self.nodes.get(name)
                 if node and selects(demand, node):
                     tally.put(name, self._judge(demand, node))
                 elif name in tally.spare or name in tally.blocked:

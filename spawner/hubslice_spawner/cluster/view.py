@@ -54,10 +54,10 @@ class ClusterView:
         self._installation, self._adopt, self._clock = installation, adopt, clock
         self._namespace = namespace
         self._log = log
-        self._api: Any = None
+        self.api: Any = None
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._occupancy = Occupancy()
-        self.reservations = Reservations(self.servers, self.holdings, self._occupancy, self.signals)
+        self.occupancy = Occupancy()
+        self.reservations = Reservations(self.servers, self.holdings, self.occupancy, self.signals)
         self._rules = AdmissionRules()
         self._notebooks: dict[tuple[str | None, str], NotebookPods] = {}
         self._events: dict[str | None, PodEvents] = {}
@@ -75,7 +75,7 @@ class ClusterView:
             self._mirror(Kind("resourcequotas", namespace=namespace), objects.ResourceQuota)
 
     def start(self, api: Any) -> None:
-        self._api, self.requests = api, PodRequests(api)
+        self.api, self.requests = api, PodRequests(api)
         if self._namespace:
             self.in_background(self._keep_probing(self._namespace))
         for watch in self._watches():
@@ -96,13 +96,13 @@ class ClusterView:
         if (namespace, component) not in self._notebooks:
             pods = NotebookPods(namespace, component, self._on_notebook, self._refresh)
             self._notebooks[namespace, component] = pods
-            self.in_background(pods.watch.run(self._api, self._log))
+            self.in_background(pods.watch.run(self.api, self._log))
         return self._notebooks[namespace, component]
 
     def events(self, namespace: str | None) -> PodEvents:
         if namespace not in self._events:
             events = self._events[namespace] = PodEvents(namespace, self.signals, self._refresh)
-            self.in_background(events.watch.run(self._api, self._log))
+            self.in_background(events.watch.run(self.api, self._log))
         return self._events[namespace]
 
     @property
@@ -134,11 +134,11 @@ class ClusterView:
             return Room(None, cause="The hub cannot see what is free at the moment.")
         if pod.unjudgeable:
             return Room(None, cause=pod.unjudgeable)
-        room = self._occupancy.room(pod.demand)
+        room = self.occupancy.room(pod.demand)
         return Room(share.free) if share and (share.free or 0) < (room.free or 0) else room
 
     def count_nodes(self, labels: dict[str, str]) -> int:
-        return self._occupancy.count_nodes(tuple(labels.items()))
+        return self.occupancy.count_nodes(tuple(labels.items()))
 
     def node_health(self, name: str) -> tuple[bool, int | None] | None:
         """Whether it is ready, and since when if we know. None while nodes cannot be seen."""
@@ -182,7 +182,7 @@ class ClusterView:
         while True:
             pause = _PROBE_SECONDS
             try:
-                found = await probe_admission(self._api, namespace)
+                found = await probe_admission(self.api, namespace)
             except Exception as error:
                 self._log.debug("HubSlice's dry run of a pod failed: %s", error)
                 pause //= 10
@@ -192,7 +192,7 @@ class ClusterView:
             await asyncio.sleep(pause)
 
     def _on_node(self, name: str, node: objects.Node | None) -> None:
-        self._occupancy.set_node(name, NodeFacts.of(node) if node else None)
+        self.occupancy.set_node(name, NodeFacts.of(node) if node else None)
         former = self._node_health.pop(name, None)
         if node:
             ready = next((c for c in node.status.conditions if c.type == "Ready"), None)
@@ -213,24 +213,24 @@ class ClusterView:
             if (pod.metadata.namespace, component) in watched or (None, component) in watched:
                 return
         if not (pod and self._seat(key, pod)):
-            self._occupancy.vacate(key)
+            self.occupancy.vacate(key)
         self.signals.notify()
 
     def _seat(self, key: str, pod: objects.Pod) -> bool:
         node = pod.spec.node_name or pod.status.nominated_node_name
         if node:
-            self._occupancy.occupy(key, node, pod.spec.priority or 0, held_by(pod))
+            self.occupancy.occupy(key, node, pod.spec.priority or 0, held_by(pod))
         return bool(node)
 
     def _on_notebook(self, key: str, whole: Json | None) -> None:
         server = None
         if whole is None or whole["status"].get("phase") in FINISHED:
-            self._occupancy.vacate(key)
+            self.occupancy.vacate(key)
         if whole:
             pod = msgspec.convert(whole, objects.Pod)
             if pod.status.phase not in FINISHED and not self._seat(key, pod):
                 spec = msgspec.convert(whole["spec"], objects.PodSpec)
-                self._occupancy.expect(key, admit(spec, self._rules).demand)
+                self.occupancy.expect(key, admit(spec, self._rules).demand)
             server = read_server(key, whole, pod, self._installation, self._adopt)
 
         former = self.servers.pop(key, None)
