@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from .catalog import Catalog
 from .fields import did_you_mean
+from .findings import KeyPath, Problem
 from .gpu_requests import gpu_request
 from .quotas import Quota
-
-KeyPath = tuple[str | int, ...]
-Problem = tuple[KeyPath, str]
 
 
 def conflicts(catalog: Catalog) -> list[Problem]:

@@ -1,12 +1,15 @@
 """Reads the catalog's YAML within limits, keeping values as typed and knowing their lines."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from .findings import Unreadable
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -20,12 +23,18 @@ _TAG = "tag:yaml.org,2002:"
 _GUESSED_TAGS = {_TAG + kind for kind in ("int", "float", "bool", "timestamp", "value")}
 
 
+def read_file(path: Path) -> bytes:
+    """No more of a file than it takes to tell that it is too large."""
+    with path.expanduser().open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
 class YamlText:
-    """Raises ValueError for text that is not YAML, or is past a limit."""
+    """Raises Unreadable for text that is not YAML, or is past a limit."""
 
     def __init__(self, content: bytes) -> None:
         if len(content) > MAX_BYTES:
-            raise ValueError(f"the file is larger than {MAX_BYTES // 1024} KiB")
+            raise Unreadable(f"the file is larger than {MAX_BYTES // 1024} KiB")
         yaml = YAML(typ="safe", pure=True)
         yaml.max_depth = MAX_DEPTH
         try:
@@ -35,13 +44,13 @@ class YamlText:
                 _keep_as_typed(self._root)
                 self.data = yaml.constructor.construct_document(self._root)
         except MaxDepthExceededError:
-            raise ValueError(f"values are nested more than {MAX_DEPTH} deep") from None
+            raise Unreadable(f"values are nested more than {MAX_DEPTH} deep") from None
         except MarkedYAMLError as error:
             hints = [hint for mark, hint in _INVISIBLE.items() if mark in content]
             problem = "; ".join([str(error.problem), *hints])
-            raise ValueError(f"line {error.problem_mark.line + 1}: {problem}") from None
+            raise Unreadable(problem, error.problem_mark.line + 1) from None
         except YAMLError as error:
-            raise ValueError(f"not YAML in UTF-8 or UTF-16: {error}") from None
+            raise Unreadable(f"not YAML in UTF-8 or UTF-16: {error}") from None
 
     def line_of(self, path: Sequence[str | int]) -> int | None:
         """The line of the deepest part of the path that the file has."""
@@ -72,9 +81,9 @@ def _keep_as_typed(root: Node) -> None:
         node, depth, raw = pending.pop()
         seen += 1
         if depth > MAX_DEPTH:
-            raise ValueError(f"values are nested more than {MAX_DEPTH} deep")
+            raise Unreadable(f"values are nested more than {MAX_DEPTH} deep")
         if seen > MAX_VALUES:
-            raise ValueError(f"with aliases expanded, there are more than {MAX_VALUES} values")
+            raise Unreadable(f"with aliases expanded, there are more than {MAX_VALUES} values")
         if isinstance(node, ScalarNode) and node.tag in _GUESSED_TAGS:
             scalars[raw][id(node)] = node
         for name, (key, value) in _children(node):
