@@ -127,7 +127,7 @@ def test_pick_land_watch_ask_and_upgrade(demo):
         expect(widget).to_contain_text("Waiting for approval")
 
         admin = log_in(browser, demo["url"], "admin", demo["password"], "/hub/home")
-        admin.get_by_role("link", name="Requests").click()
+        admin.get_by_role("link", name="Console").click()
         expect(admin.get_by_role("form")).to_contain_text("ann asks for A100 training")
         screenshot(admin, "requests")
         admin.get_by_role("button", name="Approve").click()

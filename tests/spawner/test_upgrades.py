@@ -260,7 +260,7 @@ def test_from_the_picker_by_way_of_a_lead_to_a_restart(hub):
         assert axe_violations(page, "main") == []
 
         lead = log_in(browser, hub.url, "lea", hub.local.password, "/hub/home")
-        lead.get_by_role("link", name="Requests (1)").click()
+        lead.get_by_role("link", name="Console (1 waiting)").click()
         inbox = lead.get_by_role("form")
         for fact in (reason, "0.9 cores, 960 MiB of memory", "1 free now", "0 of 1 GPU in use"):
             expect(inbox).to_contain_text(fact)

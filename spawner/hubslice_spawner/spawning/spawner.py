@@ -52,8 +52,12 @@ class HubSliceSpawner(KubeSpawnerSeams):
         desk, pages = self.hubslice.desk, {"upgrade": "Upgrade"}
         if (teams := None if is_admin else desk.teams_led_by(self.user.name)) != []:
             waiting = len(desk.inbox(Decider(self.user.name, teams)))
-            pages["requests"] = f"Requests ({waiting})" if waiting else "Requests"
-        return pages | ({"grants": "Grants"} if is_admin else {})
+            pages |= {"requests": f"Console ({waiting} waiting)" if waiting else "Console"}
+        return pages
+
+    def alerts(self) -> list[str]:
+        """For an admin's home page."""
+        return list(self.hubslice.messenger.alerts.values()) if self.hubslice.open_gate else []
 
     def notices(self) -> list[Notice]:
         """For the hub's pages: warnings, and why a server ended that has not been started since."""

@@ -27,6 +27,11 @@ def require_admin(handler: BaseHandler) -> None:
 async def require_decider(handler: BaseHandler) -> Decider:
     """An admin, or a lead who is named in the catalog and holds `servers` over themselves."""
     await gate_of(handler)
+    return decider_of(handler)
+
+
+def decider_of(handler: BaseHandler) -> Decider:
+    """The same, once the gate is open."""
     caller = handler.current_user
     if handler.has_scope("admin:servers"):
         return Decider(caller.name, None)

@@ -32,8 +32,6 @@ class InboxPage(PageHandler):
             "requests",
             pending=pending,
             decided=[request_model(request, gate, self.hub.base_url) for request in decided],
-            strays=gate.strays() if decider.teams is None else [],
-            missing_rules=gate.view.missing_rules() if decider.teams is None else [],
         )
 
     async def _describe(self, gate: Gate, request: Request) -> dict[str, Any]:

@@ -6,8 +6,10 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment
 from jupyterhub.handlers import BaseHandler
 
+from .access import decider_of, gate_of, hubslice_of
 from .assets import LOADER, static_url
 from .forms import MAX_HOURS, MAX_TEXT
+from .frame import frame_for
 
 
 @cache
@@ -24,6 +26,8 @@ class PageHandler(BaseHandler):
     async def show(self, page: str, **values: Any) -> None:
         values |= {"max_hours": MAX_HOURS, "max_text": MAX_TEXT}
         values["asset"] = lambda name: static_url(self.hub.base_url, name)
+        values["console_frame"] = lambda: frame_for(hubslice_of(self), decider_of(self))
+        await gate_of(self)
         self.finish(await self.render_template(f"hubslice_{page}.html", **values))
 
     def form(self) -> dict[str, str]:
