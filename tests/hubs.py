@@ -16,7 +16,8 @@ from hubslice_cli.local.hub import LocalHub
 from hubslice_cli.local.rbac import CHART_RULES
 
 LIGHT_SERVER = [sys.executable, "-S", str(Path(__file__).with_name("light_server.py"))]
-RBAC = Path(__file__).parents[1] / "helm-values/rbac.yaml"
+HELM_VALUES = Path(__file__).parents[1] / "helm-values"
+USUAL_RIGHTS = frozenset({"cluster-view", "namespace-limits", "resize", "volumes"})
 SCREENSHOTS = Path(__file__).parents[1] / "test-results"
 _numbers = itertools.count(1)
 
@@ -30,10 +31,21 @@ def eventually(probe, seconds=15):
     return result
 
 
-def view_rules(kind):
-    """The rules of the Role or ClusterRole that admins are told to apply."""
-    (role,) = [each for each in YAML(typ="safe").load_all(RBAC) if each["kind"] == kind]
-    return role["rules"]
+def rules_in(manifests, kind):
+    """The rules of the Roles, or of the ClusterRoles, in these files."""
+    objects = [each for path in manifests for each in YAML(typ="safe").load_all(path)]
+    return [rule for each in objects if each["kind"] == kind for rule in each["rules"]]
+
+
+def give_rights(plane, namespace, rights):
+    """The hub's kubeconfig, with the chart's Role and these files of helm-values/rbac/ alone."""
+    manifests = [HELM_VALUES / f"rbac/{right}.yaml" for right in sorted(rights)]
+    return plane.kubeconfig_for(
+        "hub",
+        namespace,
+        rules=CHART_RULES + rules_in(manifests, "Role"),
+        cluster_rules=rules_in(manifests, "ClusterRole"),
+    )
 
 
 def with_hubslice(catalog=None):
@@ -47,15 +59,13 @@ def filler_pod(name, requests, **spec):
 
 
 @contextmanager
-def running_hub(plane, directory, config, sees_cluster=True, may_do_anything=False):
+def running_hub(
+    plane, directory, config, sees_cluster=True, may_do_anything=False, rights=USUAL_RIGHTS
+):
+    """Without `sees_cluster`, the hub has the chart's Role and none of `rights`."""
     namespace = f"hub-{next(_numbers)}"
     plane.create_namespace(namespace)
-    kubeconfig = plane.kubeconfig_for(
-        "hub",
-        namespace,
-        rules=CHART_RULES + (view_rules("Role") if sees_cluster else []),
-        cluster_rules=view_rules("ClusterRole") if sees_cluster else [],
-    )
+    kubeconfig = give_rights(plane, namespace, rights if sees_cluster else ())
     kubeconfig = plane.kubeconfig if may_do_anything else kubeconfig
     base = f"c.KubeSpawner.cmd = {LIGHT_SERVER!r}\nc.JupyterHub.allow_named_servers = True\n"
     local = LocalHub(directory, kubeconfig=kubeconfig, config=base + config, namespace=namespace)

@@ -1,6 +1,7 @@
 """Service accounts, and the rights that a hub has."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from hubslice_cli.local.kube_api import KubeApi, Object
 
@@ -16,17 +17,28 @@ CHART_RULES: list[Object] = [
     {"apiGroups": [""], "resources": ["events"], "verbs": READ},
 ]
 
-# What HubSlice may do besides: in the hub's namespace, and everywhere.
-EXTRA_RULES: list[Object] = [
-    {"apiGroups": [""], "resources": ["resourcequotas", "limitranges"], "verbs": READ},
-    {"apiGroups": [""], "resources": ["pods/resize"], "verbs": ["patch"]},
-]
-EXTRA_CLUSTER_RULES: list[Object] = [
-    {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": READ},
-    {"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["get"]},
-    {"apiGroups": ["scheduling.k8s.io"], "resources": ["priorityclasses"], "verbs": READ},
-    {"apiGroups": ["node.k8s.io"], "resources": ["runtimeclasses"], "verbs": READ},
-]
+# The optional rights, as in helm-values/rbac/, which an installed wheel does not have.
+_WATCH = ["list", "watch"]
+NAMESPACE_RIGHTS: dict[str, list[Object]] = {
+    "namespace-limits": [
+        {"apiGroups": [""], "resources": ["limitranges", "resourcequotas"], "verbs": _WATCH}
+    ],
+    "resize": [{"apiGroups": [""], "resources": ["pods/resize"], "verbs": ["patch"]}],
+}
+CLUSTER_RIGHTS: dict[str, list[Object]] = {
+    "cluster-view": [
+        {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": _WATCH},
+        {"apiGroups": ["scheduling.k8s.io"], "resources": ["priorityclasses"], "verbs": _WATCH},
+        {"apiGroups": ["node.k8s.io"], "resources": ["runtimeclasses"], "verbs": _WATCH},
+    ],
+    "volumes": [{"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["get"]}],
+    "handover": [
+        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["patch"]},
+        {"apiGroups": [""], "resources": ["pods/eviction"], "verbs": ["create"]},
+    ],
+}
+EXTRA_RULES = list(chain(*NAMESPACE_RIGHTS.values()))
+EXTRA_CLUSTER_RULES = list(chain(*CLUSTER_RIGHTS.values()))
 
 _GROUP = "rbac.authorization.k8s.io"
 _TOKEN_SECONDS = 365 * 24 * 3600
