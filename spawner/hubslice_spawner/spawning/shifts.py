@@ -1,0 +1,37 @@
+"""Lets a notebook onto the nodes that are open to it, and keeps it off those that are not."""
+
+from typing import Any
+
+import msgspec
+from kubespawner import KubeSpawner
+
+from hubslice_config import Catalog
+
+from ..cluster.objects import Toleration
+from ..cluster.shift_marks import CLOSED, FOR_BATCH, NOTEBOOK_TOLERATION, gets_past
+
+_NOT_CLOSED = {"key": CLOSED, "operator": "DoesNotExist"}
+
+
+def has_shifts(catalog: Catalog) -> bool:
+    return any(pool.hours and pool.hours.marks_nodes for pool in catalog.pools.values())
+
+
+def follow_shifts(spawner: KubeSpawner, pod: Any) -> None:
+    """For every notebook, since one without a pool may land in any. Twice changes no more."""
+    # Hooks and raw overrides leave dicts and models side by side.
+    serialize = spawner.api.api_client.sanitize_for_serialization
+    tolerations = serialize(pod.spec.tolerations) or []
+    if NOTEBOOK_TOLERATION not in tolerations:
+        pod.spec.tolerations = [*tolerations, NOTEBOOK_TOLERATION]
+    if not gets_past(msgspec.convert(tolerations, list[Toleration]), FOR_BATCH):
+        return
+    # No taint stops a pod that tolerates everything.
+    affinity = pod.spec.affinity = serialize(pod.spec.affinity) or {}
+    required = affinity.setdefault("nodeAffinity", {}).setdefault(
+        "requiredDuringSchedulingIgnoredDuringExecution", {}
+    )
+    required["nodeSelectorTerms"] = required.get("nodeSelectorTerms") or [{}]
+    for term in required["nodeSelectorTerms"]:
+        if _NOT_CLOSED not in term.setdefault("matchExpressions", []):
+            term["matchExpressions"].append(_NOT_CLOSED)
