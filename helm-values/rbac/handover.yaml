@@ -1,4 +1,5 @@
-# To hand nodes between notebooks and batch work. The hub can then change any node and evict any pod.
+# To hand nodes between notebooks and batch work, on top of cluster-view. The hub can then change any
+# node and evict any pod, so apply it only where a pool's hours have `keep` or `batch`.
 #
 # The binding names the hub's namespace. For another one, replace the word wherever it stands.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -8,7 +9,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [patch]
+    verbs: [get, patch]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]

@@ -33,7 +33,7 @@ CLUSTER_RIGHTS: dict[str, list[Object]] = {
     ],
     "volumes": [{"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["get"]}],
     "handover": [
-        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["patch"]},
+        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get", "patch"]},
         {"apiGroups": [""], "resources": ["pods/eviction"], "verbs": ["create"]},
     ],
 }
