@@ -1,0 +1,1 @@
+"""Sizes pools and drafts catalogs. Needs neither a cluster nor a hub."""
