@@ -231,6 +231,13 @@ class Ledger:
         found = await self._database.transact(lambda db: db.execute(query).first())
         return found and (found.part, found.ended_at)
 
+    async def snapshot(self) -> tuple[int, list[Run]]:
+        """The id of the last row, and the runs that are charged beyond it, as of one moment."""
+        query = sa.select(sa.func.max(tables.ledger.c.id))
+        async with self._turn():
+            last = await self._database.transact(lambda db: db.scalar(query))
+            return last or 0, [run for run in self.runs.values() if run.charged_since is not None]
+
     async def rows(self, window: Window, after: int, limit: int) -> list[dict[str, Any]]:
         """The closed rows that touch the window, in the order in which they were closed."""
         row = tables.ledger.c

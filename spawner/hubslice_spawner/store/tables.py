@@ -89,6 +89,11 @@ audit = sa.Table(
     sa.Column("detail", sa.UnicodeText, nullable=False),
     sa.Column("request_id", sa.Integer),
     sa.Column("grant_id", sa.Integer),
+    _name("team", nullable=True),
+    *(
+        sa.Index(f"hubslice_audit_by_{column}", column)
+        for column in ("subject", "actor", "team", "request_id", "grant_id")
+    ),
 )
 
 runs = sa.Table(
@@ -148,4 +153,22 @@ interventions = sa.Table(
     sa.Column("template", sa.UnicodeText, nullable=False),
     _name("cause"),
     sa.Column("reason", sa.UnicodeText, nullable=False),
+    sa.Index("hubslice_interventions_by_user_name", "user_name"),
+    sa.Index("hubslice_interventions_by_team", "team"),
+)
+
+usage = sa.Table(
+    "hubslice_usage",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("tallies", sa.UnicodeText, nullable=False),  # what servers reported, as JSON
+)
+
+# Derived from the ledger, the interventions and the usage, and made anew if all are deleted.
+packs = sa.Table(
+    "hubslice_packs",
+    metadata,
+    sa.Column("sheet", sa.String(32), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
