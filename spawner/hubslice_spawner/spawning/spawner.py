@@ -20,14 +20,15 @@ class HubSliceSpawner(KubeSpawnerSeams):
 
     @default("options_form")
     def _default_options_form(self) -> Any:
-        if not (self.hubslice.profiles or self.profile_list):
-            return ""
         if self.profile_form_template or self.additional_profile_form_template_paths:
             return type(self).render_stock_form
         return render_picker
 
     async def get_options_form(self) -> str:
         """A hub's own form gains the choice of a team, which the picker has in its place."""
+        is_ours = self.options_form in (render_picker, type(self).render_stock_form)
+        if is_ours and not (self.hubslice.profiles or self.profile_list):  # an edit may add some
+            return await render_team_choice(self)
         form = await super().get_options_form() or ""
         return form if self.options_form is render_picker else await render_team_choice(self) + form
 
