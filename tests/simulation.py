@@ -45,6 +45,9 @@ class People:
     def runs(self, person, server, pod_key):
         return pod_key in (None, f"hub/{person.name}-{server}")
 
+    def running(self):
+        return set()
+
     def admins(self):
         return ["admin"]
 

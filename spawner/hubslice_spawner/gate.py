@@ -329,10 +329,12 @@ class Gate:
 
     def strays(self) -> list[str]:
         """Our pods that hold resources for no server of the hub's."""
+        running = self.people.running()
         return [
             key
             for key, server in self.view.servers.items()
             if (run := self.ledger.runs.get(server.stamp.run)) and not server.terminating
+            if (run.user_name, run.server) not in running
             if not self.people.runs(self.owner_of(run), run.server, None)
         ]
 

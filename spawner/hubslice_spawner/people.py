@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import sqlalchemy as sa
 from jupyterhub import orm
 
 
@@ -30,6 +31,8 @@ class People(Protocol):
 
     def runs(self, person: Person, server: str, pod_key: str | None) -> bool: ...
 
+    def running(self) -> set[tuple[str, str]]: ...
+
     def with_account(self, account: str) -> Person | None: ...
 
 
@@ -51,6 +54,12 @@ class HubPeople:
         if row is None or row.server_id is None:
             return False
         return pod_key is None or bool(user.spawners[server].pod_key == pod_key)
+
+    def running(self) -> set[tuple[str, str]]:
+        """The owner and name of each server that the hub takes to be running, in one query."""
+        names = sa.select(orm.User.name, orm.Spawner.name).join(orm.Spawner.user)
+        rows = self._hub.db.connection().execute(names.where(orm.Spawner.server_id.is_not(None)))
+        return set(map(tuple, rows.all()))
 
     def admins(self) -> list[str]:
         return [user.name for user in orm.Role.find(self._hub.db, "admin").users]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..policy.room import Room, Shortage
 from .amounts import Amounts, describe, is_extended
 from .placement import Demand, NodeFacts, is_passing, selects, untolerated
+from .shift_marks import FOR_BATCH
 
 Requests = tuple[tuple[str, int], ...]
 Place = tuple[str, int, Requests]
@@ -26,6 +27,7 @@ class _Hurdle(IntEnum):
     TAINT = auto()
     NOT_OFFERED = auto()
     TOO_SMALL = auto()
+    CLOSED = auto()
     OUT_OF_SERVICE = auto()
     TAKEN = auto()
 
@@ -204,7 +206,7 @@ class Occupancy:
     def _judge(self, demand: Demand, node: NodeFacts) -> int | _Obstacle:
         taints = untolerated(demand, node) if node.taints else ()
         for taint in taints:
-            if not is_passing(taint):
+            if not is_passing(taint) and taint.key != FOR_BATCH:
                 return _Obstacle(_Hurdle.TAINT, taint=taint.key)
         for position, (resource, needed) in enumerate(demand.requests):
             offered = node.allocatable.get(resource, 0)
@@ -212,7 +214,8 @@ class Occupancy:
                 hurdle = _Hurdle.TOO_SMALL if offered else _Hurdle.NOT_OFFERED
                 return _Obstacle(hurdle, position, offered)
         if taints:
-            return _Obstacle(_Hurdle.OUT_OF_SERVICE)
+            closed = any(taint.key == FOR_BATCH for taint in taints)
+            return _Obstacle(_Hurdle.CLOSED if closed else _Hurdle.OUT_OF_SERVICE)
 
         staying = [
             used
@@ -246,6 +249,8 @@ def _explain(demand: Demand, nearest: _Obstacle | None) -> tuple[Shortage, str]:
                 f"It needs {describe(resource, needed)}, and its nodes offer at most "
                 f"{describe(resource, nearest.offered)}."
             )
+        case _Hurdle.CLOSED:
+            return Shortage.BUSY, "Its nodes are closed to notebooks at present."
         case _Hurdle.OUT_OF_SERVICE:
             return Shortage.BUSY, "Its nodes are out of service."
     if is_extended(resource):

@@ -31,6 +31,8 @@ class Opening(NamedTuple):
     note: str = ""
     """A few words for the card, such as "Opens at 06:00" or "Closes at midnight"."""
     stop: Stop | None = None
+    rest: str = ""
+    """While only the kept nodes are open: a sentence on when the others open."""
 
 
 class Ask(NamedTuple):
@@ -64,7 +66,7 @@ class Decision(NamedTuple):
 
 
 def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
-    closed, note, closing = ask.opening
+    closed, note, closing, _ = ask.opening
     if closed:
         decision = Decision(State.CLOSED, 0, note, closed, refused=True)
     else:
@@ -151,6 +153,10 @@ def capacity_of(ask: Ask, room: Room) -> Decision:
         return Decision(State.NEVER_FITS, 0, "Not possible", f"{cause} Tell an admin.", refused)
     if shortage is Shortage.NAMESPACE_FULL:
         return Decision(State.FULL, 0, "Full", f"{cause} Try again later.", refused)
+    if ask.opening.rest and shortage is not Shortage.TOO_SMALL:
+        # Even where the pool scales, since a new node would be closed as it came.
+        reason = f"The nodes that stay open have no room for it. {ask.opening.rest}"
+        return Decision(State.FULL, 0, "Full", reason, refused=True)
     if ask.nodes_to_come:
         reason = "The cluster adds a node for it, which can take a few minutes."
         return Decision(State.SCALES_UP, 0, "Starts a new node", reason)

@@ -24,6 +24,7 @@ from .manifest import estimated_spec, final_spec, hide_gpus, size_of, size_setti
 from .menu import paying_team
 from .offers import default_offers
 from .refusals import StartError, in_plain_words
+from .shifts import follow_shifts, has_shifts
 
 if TYPE_CHECKING:
     from .seams import KubeSpawnerSeams
@@ -76,6 +77,8 @@ class Attempt:
     async def admit_pod(self, pod: Any) -> None:
         """The binding decision, on the final manifest. Safe to repeat."""
         spawner, payers = self._spawner, await self._payers()
+        if has_shifts(spawner.hubslice.catalog):
+            follow_shifts(spawner, pod)
         candidate, stamp = self._admit(payers, final_spec(spawner, pod), may_change=False)
         pod.metadata.annotations = (pod.metadata.annotations or {}) | {ANNOTATION: stamp.encode()}
         if spawner.hubslice.hide_gpus:

@@ -12,6 +12,7 @@ from hubslice_config.quantities import kubernetes_amount
 
 from ..cluster.objects import PodSpec
 from ..policy.sizes import Size
+from .shifts import follow_shifts, has_shifts
 
 _SIZE_SETTINGS = (
     "cpu_guarantee",
@@ -50,12 +51,14 @@ def scheduling_settings(spawner: KubeSpawner) -> dict[str, Any]:
 
 def estimated_spec(spawner: KubeSpawner) -> PodSpec:
     """The pod as the settings stand. Equal settings give the same object, for any user."""
-    settings = scheduling_settings(spawner)
-    key = repr(settings)
+    settings, shifts = scheduling_settings(spawner), has_shifts(spawner.hubslice.catalog)
+    key = repr((settings, shifts))
     if key not in _specs:
         if len(_specs) >= _MAX_REMEMBERED:
             _specs.clear()
         pod = make_pod("estimate", None, 8888, "image", None, **settings)
+        if shifts:
+            follow_shifts(spawner, pod)
         _specs[key] = final_spec(spawner, pod)
     return _specs[key]
 

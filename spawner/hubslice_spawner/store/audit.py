@@ -19,6 +19,8 @@ class Step(NamedTuple):
     detail: str = ""
     request_id: int | None = None
     grant_id: int | None = None
+    team: str | None = None
+    """That pays for the server concerned."""
 
     def write(self, db: sa.Connection) -> None:
         db.execute(audit.insert().values(self._asdict()))

@@ -224,11 +224,12 @@ class Desk:
         """A lead decides within their team's limits, so not on the team's own budget."""
         if decider.teams is None:
             return True
+        if request.team not in decider.teams:
+            return False
         asker = self._gate.people.with_account(request.account)
         return bool(
             asker
             and asker.name != decider.name
-            and request.team in decider.teams
             and request.team in self._gate.teams_of(asker)
             and not request.wish.scope.startswith("team:")
         )

@@ -97,7 +97,7 @@ class Messenger:
             return
         # What became of a restart is told after the runs that it ended, and must outlast them.
         notice = self._gate.journal.notices_of(run.stamp.account).get(run.server)
-        if notice and (notice.kind == "warning" or notice.at < run.created_at):
+        if notice and (notice.kind in ("warning", "admin_warning") or notice.at < run.created_at):
             await self._gate.journal.set_notice(run.stamp.account, run.server, None)
 
     async def inform(self, run: Run, what: str) -> None:

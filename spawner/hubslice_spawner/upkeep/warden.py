@@ -96,7 +96,9 @@ class Warden:
     async def stop(self, run: Run, stop: Stop, by: str = HUBSLICE) -> None:
         """At once, so its owner has been warned, or an admin has ordered it."""
         gate, why = self._gate, sentence(stop.reason)
-        step = Step(gate.clock(), by, "stopped", run.user_name, why, grant_id=run.grant_id)
+        step = Step(
+            gate.clock(), by, "stopped", run.user_name, why, None, run.grant_id, run.stamp.team
+        )
         await gate.ledger.amend(run.stamp.run, step, stop_code=stop.code, stop_reason=stop.reason)
         await self._record(run, stop, enforced=True)
         gate.view.in_background(self._stop_server(run))

@@ -11,17 +11,17 @@ from tornado import web
 from .access import spawner_of
 from .forms import F, parse
 
-MAX_BODY_BYTES = 16 * 1024
-
 
 class JsonHandler(APIHandler):
+    max_body_bytes = 16 * 1024
+
     def answer(self, model: object) -> None:
         self.set_header("Cache-Control", "no-store")
         self.finish(msgspec.json.encode(model, enc_hook=_plain))
 
     def body(self) -> object:
-        if len(self.request.body) > MAX_BODY_BYTES:
-            raise web.HTTPError(413, f"The body is larger than {MAX_BODY_BYTES} bytes.")
+        if len(self.request.body) > self.max_body_bytes:
+            raise web.HTTPError(413, f"The body is larger than {self.max_body_bytes} bytes.")
         try:
             return self.get_json_body()
         except RecursionError:
