@@ -1,9 +1,13 @@
 """Service accounts, and the rights that a hub has."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
-from hubslice_cli.local.kube_api import KubeApi, Object
+if TYPE_CHECKING:  # `hubslice check` reads the rules where httpx is not installed
+    from hubslice_cli.local.kube_api import KubeApi, Object
 
 READ = ["get", "list", "watch"]
 
