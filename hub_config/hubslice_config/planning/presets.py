@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+from ..gpu_facts import vgpu_size
 from ..quantities import GIB
 from .drafts import Draft, counted
 from .room import Room, system_overhead
@@ -41,6 +42,11 @@ _TEMPLATES = {
 _GPU_TEMPLATES = [name for name, template in _TEMPLATES.items() if template.vgpu]
 _LARGEST_CPU = "cpu-large"
 _CPU_WORKSPACES_A_NODE = 2
+_ABOUT_GPUS = (
+    "Each GPU node offers one nvidia.com/gpu: a MIG slice, or the vGPU that it backs. The pods are "
+    "the same for both. Dell gives gpu-train-large and gpu-infer-medium less memory than their GPU "
+    "has, which is tight for a vGPU: if you can, give them and their nodes more."
+)
 
 
 class NodePool(NamedTuple):
@@ -78,6 +84,8 @@ class Preset(NamedTuple):
             ]
         )
         pools = self.node_pools
+        if len(pools) > 1:
+            draft.intro.append(_ABOUT_GPUS)
         for pool in pools:
             draft.add("pools", pool.name, _pool_entry(pool), _describe(pool))
         sizes = []
@@ -127,7 +135,7 @@ def _node_pool(name: str, workspaces: int) -> NodePool:
 def _describe(pool: NodePool) -> str:
     nodes = f"{counted(pool.nodes, 'node')} of {pool.cores} cores and {pool.memory_gib} GiB"
     if pool.vgpu:
-        return f"{nodes}. Each has one vGPU, and hosts one workspace."
+        return f"{nodes}. Each hosts one workspace. As a vGPU: {pool.vgpu}."
     return f"{nodes}. Each hosts at least {_CPU_WORKSPACES_A_NODE} workspaces."
 
 
@@ -137,7 +145,7 @@ def _pool_entry(pool: NodePool) -> dict[str, Any]:
     return {
         "labels": pool.labels,
         "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}],
-        "gpu": {"model": "A100-80GB", "mig": "vgpu", "profile": pool.vgpu},
+        "gpu": {"model": "A100-80GB", "mig": "single", "profile": vgpu_size(pool.vgpu)[0]},
     }
 
 
