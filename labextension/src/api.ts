@@ -46,6 +46,8 @@ export interface Notice {
   upgrade: Kind | null;
   request: number | null;
   warns_of_stop: boolean;
+  /** The hub's page on which to take up an offer. */
+  url: string | null;
 }
 
 export interface KernelRow {
@@ -65,6 +67,7 @@ export interface Stop {
   reason: string;
   soon: boolean;
   extension: { hours: number; text: string } | null;
+  can_keep: boolean;
 }
 
 export interface Status extends Polled {
@@ -137,6 +140,8 @@ export class Api {
   requestUpgrade = (wish: Wish) => this.post("hubslice/requests", wish);
   withdraw = (id: number) => this.post(`hubslice/requests/${id}/withdraw`, {});
   extend = (hours: number) => this.post("hubslice/extend", { hours });
+  keep = () => this.post("hubslice/keep", {});
+  noteInput = () => this.post("hubslice/input", {});
   shutDown = (kernel: string) =>
     this.call<unknown>(`api/kernels/${encodeURIComponent(kernel)}`, { method: "DELETE" });
 

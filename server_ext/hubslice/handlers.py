@@ -17,6 +17,7 @@ from hubslice.display.status import describe_status
 from hubslice.hub.account import Account
 from hubslice.hub.client import NO_HUB, HubError, Json
 from hubslice.hub.remembered import Answer
+from hubslice.measure.presence import Presence
 from hubslice.monitor import Monitor
 from hubslice.topics import quota_answer
 
@@ -30,7 +31,10 @@ class Handler(APIHandler):
     # An open widget must not keep an idle server from being culled.
     _track_activity = False
 
-    def initialize(self, monitor: Monitor, adviser: Adviser, account: Account | None) -> None:
+    def initialize(
+        self, monitor: Monitor, adviser: Adviser, presence: Presence, account: Account | None
+    ) -> None:
+        self.presence = presence
         self.monitor = monitor
         self.adviser = adviser
         self.account = account
@@ -100,7 +104,7 @@ class StatusHandler(Handler):
         answer = await self.account.status.get() if self.account else Answer("absent")
         own = self.own_account()
         advice = await self.adviser.advise(own, answer.field("run")) if own else None
-        self.reply(describe_status(answer, advice, for_owner=own is not None))
+        self.reply(describe_status(answer, advice, own))
 
 
 class ExtendHandler(Handler):
@@ -108,6 +112,27 @@ class ExtendHandler(Handler):
     @authorized
     async def post(self) -> None:
         await self.relay(self.require_own_account().extend(self.fields("hours")))
+
+
+class KeepHandler(Handler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        await self.relay(self.require_own_account().keep())
+
+
+class InputHandler(Handler):
+    """A collaborator's input counts as the owner's does."""
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        self.presence.note()
+        self.reply({})
+
+    def _log(self) -> None:
+        if self.get_status() != HTTPStatus.OK:
+            super()._log()
 
 
 class ChoicesHandler(Handler):
@@ -164,6 +189,8 @@ ROUTES = {
     "quota": QuotaHandler,
     "status": StatusHandler,
     "extend": ExtendHandler,
+    "keep": KeepHandler,
+    "input": InputHandler,
     "choices": ChoicesHandler,
     "requests": RequestsHandler,
     "requests/preview": PreviewHandler,

@@ -41,6 +41,7 @@ class Monitor:
         self.oom = OomWatch()
         self.sample = Sample()
         self.answer = b""
+        self.listeners: list[Callable[[float, Sample], None]] = []
         self._list_kernels = list_kernels
         self._account = account
         self._log = log
@@ -69,10 +70,12 @@ class Monitor:
         return recent_peak(self.history, self.sample.gpus)
 
     def _publish(self, sample: Sample) -> None:
-        self.sample = sample
-        self.history.add(time.monotonic(), self.sample)
+        self.sample, now = sample, time.monotonic()
+        self.history.add(now, self.sample)
         answer = describe_usage(self.sample, self.history, self._notices(), self._interval)
         self.answer = json.dumps(answer, default=vars, separators=(",", ":")).encode()
+        for listener in self.listeners:
+            listener(now, sample)
 
     async def _measure(self) -> Sample:
         self._follow_resizes()

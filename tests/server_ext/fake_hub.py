@@ -106,6 +106,7 @@ class FakeHub:
         self.gpu_metrics = None
         self.posted = []
         self.previewed = []
+        self.reports = []
         self.paths = []
         self.failure = None  # what every HubSlice route answers instead
 
@@ -136,6 +137,14 @@ class FakeHub:
                 stop["at"] = later.isoformat()
                 self.run["extendable_hours"] -= body["hours"]
                 return 200, {"run": self.run, "notices": self.notices}
+            case "POST", "keep":
+                self.posted.append(body)
+                self.run |= {"stop": None, "keeps_left": None}
+                self.notices = []
+                return 200, {"run": self.run, "notices": self.notices}
+            case "POST", "usage":
+                self.reports.append(body)
+                return 200, {"next_seconds": 0}
             case "GET", "gpu-metrics":
                 return 200, {"gpus": self.gpu_metrics}
             case "GET", "requests":

@@ -5,10 +5,14 @@ from hubslice.display.meters import as_text
 from hubslice.display.quota import describe_quota, quota_groups
 from hubslice.display.status import describe_status
 from hubslice.display.usage import usage_groups
+from hubslice.hub.account import Account
+from hubslice.hub.client import HubClient
 from hubslice.hub.remembered import Answer
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.history import History
 from tests.server_ext.fake_hub import in_minutes, notice, run_of, stop_in
+
+ANN = Account(HubClient("unused", "ann", "", "https://hub.example.org", "token"))
 
 
 @pytest.mark.parametrize(
@@ -90,9 +94,7 @@ def test_of_the_hubs_notices_stale_warnings_are_dropped_and_old_news_is_not_pinn
         notice(2, "stopped", "Ran out of memory.", 12),
         notice(1, "info", "Last week's.", 10_000),
     ]
-    shown = describe_status(
-        Answer("connected", {"run": run, "notices": sent}, 0), None, for_owner=True
-    )
+    shown = describe_status(Answer("connected", {"run": run, "notices": sent}, 0), None, ANN)
     assert [(it.level, it.message[:29], it.pinned) for it in shown["notices"]] == [
         ("error", "This server ran out of memory", True),
         ("warning", "Stops in 5 minutes.", False),
@@ -122,7 +124,36 @@ def test_any_scope_and_resource_is_drawn():
 def test_a_shrink_is_not_called_a_stop():
     run = run_of("small", stop=stop_in(10.5, "The approved hours are over.", shrinks=True))
     body = {"run": run, "notices": [notice(1, "warning", "It will go back to 2 GiB.")]}
-    shown = describe_status(Answer("connected", body, 0), None, for_owner=True)
+    shown = describe_status(Answer("connected", body, 0), None, ANN)
     assert shown["stop"]["text"] == "Shrinks in 10 min"
     assert shown["stop"]["reason"].startswith("The approved hours are over. Kernels keep running")
     assert shown["notices"][0].upgrade == "hours"
+
+
+@pytest.mark.parametrize(
+    ("keeps_left", "own", "can_keep", "advice"),
+    [
+        (2, ANN, True, " Work in the server, or keep it idle 2 more times."),
+        (1, ANN, True, " Work in the server, or keep it idle once more."),
+        (0, ANN, False, " Work in the server to keep it."),
+        (2, None, False, " Work in the server to keep it."),
+        (None, ANN, False, ""),
+    ],
+)
+def test_only_the_owner_can_keep_an_idle_server_up_to_the_cap(keeps_left, own, can_keep, advice):
+    run = run_of("slice", stop=stop_in(15, "It is idle."), keeps_left=keeps_left)
+    stop = describe_status(Answer("connected", {"run": run}, 0), None, own)["stop"]
+    assert (stop["can_keep"], stop["reason"]) == (can_keep, f"It is idle.{advice}")
+
+
+def test_an_offer_and_an_admins_warning_stay_for_as_long_as_the_hub_sends_them():
+    sent = [
+        notice(2, "offer", "A slice is held for you.", 100) | {"url": "/hub/spawn"},
+        notice(1, "admin_warning", "Please free this GPU.", 100),
+    ]
+    shown = describe_status(Answer("connected", {"notices": sent, "in_line": True}, 0), None, ANN)
+    assert [(it.level, it.pinned, it.url, it.warns_of_stop) for it in shown["notices"]] == [
+        ("success", True, "https://hub.example.org/hub/spawn", False),
+        ("warning", True, None, False),
+    ]
+    assert shown["poll_seconds"] == 2

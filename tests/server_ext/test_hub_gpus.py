@@ -46,6 +46,6 @@ async def test_a_time_sliced_card_is_marked_but_a_vgpu_has_figures_of_its_own(fa
     ]
 
 
-async def test_the_hub_is_left_alone_while_nobody_looks(fake_hub):
+async def test_while_nobody_looks_the_hub_is_asked_only_whether_the_card_is_shared(fake_hub):
     await completed(fake_hub, Gpu("1", "", "slice"), watched=False)
-    assert fake_hub.paths == []
+    assert fake_hub.paths == ["/hub/api/hubslice/users/ann/status?server="]

@@ -56,6 +56,14 @@ def test_more_time_is_offered_only_of_what_was_granted(run, requests, offered):
     assert others == {"small", "slice", "train"} - {run["template"]}
 
 
+def test_a_closed_template_says_so_and_comes_last():
+    small, part, train = TEMPLATES
+    closed = train | {"state": "closed", "reason": "It opens at 06:00."}
+    choices = describe_choices(None, [closed, small, part], [], [])
+    assert [it.label for it in choices] == ["Small", "GPU slice", "Training (closed now)"]
+    assert choices[-1].hint == "16 cores, 64 GiB. It opens at 06:00."
+
+
 def test_a_server_without_a_size_gets_no_suggested_one():
     run = run_of("small", cpu=size_of(None), memory=size_of(None))
     [size] = describe_choices(run, [], [], [])

@@ -3,6 +3,8 @@
 import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
 import { type Kind, messageOf, type Notice, type Status } from "../api";
 import type { Server } from "../feed";
+import { OPEN_OFFER } from "../views/notices";
+import { reprieveOf } from "../views/stop";
 
 const REMEMBERED = 200;
 const INFO_MS = 15_000;
@@ -19,24 +21,29 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
   const shown = new Shown(storageKey);
   const stopWarnings: string[] = [];
   const requestNews = new Map<number, string>();
+  const offers = new Map<string, string>();
   let status: Status | null = null;
 
-  const extend = (hours: number) =>
-    server.api.extend(hours).then(server.status.refresh, (error) => {
+  const follow = (call: Promise<unknown>) =>
+    call.then(server.status.refresh, (error) => {
       const message = messageOf(error);
       Notification.error(message, { ...KEEP_OPEN, actions: readAll(message) });
     });
 
   const actionsFor = (notice: Notice): Notification.IAction[] => {
     const actions: Notification.IAction[] = [];
-    const extension = status?.stop?.extension;
-    const { upgrade } = notice;
-    if (upgrade && status?.can_request) {
+    const reprieve = reprieveOf(status?.stop);
+    const { upgrade, url } = notice;
+    if (url) {
+      // In a tab of its own, since this one may hold unsaved work.
+      const callback = () => void window.open(url, "_blank", "noopener");
+      actions.push({ label: OPEN_OFFER, displayType: "accent", callback });
+    } else if (upgrade && status?.can_request) {
       const callback = () => open.upgradeForm(upgrade);
       actions.push({ label: "Request upgrade", displayType: "accent", callback });
-    } else if (notice.warns_of_stop && extension) {
-      const callback = () => void extend(extension.hours);
-      actions.push({ label: extension.text, displayType: "accent", callback });
+    } else if (notice.warns_of_stop && reprieve) {
+      const callback = () => void follow(reprieve.ask(server.api));
+      actions.push({ label: reprieve.text, displayType: "accent", callback });
     }
     const details = { label: "Details", callback: () => open.panel(notice.request) };
     return [...actions, ...readAll(notice.message), details];
@@ -45,10 +52,12 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
   const announce = (notices: Notice[]) => {
     for (const notice of [...notices].reverse()) {
       if (!shown.add(notice.id)) continue;
-      const autoClose = ["info", "success"].includes(notice.level) ? INFO_MS : false;
+      const passing = ["info", "success"].includes(notice.level) && !notice.url;
+      const autoClose = passing ? INFO_MS : false;
       const actions = actionsFor(notice);
       const id = Notification.emit(notice.message, notice.level, { autoClose, actions });
       if (notice.warns_of_stop) stopWarnings.push(id);
+      if (notice.url) offers.set(notice.id, id);
       if (notice.request === null) continue;
       const overtaken = requestNews.get(notice.request);
       if (overtaken) Notification.dismiss(overtaken);
@@ -65,6 +74,11 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
     show: (answer) => {
       const reprieved = status?.stop?.soon && !answer.stop?.soon;
       if (reprieved) for (const id of stopWarnings.splice(0)) Notification.dismiss(id);
+      for (const [offer, id] of offers) {
+        if (answer.notices.some((notice) => notice.id === offer)) continue;
+        Notification.dismiss(id);
+        offers.delete(offer);
+      }
       [status, asked] = [answer, true];
       announce(answer.notices);
     },

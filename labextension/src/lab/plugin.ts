@@ -17,6 +17,7 @@ import { pageConfig, pageTransport } from "../page-transport";
 import { offerSaving } from "../saving";
 import { summaryButton } from "../views/summary";
 import { saveDocuments } from "./documents";
+import { reportInput } from "./input";
 import { notify } from "./notifications";
 
 const OPEN = "hubslice:open";
@@ -37,6 +38,7 @@ function activate(
   const transport = pageTransport();
   if (!transport) return;
   const server = connect(new Api(transport));
+  reportInput(server.api);
 
   const dashboard = new Dashboard(server);
   const panel = new Widget();

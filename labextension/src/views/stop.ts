@@ -4,6 +4,18 @@ import type { Api, Stop } from "../api";
 import { action } from "./action";
 import { h, localTime, setText, type View } from "./dom";
 
+interface Reprieve {
+  text: string;
+  ask(api: Api): Promise<unknown>;
+}
+
+/** What puts this stop off, if anything does. */
+export function reprieveOf(stop?: Stop | null): Reprieve | null {
+  if (stop?.can_keep) return { text: "Keep it", ask: (api) => api.keep() };
+  const extension = stop?.extension;
+  return extension ? { text: extension.text, ask: (api) => api.extend(extension.hours) } : null;
+}
+
 export class StopView implements View<Stop | null> {
   private stop: Stop | null = null;
   private readonly countdown = h("span", { class: "hubslice-title" });
@@ -18,13 +30,12 @@ export class StopView implements View<Stop | null> {
     this.refusal,
   );
 
-  constructor(api: Api, onExtended: () => void) {
-    const extend = action(this.refusal, async () => {
-      if (!this.stop?.extension) return;
-      await api.extend(this.stop.extension.hours);
-      onExtended();
+  constructor(api: Api, onPutOff: () => void) {
+    const putOff = action(this.refusal, async () => {
+      await reprieveOf(this.stop)?.ask(api);
+      onPutOff();
     });
-    this.button.addEventListener("click", extend);
+    this.button.addEventListener("click", putOff);
   }
 
   update(stop: Stop | null): void {
@@ -34,8 +45,9 @@ export class StopView implements View<Stop | null> {
     this.node.dataset.level = stop.soon ? "warning" : "info";
     setText(this.countdown, stop.text);
     setText(this.reason, `${localTime(stop.at)} · ${stop.reason}`);
-    this.button.hidden = !stop.extension;
-    setText(this.button, stop.extension?.text ?? null);
+    const reprieve = reprieveOf(stop);
+    this.button.hidden = !reprieve;
+    setText(this.button, reprieve?.text ?? null);
   }
 
   /** A countdown that has stopped would promise time that is gone. */

@@ -45,7 +45,7 @@ def describe_choices(
     return [
         *([_size(run)] if run else []),
         *(_more_hours(run, present, requests) if run and present else []),
-        *map(_template, sorted(others, key=lambda each: not each["requestable"])),
+        *map(_template, sorted(others, key=_order)),
         *(_budget(it) for it in limits if it["resource"] in BUDGETS and it["limit"] is not None),
     ]
 
@@ -80,10 +80,18 @@ def _more_hours(run: Json, template: Json, requests: Sequence[Json]) -> Iterator
         yield Choice(name, "hours", THIS_SERVER, label, template["summary"], {"template": name})
 
 
+def _order(template: Json) -> tuple[bool, bool]:
+    """The form opens on the first, which had better be one that can start now."""
+    return template["state"] == "closed", not template["requestable"]
+
+
 def _template(template: Json) -> Choice:
-    name, label = template["name"], template["display_name"]
+    name, label, hint = template["name"], template["display_name"], template["summary"]
+    if template["state"] == "closed":
+        # It stays on offer: an approval takes time, and may be wanted for the morning.
+        label, hint = f"{label} (closed now)", f"{hint}. {template['reason']}"
     group = "Another template, by a restart"
-    return Choice(name, "template", group, label, template["summary"], {"template": name})
+    return Choice(name, "template", group, label, hint, {"template": name})
 
 
 def _budget(limit: Json) -> Choice:

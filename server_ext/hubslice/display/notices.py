@@ -15,7 +15,14 @@ from hubslice.measure.oom import OomKill
 
 Level = Literal["info", "success", "warning", "error"]
 
-HUB_LEVELS: dict[str, Level] = {"warning": "warning", "stopped": "error"}
+HUB_LEVELS: dict[str, Level] = {
+    "warning": "warning",
+    "admin_warning": "warning",
+    "stopped": "error",
+    "offer": "success",
+}
+# The hub sends these only for as long as they hold.
+STANDING = ("admin_warning", "offer")
 MOST_FROM_HUB = 3
 # After this a warning of a stop has come true or been overtaken.
 WARNING_LASTS = timedelta(minutes=30)
@@ -28,6 +35,7 @@ class Notice:
     """A browser notifies once for each `id`. The views show a notice while it is `pinned`.
 
     `upgrade` is the kind of request that would help, and `request` the one that this is news of.
+    `url` is the hub's page on which to take up an offer.
     """
 
     id: str
@@ -38,6 +46,7 @@ class Notice:
     upgrade: Kind | None = None
     request: int | None = None
     warns_of_stop: bool = False
+    url: str | None = None
 
 
 def of_low_memory(since: datetime, sample: Sample) -> Notice:
@@ -67,8 +76,9 @@ def of_kills(kills: Iterable[OomKill]) -> list[Notice]:
     return notices
 
 
-def of_hub(run: Json | None, notices: Iterable[Json]) -> list[Notice]:
-    found = [_from_hub(each, run) for each in notices if _still_holds(each, run)][:MOST_FROM_HUB]
+def of_hub(run: Json | None, notices: Iterable[Json], hub_host: str) -> list[Notice]:
+    holding = (each for each in notices if _still_holds(each, run))
+    found = [_from_hub(each, run, hub_host) for each in holding][:MOST_FROM_HUB]
     if run and run["last_oom"]:
         at = datetime.fromisoformat(run["last_oom"])
         message = (
@@ -79,18 +89,20 @@ def of_hub(run: Json | None, notices: Iterable[Json]) -> list[Notice]:
     return found
 
 
-def _from_hub(notice: Json, run: Json | None) -> Notice:
-    at, warns = notice["at"], notice["kind"] == "warning"
+def _from_hub(notice: Json, run: Json | None, hub_host: str) -> Notice:
+    at, kind = notice["at"], notice["kind"]
+    warns = kind == "warning"
     shrinks = run and run["stop"] and run["stop"]["shrinks"]
     return Notice(
         f"hub-{notice['id']}-{at}",
         at,
-        HUB_LEVELS.get(notice["kind"], "info"),
+        HUB_LEVELS.get(kind, "info"),
         notice["message"],
         # The views have a live countdown, which a warning's fixed words would contradict.
-        pinned=not warns and _is_news(datetime.fromisoformat(at)),
+        pinned=kind in STANDING or (not warns and _is_news(datetime.fromisoformat(at))),
         upgrade="hours" if warns and shrinks else None,
         warns_of_stop=warns,
+        url=hub_host + notice["url"] if notice.get("url") else None,
     )
 
 

@@ -1,5 +1,6 @@
 """What the hub says about the server and its owner."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Self
@@ -19,6 +20,7 @@ class Account:
         self._hub = hub
         self.owner = hub.owner
         self.server = hub.server
+        self.hub_host = hub.host
         self.page_url = hub.page_url
         self.request_news = RequestNews()
         self.quota = Remembered(partial(hub.call, "quota"))
@@ -31,6 +33,12 @@ class Account:
     def from_environment(cls, environment: Mapping[str, str]) -> Self | None:
         hub = HubClient.from_environment(environment)
         return cls(hub) if hub else None
+
+    @property
+    def is_warned_as_idle(self) -> bool:
+        """As far as is known, without asking."""
+        run = self.status.peek(math.inf).field("run")
+        return bool(run and run.get("keeps_left") is not None)
 
     async def templates(self) -> Json:
         return await self._hub.call("templates")
@@ -50,6 +58,14 @@ class Account:
 
     async def extend(self, fields: Json) -> Json:
         return await self._change(self.status, "extend", fields | {"server": self.server})
+
+    async def keep(self) -> Json:
+        return await self._change(self.status, "keep", {"server": self.server})
+
+    async def report_usage(self, report: Json) -> Json:
+        if self.is_warned_as_idle:
+            return await self._change(self.status, "usage", report)
+        return await self._hub.call("usage", report)
 
     async def _change(self, affected: Remembered, route: str, fields: Json) -> Json:
         answer = await self._hub.call(route, fields)

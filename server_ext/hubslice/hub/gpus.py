@@ -14,8 +14,10 @@ METRICS_USABLE_SECONDS = 60
 
 
 def complete(gpus: tuple[Gpu, ...], account: Account, *, watched: bool) -> tuple[Gpu, ...]:
-    """Never waits for the hub, and asks it only while someone is looking."""
-    run = account.status.peek(RUN_FRESH_SECONDS if watched else math.inf).field("run")
+    """Never waits for the hub. Once that has told of the run, it asks only while someone looks."""
+    known = account.status.peek(math.inf)
+    untold = known.field("run") is None and known.hub != "absent"
+    run = account.status.peek(RUN_FRESH_SECONDS if watched or untold else math.inf).field("run")
     if run and run["gpu"] and run["gpu"]["shared"]:
         # A vGPU shares its card's time too, but its figures are its own.
         gpus = tuple(replace(gpu, shared=gpu.kind != "vgpu") for gpu in gpus)

@@ -9,6 +9,7 @@ from tornado import web
 from ..cluster.objects import PodSpec
 from ..gate import Candidate, Gate
 from ..people import Person
+from ..policy.idle import IDLE
 from ..policy.words import duration
 from ..store.audit import Step
 from ..store.ledger import Change, Run
@@ -18,33 +19,38 @@ from .json_handler import JsonHandler
 from .models import gpu_model, iso, stop_model
 
 
-def _run_of(gate: Gate, spawner: Any) -> Run | None:
+def run_of(gate: Gate, spawner: Any) -> Run | None:
     server = gate.view.servers.get(spawner.pod_key)
     if server and server.stamp.account == Person.of(spawner.user).account:
         return gate.ledger.runs.get(server.stamp.run)
     return None
 
 
-async def _status(gate: Gate, spawner: Any) -> dict[str, Any]:
+def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
+    spec = msgspec.convert(gate.view.pod(run.pod_key)["spec"], PodSpec)
+    return gpu_model(gate.size(Candidate(run.stamp.template, spec)))
+
+
+async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
     catalog, person = gate.catalog, Person.of(spawner.user)
     notice = gate.journal.notices_of(person.account).get(spawner.name)
     notices = [notice] if notice else []
     model = None
-    if run := _run_of(gate, spawner):
-        pod = gate.view.pod(run.pod_key)
-        size = gate.size(Candidate(run.stamp.template, msgspec.convert(pod["spec"], PodSpec)))
-        server = gate.view.servers[run.pod_key]
+    if run := run_of(gate, spawner):
+        server, gpu = gate.view.servers[run.pod_key], gpu_of(gate, run)
         has = server.actual_size
         stop = await gate.forced_stop(run) if gate.enforces(person) else None
+        is_idle = stop and stop.code == IDLE
         model = {
             "template": run.stamp.template,
             "team": run.stamp.team,
             "started": iso(run.started_at, catalog),
-            "gpu": gpu_model(size),
+            "gpu": gpu,
             "stop": stop_model(
                 stop and stop._replace(at=max(stop.at, run.warned.not_before)), catalog
             ),
             "extendable_hours": run.extendable_hours if stop and stop.code == "max_hours" else 0,
+            "keeps_left": gate.usage.keeps_left(run, gate.clock()) if is_idle else None,
             "last_oom": iso(server.last_oom, catalog),
             "cpu": {"guarantee": has.cpu / 1000 or None, "limit": has.cpu_limit / 1000 or None},
             "memory": {"guarantee": has.memory or None, "limit": has.memory_limit or None},
@@ -61,7 +67,7 @@ async def _status(gate: Gate, spawner: Any) -> dict[str, Any]:
 class StatusHandler(JsonHandler):
     async def get(self, name: str) -> None:
         spawner = await self.spawner_of(require_user(self, name))
-        self.answer(await _status(await gate_of(self), spawner))
+        self.answer(await status_of(await gate_of(self), spawner))
 
 
 class ExtendHandler(JsonHandler):
@@ -85,9 +91,9 @@ class ExtendHandler(JsonHandler):
                 raise web.HTTPError(403, f"This run can be extended {left}.")
             return Change(replace(run, extended_hours=run.extended_hours + asked.hours), step=step)
 
-        run = _run_of(gate, spawner)
+        run = run_of(gate, spawner)
         await gate.ledger.edit({run.stamp.run if run else "": extend})
-        self.answer(await _status(gate, spawner))
+        self.answer(await status_of(gate, spawner))
 
 
 class GpuMetricsHandler(JsonHandler):
@@ -95,6 +101,6 @@ class GpuMetricsHandler(JsonHandler):
         spawner, dcgm = await self.spawner_of(require_user(self, name)), hubslice_of(self).dcgm
         gpus: list[dict[str, Any]] | None = None
         if dcgm:
-            running = _run_of(await gate_of(self), spawner)
+            running = run_of(await gate_of(self), spawner)
             gpus = await dcgm.gpus_of(spawner.namespace, spawner.pod_name) if running else []
         self.answer({"gpus": gpus})

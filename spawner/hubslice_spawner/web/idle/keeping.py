@@ -1,0 +1,77 @@
+"""Answering a warning of idleness with "Keep it": from the notebook, and on the hub's own page."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from jupyterhub.handlers import BaseHandler
+from msgspec.structs import replace
+from tornado import web
+
+from ...policy.words import duration
+from ...store.audit import Step
+from ...store.ledger import Change, Run
+from ..access import gate_of, require_user, spawner_of
+from ..forms import Fields, Name, parse
+from ..json_handler import JsonHandler
+from ..page_handler import PageHandler
+from ..server_api import run_of, status_of
+
+
+class Keeping(Fields):
+    server: Name = ""
+
+
+async def _keep(handler: BaseHandler, spawner: Any) -> None:
+    """With no warning standing, as after a double click, nothing is used up."""
+    gate = await gate_of(handler)
+    now, actor, owner = gate.clock(), handler.current_user.name, spawner.user.name
+
+    def keep(run: Run | None) -> Change:
+        if run is None or run.stop_code:
+            raise web.HTTPError(409, "The server is not running, or is being stopped.")
+        left = gate.usage.keeps_left(run, now)
+        if left is None:
+            return Change(run)
+        if not left:
+            raise web.HTTPError(403, "This run cannot be kept idle any longer. Use it to keep it.")
+        kept = replace(run, kept_at=now, times_kept=run.times_kept + 1)
+        return Change(kept, step=Step(now, actor, "kept", owner, "An idle server"))
+
+    run = run_of(gate, spawner)
+    await gate.ledger.edit({run.stamp.run if run else "": keep})
+
+
+class KeepHandler(JsonHandler):
+    async def post(self, name: str) -> None:
+        user, asked = require_user(self, name), parse(Keeping, self.body())
+        spawner = await spawner_of(user, asked.server)
+        await _keep(self, spawner)
+        self.answer(await status_of(await gate_of(self), spawner))
+
+
+class KeepPage(PageHandler):
+    @web.authenticated
+    async def get(self) -> None:
+        gate, spawner = await gate_of(self), await self._spawner()
+        run, now = run_of(gate, spawner), gate.clock()
+        running = run is not None and not run.stop_code
+        terms = run.stamp.idle if run and running else None
+        await self.show(
+            "keep",
+            server=spawner.name,
+            running=running,
+            warned=run and gate.usage.keeps_left(run, now) is not None,
+            after=terms and duration(terms.after),
+            kept=run and terms and now < run.kept_at + terms.after,
+            keeps_left=run and terms and terms.max_keeps - run.times_kept,
+        )
+
+    @web.authenticated
+    async def post(self) -> None:
+        spawner = await self._spawner()
+        await _keep(self, spawner)
+        self.go_to(f"keep?{urlencode({'server': spawner.name})}")
+
+    async def _spawner(self) -> Any:
+        user = require_user(self, self.current_user.name)
+        return await spawner_of(user, self.get_query_argument("server", ""))

@@ -1,0 +1,85 @@
+"""Takes in a server's batch of figures. Every server sends these, so each must cost little."""
+
+from http import HTTPStatus
+from statistics import fmean
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+from tornado import web
+
+from ...policy.idle import Span
+from ...sharing.usage import REPORT_BURST, REPORT_EVERY_SECONDS
+from ..access import gate_of, hubslice_of, require_user
+from ..forms import Fields, parse
+from ..json_handler import JsonHandler
+from ..server_api import gpu_of, run_of
+
+MAX_SPANS = 15
+_DCGM_TELLS_SECONDS = 60
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Bytes = Annotated[int, Field(ge=0, le=2**50)]
+
+
+class _Lenient(Fields):
+    """A user's image may be newer than the hub's, and report more."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class ReportedSpan(_Lenient):
+    seconds: Annotated[float, Field(gt=0, le=900)]
+    cpu: Annotated[float, Field(ge=0, le=10**4)] | None = None
+    memory: _Bytes | None = None
+    gpu: _Share | None = None
+    gpu_memory: _Bytes | None = None
+    gpu_peak: _Share | None = None
+    input: bool | None = None
+
+
+class Report(_Lenient):
+    spans: Annotated[list[ReportedSpan], Field(min_length=1, max_length=MAX_SPANS)]
+    simulated: bool = False
+
+
+class UsageHandler(JsonHandler):
+    async def post(self, name: str) -> None:
+        spawner, gate = await self.spawner_of(require_user(self, name)), await gate_of(self)
+        run, now = run_of(gate, spawner), gate.clock()
+        if run is None:
+            raise web.HTTPError(409, "The server is not running.")
+        if not gate.usage.admits_report(run.stamp.run, now):
+            limit = f"{REPORT_BURST} reports at once, and then one in {REPORT_EVERY_SECONDS} s"
+            raise web.HTTPError(429, f"A server may send {limit}.")
+
+        report, gpu = parse(Report, self.body()), gpu_of(gate, run)
+        spans = [Span(**dict(span)) for span in report.spans]
+        if gpu is None or gpu["shared"]:
+            # Whatever it sees of a GPU is not its own work alone.
+            spans = [span._replace(gpu=None, gpu_memory=None, gpu_peak=None) for span in spans]
+        elif spans[-1].gpu_peak is None and (dcgm := hubslice_of(self).dcgm):
+            devices = await dcgm.gpus_of(spawner.namespace, spawner.pod_name)
+            spans = _with_dcgm(spans, devices, gpu["count"])
+        gate.usage.record(run, spans, now, report.simulated)
+        self.answer({"next_seconds": gate.usage.pace(run)})
+
+    def _record_activity(self, obj: object, timestamp: object = None) -> bool:
+        """The hub would write each use of the token to its database."""
+        return False
+
+    def _log(self) -> None:
+        if self.get_status() != HTTPStatus.OK:
+            super()._log()
+
+
+def _with_dcgm(spans: list[Span], devices: list[dict[str, Any]], count: int) -> list[Span]:
+    """NVML does not tell how busy an A100's slice is. DCGM tells of the last minute alone."""
+    busy = [device["utilization"] for device in devices]
+    if len(busy) < count or None in busy:
+        return spans
+    return [
+        span._replace(gpu=fmean(busy) / 100, gpu_peak=max(busy) / 100)
+        if span.gpu_peak is None and sum(s.seconds for s in spans[n + 1 :]) < _DCGM_TELLS_SECONDS
+        else span
+        for n, span in enumerate(spans)
+    ]
