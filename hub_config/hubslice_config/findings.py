@@ -6,6 +6,10 @@ KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
 
 
+def dotted(path: KeyPath) -> str:
+    return ".".join(map(str, path))
+
+
 @dataclass(frozen=True)
 class Finding:
     line: int | None

@@ -99,6 +99,8 @@ MODELS = (
     GpuModel("L40S", 48),
 )
 
+MIG_SIZES = sorted({profile for model in MODELS for profile in model.profiles})
+
 _MIG_NAME = re.compile(r"(([1-7])g\.[0-9]{1,3}gb)(?:[+.](me|me\.all|gfx)|(-me))?")
 _VGPU_TYPE = re.compile(r"(?:grid[_ -])?[a-z0-9]+-(?:([1-7])-)?([0-9]{1,3})[abcq]")
 

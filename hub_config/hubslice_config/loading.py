@@ -1,18 +1,32 @@
 """Turns a file or a dict into a checked catalog, or into a list of all that is wrong."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 from .catalog import Catalog
 from .conflicts import conflicts
-from .findings import Finding, Unreadable
-from .validation import locate, validate
+from .doubts import small_for_vgpu, unknown_settings
+from .findings import Finding, KeyPath, Problem, Unreadable, dotted
+from .validation import in_order, locate, validate
+from .values_files import catalogs_in, chart_values
+from .wording import as_written, quote_as_typed
 from .yaml_text import YamlText, read_file
 
 CatalogSource = str | os.PathLike[str] | Mapping[str, Any] | None
+Locate = Callable[[Iterable[Problem]], list[Finding]]
+OwnSettings = Collection[str] | None
+"""Those that the hub's spawner has beyond KubeSpawner's. Where they are not known, a misspelt
+override is only a warning."""
+
+_NO_CATALOG = (
+    "these Helm values hold no catalog: expected one under custom.hubslice, or as the data or "
+    "stringData of an entry of hub.extraFiles such as hubslice.yaml"
+)
 
 
 class CatalogError(ValueError):
@@ -24,24 +38,52 @@ class CatalogError(ValueError):
 @dataclass(frozen=True)
 class Checked:
     catalog: Catalog | None
-    """None where the hub cannot use it."""
+    """None where there are errors."""
     errors: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
+    locate: Locate = field(default=partial(locate, text=None), compare=False, repr=False)
+    """Gives lines to what else is found about this catalog."""
+    values: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The chart's values, where the catalog stands among them."""
 
 
 def check_catalog(content: bytes) -> Checked:
-    """All that is wrong with a catalog's text. Never raises for what the text holds."""
+    """All that is wrong with a catalog's text, as a hub sees it."""
     try:
         text = YamlText(content)
     except Unreadable as error:
         return Checked(None, [error.finding])
-    return _check(text.data, text)
+    return _with_errors(_check(text.data, partial(locate, text=text)), text.repeats)
+
+
+def check_file(content: bytes, own_settings: OwnSettings = ()) -> Checked:
+    """For a catalog, or Helm values that hold one."""
+    try:
+        text = YamlText(content)
+    except Unreadable as error:
+        return Checked(None, [error.finding])
+    chart = chart_values(text.data)
+    if chart is None:
+        checked = _check(text.data, partial(locate, text=text), own_settings)
+        return _with_errors(checked, text.repeats)
+    at, values = chart
+    places = {at + path: data for path, data in catalogs_in(values)}
+    found = [_check_within(text, path, data, own_settings) for path, data in places.items()]
+    first, *others = found or [Checked(None, [Finding(None, "", _NO_CATALOG)])]
+    errors = [error for each in others for error in each.errors]
+    warnings = [warning for each in found for warning in each.warnings]
+    for repeat in text.repeats:
+        # Helm keeps the last. That is our concern where it loses the catalog, or a part of it.
+        steps = repeat.path.split(".")
+        ours = any(all(map(eq, steps, dotted(path).split("."))) for path in places)
+        (errors if ours else warnings).append(repeat)
+    return _with_errors(replace(first, warnings=in_order(warnings), values=values), errors)
 
 
 def load_catalog(source: CatalogSource) -> Catalog:
     """Load a catalog from a path or a dict. None is the empty catalog."""
     if source is None or isinstance(source, Mapping):
-        origin, checked = "the catalog", _check(dict(source or {}), None)
+        origin, checked = "the catalog", _check(dict(source or {}), partial(locate, text=None))
     else:
         origin = os.fspath(source)
         try:
@@ -53,8 +95,44 @@ def load_catalog(source: CatalogSource) -> Catalog:
     return checked.catalog
 
 
-def _check(data: object, text: YamlText | None) -> Checked:
-    catalog, problems = validate(Catalog, data)
+def _check(data: Any, place: Locate, own_settings: OwnSettings = None) -> Checked:
+    catalog, errors, gaps = validate(Catalog, data)
+    warnings: list[Problem] = []
     if catalog is not None:
-        problems = conflicts(catalog)
-    return Checked(None if problems else catalog, locate(problems, text))
+        errors += [
+            (path, quote_as_typed(message, as_written(path, data)[1]))
+            for path, message in conflicts(catalog, gaps)
+        ]
+        warnings += small_for_vgpu(catalog)
+        for problem, misspelt in unknown_settings(catalog, own_settings or ()):
+            (errors if misspelt and own_settings is not None else warnings).append(problem)
+    return Checked(None if errors else catalog, place(errors), place(warnings), place)
+
+
+def _check_within(text: YamlText, at: KeyPath, data: Any, own_settings: OwnSettings) -> Checked:
+    if not isinstance(data, str):
+        return _check(data, partial(locate, text=text, at=at), own_settings)
+    block_line = text.block_line(at)
+
+    def moved(findings: list[Finding]) -> list[Finding]:
+        return [
+            Finding(
+                (block_line and finding.line) or text.line_of(at),
+                dotted((*at, finding.path) if finding.path else at),
+                finding.message,
+            )
+            for finding in findings
+        ]
+
+    try:
+        inner = YamlText(data.encode(), block_line or 0)
+    except Unreadable as error:
+        return Checked(None, moved([error.finding]))
+    checked = _check(inner.data, lambda problems: moved(locate(problems, inner)), own_settings)
+    return _with_errors(checked, moved(inner.repeats))
+
+
+def _with_errors(checked: Checked, more: list[Finding]) -> Checked:
+    return (
+        replace(checked, catalog=None, errors=in_order(checked.errors + more)) if more else checked
+    )

@@ -13,7 +13,9 @@ class Term(Section):
     """From the first moment of `start` to the last of `end`."""
 
     start: date
+    """Its first day."""
     end: date
+    """Its last day."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -21,10 +21,12 @@ from .fields import (
     NumberLimit,
     Section,
     Text,
+    nearest,
 )
 from .periods import Period, Term, usual_days
 
 BUDGETS = ("gpu_hours", "cpu_hours", "cost")
+_PERIODS: tuple[Period, ...] = ("day", "week", "month")
 _ALWAYS_SHOWN = ("cpu", "memory", "gpus")
 
 
@@ -43,32 +45,51 @@ class Allowance(NamedTuple):
         return self.amount / usual_days(self.per) if self.per else self.amount
 
 
+class Rule(NamedTuple):
+    allowance: Allowance
+    entry: tuple[str, ...]
+    """The keys under `quotas` that lead to it. Empty where nothing names the resource."""
+
+
 def _period(typed: Any) -> Period:
     if isinstance(typed, dict):
         return Term.model_validate(typed)
-    for period in ("day", "week", "month"):
+    for period in _PERIODS:
         if str(typed).casefold() == period:
             return period
-    raise ValueError(f"{typed!r} is not day, week, month or a term with start and end")
+    guess = nearest(str(typed), map(str, _PERIODS))
+    hint = f"; did you mean {guess!r}?" if guess else ""
+    raise ValueError(f"{typed!r} is not day, week, month or a term with start and end{hint}")
 
 
-TypedPeriod = Annotated[Period, PlainValidator(_period)]
+TypedPeriod = Annotated[Period, PlainValidator(_period, json_schema_input_type=Period)]
 
 
 class Quota(Section):
     """Limits over all of the servers of a person or a team. `unlimited` lifts one."""
 
     cpu: CoresLimit = None
+    """The cores that pods are guaranteed, sidecars included."""
     memory: BytesLimit = None
+    """The memory that pods are guaranteed, sidecars included."""
     gpus: CardsLimit = None
+    """A `3g` slice of seven counts as 3/7, and one of four time-shares as 1/4."""
     servers: CountLimit = None
+    """How many may run at once."""
     gpus_by_pool: dict[Name, CardsLimit] = {}
+    """Cards in each pool."""
     slices: dict[MigName, CountLimit] = {}
+    """How many of each MIG size."""
     gpu_hours: NumberLimit = None
+    """A budget of cards times hours."""
     cpu_hours: NumberLimit = None
+    """A budget of cores times hours."""
     cost: NumberLimit = None
+    """A budget in the catalog's currency."""
     per: TypedPeriod | None = None
+    """The period of the budgets. A person's entry without one takes the default's."""
     when_spent: Annotated[Literal["block", "stop"], ANY_CASE] | None = None
+    """`block`, the default, refuses new starts. `stop` also ends running servers."""
 
     def allowances(self, fallback: "Quota | None" = None) -> dict[str, Allowance]:
         """What this entry names. `fallback` supplies `per` and `when_spent` where it does not."""
@@ -92,9 +113,11 @@ class Team(Quota):
     """Limits that the members of a hub group share."""
 
     group: Text | None = None
-    """By default, the group with the team's name."""
+    """The hub group of its members. By default, the group with the team's name."""
     leads: Names = []
+    """Users who decide its members' requests."""
     cost_center: Text | None = None
+    """Recorded with each of its runs, for reports."""
 
     @cached_property
     def limits(self) -> dict[str, Allowance]:
@@ -107,19 +130,33 @@ class Team(Quota):
 
 
 class Quotas(Section):
+    """Each resource by itself: the user's, else the most generous group's, else the default."""
+
     default: Quota = Quota()
+    """For everyone."""
     groups: dict[Text, Quota] = {}
+    """For each member of a hub group. Letter case is ignored."""
     users: dict[Text, Quota] = {}
+    """For one person, by user name."""
 
     def allowances_for(self, user: str, groups: Iterable[str], today: date) -> dict[str, Allowance]:
-        """Each resource by itself: the user's, else the most generous group's, else the default."""
+        rules = self.rules_for(user, groups, today)
+        return {resource: rule.allowance for resource, rule in rules.items()}
+
+    def rules_for(self, user: str, groups: Iterable[str], today: date) -> dict[str, Rule]:
+        def rules(quota: Quota, *entry: str) -> dict[str, Rule]:
+            named = quota.allowances(self.default)
+            return {resource: Rule(allowance, entry) for resource, allowance in named.items()}
+
         member_of = {group.casefold() for group in groups}
-        of_groups: dict[str, Allowance] = {}
+        of_groups: dict[str, Rule] = {}
         for group, quota in self.groups.items():
             if group.casefold() in member_of:
-                for resource, allowance in quota.allowances(self.default).items():
-                    best = of_groups.get(resource, allowance)
-                    of_groups[resource] = max(best, allowance, key=lambda a: a.generosity(today))
-        own = self.users[user].allowances(self.default) if user in self.users else {}
-        unlimited = dict.fromkeys(_ALWAYS_SHOWN, Allowance(None))
-        return unlimited | self.default.allowances() | of_groups | own
+                for resource, rule in rules(quota, "groups", group).items():
+                    best = of_groups.get(resource, rule)
+                    of_groups[resource] = max(
+                        best, rule, key=lambda r: r.allowance.generosity(today)
+                    )
+        own = rules(self.users[user], "users", user) if user in self.users else {}
+        unlimited = dict.fromkeys(_ALWAYS_SHOWN, Rule(Allowance(None), ()))
+        return unlimited | rules(self.default, "default") | of_groups | own

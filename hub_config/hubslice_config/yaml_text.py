@@ -1,26 +1,26 @@
-"""Reads the catalog's YAML within limits, keeping values as typed and knowing their lines."""
+"""Reads YAML or JSON within limits, keeping values as typed and knowing their lines."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import yaml as libyaml  # type: ignore[import-untyped]
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import ScalarNode
 
-from .findings import Unreadable
+from .findings import Finding, Unreadable
+from .yaml_tree import Node, Tree
 
 MAX_BYTES = 256 * 1024
-MAX_DEPTH = 32
-MAX_VALUES = 100_000
 
 _INVISIBLE = {
     b"\n\t": "YAML is indented with spaces, and this file has tabs",
     b"\xc2\xa0": "this file has non-breaking spaces, which YAML does not take for spaces",
 }
-_TAG = "tag:yaml.org,2002:"
-_GUESSED_TAGS = {_TAG + kind for kind in ("int", "float", "bool", "timestamp", "value")}
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_file(path: Path) -> bytes:
@@ -30,66 +30,80 @@ def read_file(path: Path) -> bytes:
 
 
 class YamlText:
-    """Raises Unreadable for text that is not YAML, or is past a limit."""
+    """Raises Unreadable for text that is not YAML, or is past a limit.
 
-    def __init__(self, content: bytes) -> None:
+    YAML reads the label `1.10` as 1.1 and the user `007` as 7, so `data` has scalars as text.
+    `kubespawner_override` has no schema, and keeps YAML's types.
+    """
+
+    def __init__(self, content: bytes, lines_above: int = 0) -> None:
         if len(content) > MAX_BYTES:
             raise Unreadable(f"the file is larger than {MAX_BYTES // 1024} KiB")
-        yaml = YAML(typ="safe", pure=True)
-        yaml.max_depth = MAX_DEPTH
-        try:
-            self._root: Node | None = yaml.compose(content)
-            self.data: Any = None
-            if self._root is not None:
-                _keep_as_typed(self._root)
-                self.data = yaml.constructor.construct_document(self._root)
-        except MaxDepthExceededError:
-            raise Unreadable(f"values are nested more than {MAX_DEPTH} deep") from None
-        except MarkedYAMLError as error:
-            hints = [hint for mark, hint in _INVISIBLE.items() if mark in content]
-            problem = "; ".join([str(error.problem), *hints])
-            raise Unreadable(problem, error.problem_mark.line + 1) from None
-        except YAMLError as error:
-            raise Unreadable(f"not YAML in UTF-8 or UTF-16: {error}") from None
+        self._yaml = YAML(typ="safe", pure=True)
+        tree = self._parse(content, lines_above)
+        self._root = tree.root
+        self.repeats: list[Finding] = tree.repeats
+        self.data: Any = self._value(tree.root, raw=False)
 
     def line_of(self, path: Sequence[str | int]) -> int | None:
         """The line of the deepest part of the path that the file has."""
-        node, line = self._root, None
+        return self._find(path)[0]
+
+    def block_line(self, path: Sequence[str | int]) -> int | None:
+        """The line of the `|` above a text, whose lines are then the file's own."""
+        node = self._find(path)[1]
+        return node.line if node.style == "|" else None
+
+    def _find(self, path: Sequence[str | int]) -> tuple[int | None, Node]:
+        line, node = None, self._root
         for step in path:
-            found = next((pair for key, pair in _children(node) if key == step), None)
-            if found is None:
+            if step not in (entries := node.entries or {}):
                 break
-            line, node = found[0].start_mark.line + 1, found[1]
-        return line
+            line, node = entries[step]
+        return line, node
+
+    def _parse(self, content: bytes, lines_above: int) -> Tree:
+        try:
+            return Tree(libyaml.parse(content, libyaml.CBaseLoader), lines_above)
+        except libyaml.YAMLError:
+            # libyaml is ten times as quick, but refuses some of YAML 1.2: the anchor `&a.b`, or
+            # an emoji as JSON escapes it.
+            pass
+        try:
+            return Tree(self._yaml.parse(content), lines_above)
+        except MarkedYAMLError as error:
+            hints = [hint for mark, hint in _INVISIBLE.items() if mark in content]
+            problem = "; ".join([str(error.problem), *hints])
+            raise Unreadable(problem, lines_above + error.problem_mark.line + 1) from None
+        except Unreadable:
+            raise
+        except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+            problem = str(error).partition("\n")[0]
+            raise Unreadable(f"not YAML in UTF-8 or UTF-16: {problem}") from None
+
+    def _value(self, node: Node, raw: bool) -> Any:
+        if node.entries is None:
+            return self._scalar(node, raw)
+        if node.is_list:
+            return [self._value(item, raw) for _, item in node.entries.values()]
+        return {
+            _joined(key): self._value(item, raw or key == "kubespawner_override")
+            for key, (_, item) in node.entries.items()
+        }
+
+    def _scalar(self, node: Node, raw: bool) -> Any:
+        if not node.tag and (node.style or not raw):
+            return _joined(node.text) if node.style or node.text not in _NULLS else None
+        tag = node.tag or self._yaml.resolver.resolve(ScalarNode, node.text, (True, False))
+        try:
+            return self._yaml.constructor.construct_document(ScalarNode(tag, node.text))
+        except (YAMLError, ValueError, LookupError):
+            message = f"{node.text!r:.60} cannot be read as {str(tag).rpartition(':')[2]}"
+            raise Unreadable(message, node.line) from None
 
 
-def _children(node: Node | None) -> Iterator[tuple[object, tuple[Node, Node]]]:
-    if isinstance(node, MappingNode):
-        yield from ((key.value, (key, value)) for key, value in node.value)
-    elif isinstance(node, SequenceNode):
-        yield from ((index, (item, item)) for index, item in enumerate(node.value))
-
-
-def _keep_as_typed(root: Node) -> None:
-    """YAML reads the label `1.10` as 1.1 and the user `007` as 7, so the schema gets the text.
-
-    `kubespawner_override` has no schema, and keeps YAML's types.
-    """
-    scalars: dict[bool, dict[int, Node]] = {True: {}, False: {}}
-    pending, seen = [(root, 0, False)], 0
-    while pending:
-        node, depth, raw = pending.pop()
-        seen += 1
-        if depth > MAX_DEPTH:
-            raise Unreadable(f"values are nested more than {MAX_DEPTH} deep")
-        if seen > MAX_VALUES:
-            raise Unreadable(f"with aliases expanded, there are more than {MAX_VALUES} values")
-        if isinstance(node, ScalarNode) and node.tag in _GUESSED_TAGS:
-            scalars[raw][id(node)] = node
-        for name, (key, value) in _children(node):
-            if key is not value:
-                pending.append((key, depth + 1, False))
-            pending.append((value, depth + 1, raw or name == "kubespawner_override"))
-    for identity, node in scalars[False].items():
-        if identity not in scalars[True]:
-            node.tag = _TAG + "str"
+def _joined(text: str) -> str:
+    """JSON escapes an emoji as two halves."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -42,8 +42,15 @@ def problems(load, content):
         SOUND.replace("8Gi", "8 GiB").replace("1g.10gb", "1G.10GB").replace("2,", "2000m,"),
         "x-size: &size {cpu: 2, memory: 8Gi}\n" + SOUND.replace("cpu: 2, memory: 8Gi", "<<: *size"),
         SOUND + "  groups:\n  users:\n",
+        SOUND.replace("8Gi", "8gb").replace("}\n", "}\t# a note\n"),
+        "x-size: &a.b {cpu: 9, memory: 8Gi}\n" + SOUND.replace("memory: 8Gi", "<<: [*a.b]"),
+        f"---\n{SOUND}---\n",
+        SOUND.replace("a100,", '" a100 ",').replace("mixed", "' mixed'").replace("8Gi", "'8Gi '"),
     ],
-    ids=["bom", "utf-16", "crlf", "spellings", "merge key", "empty sections"],
+    ids=[
+        *("bom", "utf-16", "crlf", "spellings", "merge key", "empty sections", "tabs"),
+        *("dotted anchor", "document marks", "spaces in quotes"),
+    ],
 )
 def test_files_as_people_save_them(load, saved):
     assert load(saved) == load(SOUND)
@@ -53,6 +60,26 @@ def test_json_and_a_dict_give_the_same(load):
     data = {"templates": {"a": {"cpu": 0.5, "memory": GIB, "default": True, "gpu": 2}}}
     assert load(json.dumps(data)) == load_catalog(data)
     assert load_catalog(data).templates["a"].gpu.count == 2
+
+
+def test_json_with_tabs_and_an_escaped_emoji(load):
+    data = {"templates": {"a": {"description": "Fast \U0001f680"}}}
+    assert load(json.dumps(data, indent="\t")) == load_catalog(data)
+
+
+def test_a_model_in_lower_case_has_its_mig_sizes(load):
+    assert "A100-80GB has no MIG" in problems(load, SOUND.lower().replace("1g.10gb", "1g.5gb"))[0]
+
+
+def test_spaces_go_from_round_values_but_not_from_the_environment(load):
+    catalog = load(
+        'currency: " EUR "\ntime_zone: " UTC"\n'
+        'quotas: {groups: {" a ": {cpu: " unlimited ", per: " day "}}}\n'
+        'templates: {t: {default: " true ", groups: [" a "], environment: {PS1: "$ "}}}'
+    )
+    template = catalog.templates["t"]
+    assert (catalog.currency, list(catalog.quotas.groups)) == ("EUR", ["a"])
+    assert (template.default, template.groups, template.environment) == (True, ["a"], {"PS1": "$ "})
 
 
 def test_nothing_is_the_empty_catalog(load):
@@ -87,7 +114,7 @@ def test_values_stay_as_typed_except_in_raw_overrides(load):
         ("cpu: 2", "cpu: 0", "give an amount above 0"),
         ("cpu: 2", "cpu: {guarantee: 4, limit: 2}", "the guarantee is above the limit"),
         ("cpu: 2", "cpu: {min: 4, max: 2}", "min <= default <= max"),
-        ("cpu: 2", "cpu: 2, cpu: 3", 'line 6: found duplicate key "cpu"'),
+        ("cpu: 2", "cpu: 2, cpu: 3", "line 6: templates.slice.cpu: repeated key 'cpu'"),
         ("{pool: a100}", "{pool: a b}", "'a b' is not a Kubernetes label value"),
         ("{pool: a100}", "[a100]", "line 3: pools.a100.labels: expected keys and values"),
         ("gpus: 1", "gpu_hours: 10", "line 8: quotas.default: gpu_hours needs per"),
@@ -104,6 +131,22 @@ def test_values_stay_as_typed_except_in_raw_overrides(load):
         ("quotas:", "pilot_groups: [a]\nquotas:", "applies only under mode: observe"),
         ("\n  a100", "\n\ta100", "this file has tabs"),
         ("pools:", "mode:\xa0observe\npools:", "non-breaking spaces"),
+        ("1g.10gb", "1G.5GB", "gpu.mig: A100-80GB has no MIG profile '1G.5GB'"),
+        ("mixed", "single, profile: 1G.5GB", "gpu.profile: A100-80GB has no MIG profile '1G.5GB'"),
+        ("mixed", "mxied", "'mxied' is not known; did you mean 'mixed'?"),
+        ("memory: 8Gi", "memory: 2m", "'2m' means thousandths of a byte"),
+        ("cpu: 2", "cpu:2", "unknown key 'cpu:2'; put a space after the colon"),
+        ("cpu: 2", "max_hours: -1", "max_hours: should be greater than 0, not '-1'"),
+        ("cpu: 2", "default: maybe", "expected true or false, not 'maybe'"),
+        ("cpu: 2", "cpu: {guarantee: 4000m, limit: 2}", "(given guarantee: 4000m, limit: 2)"),
+        ("cpu: 2", "before_stop: {command: {a: b}}", "before_stop.command: expected a list"),
+        ("cpu: 2", "cpu: {{ cores }}", "line 6: a key must be text"),
+        ("cpu: 2", "<<: *size", "line 6: *size has no anchor &size above it"),
+        ("cpu: 2", "<<: {cpu: 1}, cpu: 2, cpu: 3", "repeated key 'cpu'"),
+        ("cpu: 2", "image: !secret x", "line 6: 'x' cannot be read as !secret"),
+        ("quotas:", "time_zone: Europe/Berln\nquotas:", "did you mean 'Europe/Berlin'?"),
+        ("quotas:", "---\nquotas:", "line 8: a second document begins here"),
+        ("labels: {pool: a100}", "hours: {keep: 20%}", "line 3: pools.a100.hours: keep and batch"),
         ("gpus: 1}", "gpus: 1", "line 9: expected ',' or '}'"),
     ],
 )
@@ -139,8 +182,9 @@ def test_a_missing_file_is_named(tmp_path):
             + "".join(f"x-{n + 1}: &n{n + 1} {{<<: [{f'*n{n},' * 9}]}}\n" for n in range(9)),
             "more than 100000 values",
         ),
+        (f"x-a: &a {'a' * 100_000}\nx-b: [{'*a,' * 1000}]", "more than 100000 values"),
     ],
-    ids=["size", "nesting", "cycle", "aliases"],
+    ids=["size", "nesting", "cycle", "aliases", "aliases of a long text"],
 )
 def test_limits(load, content, expected):
     assert expected in problems(load, content)[0]

@@ -1,0 +1,1 @@
+"""What `hubslice check --cluster` and `hubslice explain` work out with the hub's own code."""
