@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 import jupyterhub
 from jupyterhub.app import JupyterHub
 from kubespawner import KubeSpawner
-from traitlets.config import Config
+from traitlets.config import Application, Config
 from traitlets.config.loader import LazyConfigValue
 
-from hubslice_config import CatalogSource, load_catalog
+from hubslice_config import Catalog, CatalogError, CatalogSource, load_catalog
 
+from .editing.sources import CatalogFile, GivenCatalog
 from .runtime import HubSlice
 from .spawning.spawner import HubSliceSpawner
 from .upkeep.hub_api import ROLE
@@ -23,9 +25,10 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
     """Call this in `jupyterhub_config.py`, after any line that sets `spawner_class`.
 
     `catalog` is a path or a dict. Without one, the hub's `profile_list` alone is offered.
-    Raises `CatalogError`, which stops the hub, if the catalog is not sound.
+    A catalog that is not sound stops the hub, unless it is a file that was once sound: the hub then
+    runs on its last good version. Outside a hub, this raises `CatalogError`.
     """
-    hubslice = HubSlice(load_catalog(catalog))
+    hubslice = _hubslice_with(catalog)
     c.HubSliceSpawner.hubslice = hubslice
     c.JupyterHub.spawner_class = _beneath(c.JupyterHub.spawner_class)
     c.JupyterHub.services.append(hubslice.service)
@@ -41,6 +44,19 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
         hub.observe(lambda _: _complete(hub, hubslice), "spawner_class")
         # The config is read in one go, so by the loop's next turn it is complete.
         asyncio.get_running_loop().call_soon(_serve, hub, hubslice, counts_refusals)
+
+
+def _hubslice_with(catalog: CatalogSource) -> HubSlice:
+    if catalog is None or isinstance(catalog, Mapping):
+        loaded = load_catalog(catalog)
+        return HubSlice(GivenCatalog(catalog or {}), loaded)
+    try:
+        return HubSlice(CatalogFile(catalog), load_catalog(catalog))
+    except CatalogError:
+        if not Application.initialized():
+            raise
+        # A serving hub looks for the last good one, and a subcommand needs none.
+        return HubSlice(CatalogFile(catalog), Catalog())
 
 
 def _beneath(configured: object) -> type[KubeSpawner]:

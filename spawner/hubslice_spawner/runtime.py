@@ -1,6 +1,7 @@
 """The one object that a hub's spawners and pages share, and its start-up."""
 
 import asyncio
+import copy
 import time
 from functools import cached_property
 from types import SimpleNamespace
@@ -11,14 +12,17 @@ from kubespawner import KubeSpawner
 from traitlets import Bool, Dict, Float, List, Unicode
 from traitlets.config import LoggingConfigurable
 
-from hubslice_config import Catalog
+from hubslice_config import Catalog, CatalogError
 from hubslice_config.profiles import compile_profiles
 
 from .dcgm import Dcgm
+from .editing.keeper import Edition, Keeper, first_edition
+from .editing.sources import CatalogFile, Source
 from .gate import Gate
 from .people import HubPeople
 from .reporting.reporter import Reporter
 from .store import Store
+from .store.catalogs import History
 from .store.database import Database, url_beside
 from .upgrading.desk import Desk
 from .upgrading.grant_keeper import GrantKeeper
@@ -54,13 +58,24 @@ class HubSlice(LoggingConfigurable):
     ).tag(config=True)
     prometheus_headers = Dict(Unicode(), help="Sent with each query.").tag(config=True)
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, source: Source, catalog: Catalog) -> None:
         super().__init__()
-        self.catalog = catalog
-        self.profiles = compile_profiles(catalog)
-        self.menus: dict[str, list[Any]] = {}
+        self._source = source
+        self._offer(catalog)
         self.service = new_service()
-        self._opening: asyncio.Task[Gate] | None = None
+        self._opening: asyncio.Future[Gate] | None = None
+
+    def _offer(self, catalog: Catalog) -> None:
+        self.catalog, self.profiles = catalog, compile_profiles(catalog)
+        self.menus: dict[str, list[Any]] = {}
+
+    def trying(self, trial: Gate) -> Self:
+        """For a spawner's scratch copy, which then sees the catalog of `gate.trying`."""
+        stand_in = copy.copy(self)
+        stand_in._offer(trial.catalog)
+        stand_in._opening = asyncio.get_running_loop().create_future()
+        stand_in._opening.set_result(trial)
+        return stand_in
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The hub copies the config for each spawner, and all of them must share this."""
@@ -89,6 +104,9 @@ class HubSlice(LoggingConfigurable):
     async def _open_or_exit(self, hub: JupyterHub) -> Gate:
         try:
             return await self._open(hub)
+        except CatalogError as error:
+            self.log.critical("%s", error)
+            raise SystemExit(1) from None
         except Exception as error:
             self.log.critical("HubSlice cannot start: %s", error, exc_info=True)
             raise SystemExit(1) from error
@@ -96,6 +114,12 @@ class HubSlice(LoggingConfigurable):
     async def _open(self, hub: JupyterHub) -> Gate:
         url, options = (self.db_url, {}) if self.db_url else (url_beside(hub.db_url), hub.db_kwargs)
         store = await Store.open(Database(url, options), self.catalog.currency, _now)
+        source, history = self._source, History(store.database, self._source.name)
+        edition = Edition(source.read().text, self.catalog)
+        if isinstance(source, CatalogFile):
+            edition = await first_edition(source, history, _now())
+            self._offer(edition.catalog)
+            store.ledger.use_currency(self.catalog.currency)
         # The hub registers our service, and loads its users, before it makes this.
         while getattr(hub, "tornado_application", None) is None:  # noqa: ASYNC110 - it has no event
             await asyncio.sleep(0.02)
@@ -103,10 +127,10 @@ class HubSlice(LoggingConfigurable):
         # A subclass's own constructor is skipped, since it may expect a real user.
         sample, nobody = (
             hub.spawner_class.__new__(hub.spawner_class),
-            SimpleNamespace(name="x", id=0),
+            SimpleNamespace(name="x", id=0, groups=[]),
         )
         KubeSpawner.__init__(sample, config=hub.config, user=nobody, log=hub.log)
-        namespace = sample.watched_namespace
+        self.sample_spawner, namespace = sample, sample.watched_namespace
 
         gate = Gate(self.catalog, store, HubPeople(hub), namespace, _now, self.log)
         view = gate.view
@@ -126,7 +150,14 @@ class HubSlice(LoggingConfigurable):
         self.night_shift = NightShift(gate, messenger, hub.config)
         self.usher = Usher(gate, messenger, hub_api)
         self.reporter = Reporter(gate, messenger)
+
+        def use(catalog: Catalog) -> None:
+            self._offer(catalog)
+            gate.use(catalog)
+
+        self.keeper = Keeper(source, history, edition, gate, messenger, use)
         workers = (
+            self.keeper,
             Bookkeeper(gate, messenger),
             self.warden,
             self.night_shift,

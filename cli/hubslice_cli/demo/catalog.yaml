@@ -1,4 +1,4 @@
-# The demo's catalog. To try your own, copy it and run `hubslice demo --catalog FILE`.
+# The demo's catalog. The hub follows each edit, whether made in the file or on its Catalog page.
 pools:
   cpu:
     labels: {pool: cpu}
@@ -64,7 +64,7 @@ templates:
     category: Part of a GPU
     pool: vgpu
     cpu: 4
-    memory: 16Gi
+    memory: 24Gi
     gpu: {count: 1}
 
   train:

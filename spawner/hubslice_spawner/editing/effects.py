@@ -1,0 +1,154 @@
+"""What another catalog would mean for the servers, people and nodes of this moment."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ..gate import Candidate, Gate
+from ..people import Person
+from ..policy.decision import State, capacity_of
+from ..policy.quota import Limit
+from ..policy.words import duration, name_of, show
+from ..store.ledger import Run
+from .changes import dropped_limits, some_of
+
+_DETAILS_SHOWN = 20
+_SAME_MOMENT_SECONDS = 60
+
+
+class Effect(NamedTuple):
+    kind: str
+    """`warning` or `info`."""
+    message: str
+    details: Sequence[str] = ()
+
+
+async def effects_of(gate: Gate, trial: Gate, candidates: Iterable[Candidate]) -> list[Effect]:
+    """`candidates` are the trial's templates. Warnings come first."""
+    runs = [run for run in gate.ledger.runs.values() if run.charged_since is not None]
+    effects = [
+        *await _over_limits(gate, trial, runs),
+        *await _earlier_stops(gate, trial, runs),
+        *await _misfits(trial, candidates),
+        *_lifted(gate, trial),
+        *_templates(gate, trial, runs),
+    ]
+    return sorted(effects, key=lambda effect: effect.kind != "warning")
+
+
+async def _over_limits(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effect]:
+    async def newly_over(person: Person, teams: list[str]) -> str:
+        await asyncio.sleep(0)
+        was, would = [await _exceeded(each, person, teams) for each in (gate, trial)]
+        return ", ".join(
+            f"{name_of(resource)}: {show(limit, limit.used)} of {show(limit, limit.limit)}"
+            for resource, limit in would.items()
+            if limit.limit is not None and resource not in was
+        )
+
+    owners = sorted({gate.owner_of(run) for run in runs})
+    people = [f"{p.name} ({over})" for p in owners if (over := await newly_over(p, []))]
+    nobody = Person("", "")
+    teams = [
+        f"{t} ({over})" for t in trial.catalog.teams if (over := await newly_over(nobody, [t]))
+    ]
+    return [
+        _listing(f"{_count(len(names), *words)} would be over quota.", names)
+        for names, words in ((people, ("person", "people")), (teams, ("team", "teams")))
+        if names
+    ]
+
+
+async def _exceeded(gate: Gate, person: Person, teams: list[str]) -> dict[str, Limit]:
+    """The team's limits, or without one the person's own."""
+    return {
+        limit.resource: limit
+        for limit in gate.standing(await gate.payers(person, teams)).limits
+        if bool(limit.team) == bool(teams) and limit.limit is not None and limit.used > limit.limit
+    }
+
+
+async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effect]:
+    stopped = []
+    for run in runs:
+        await asyncio.sleep(0)
+        owner = gate.owner_of(run)
+        if trial.enforces(owner) and (stop := await trial.forced_stop(run)):
+            planned = await gate.forced_stop(run) if gate.enforces(owner) else None
+            if planned is None or stop.at < planned.at - _SAME_MOMENT_SECONDS:
+                stopped.append((stop, f"{owner.name}/{run.server}".rstrip("/")))
+    if not stopped:
+        return []
+    now = gate.clock()
+    details = [
+        f"{name}: {f'in {duration(stop.at - now)}' if stop.at > now else 'after a warning'}, "
+        f"told that {stop.reason}"
+        for stop, name in sorted(stopped)
+    ]
+    return [_listing(f"{_servers(len(stopped))} would be stopped sooner.", details)]
+
+
+async def _misfits(trial: Gate, candidates: Iterable[Candidate]) -> list[Effect]:
+    effects, unjudged = [], []
+    for candidate in candidates:
+        await asyncio.sleep(0)
+        ask, room = trial.ask_and_room(candidate)
+        if room.free is None:
+            unjudged.append(candidate.name)
+        elif capacity_of(ask, room).state in (State.NEVER_FITS, State.UNKNOWN):
+            effects.append(
+                Effect("warning", f"`{candidate.name}` would fit no node.", [room.cause])
+            )
+    if unjudged:
+        effects.append(Effect("info", f"The hub cannot tell what fits for {_named(unjudged)}."))
+    return effects
+
+
+def _lifted(gate: Gate, trial: Gate) -> Iterator[Effect]:
+    former, new = gate.catalog, trial.catalog
+    if dropped := dropped_limits(former, new):
+        yield _listing(f"{_count(len(dropped), 'limit', 'limits')} would go.", dropped)
+    if former.mode != new.mode:
+        what = "hold for everyone" if new.mode == "enforce" else "hold only for pilot groups"
+        yield Effect("warning", f"Limits would {what}.")
+    if former.currency and former.currency != new.currency:
+        yield Effect("warning", f"Budgets would no longer count costs in {former.currency}.")
+
+
+def _templates(gate: Gate, trial: Gate, runs: list[Run]) -> Iterator[Effect]:
+    former, new = gate.catalog, trial.catalog
+    running = Counter(run.stamp.template for run in runs)
+    wishes = [r.wish for r in gate.requests.pending.values()] + [g.wish for g in gate.grants.all()]
+    promised = Counter(wish.template for wish in wishes if wish.kind == "template")
+    if added := [name for name in new.templates if name not in former.templates]:
+        yield Effect("info", f"{_named(added)} would be added.")
+    for name, template in former.templates.items():
+        after = new.templates.get(name)
+        if after and (after, new.pool_of(after)) == (template, former.pool_of(template)):
+            continue
+        message = f"`{name}` would {'change' if after else 'go'}."
+        if running[name]:
+            message += f" {_servers(running[name])} would keep the present size."
+        stranded = 0 if after else promised[name]
+        if stranded:
+            them = _count(stranded, "request or grant", "requests or grants")
+            message += f" {them} for it would be of no use."
+        yield Effect("warning" if stranded else "info", message)
+
+
+def _listing(message: str, details: list[str]) -> Effect:
+    more = len(details) - _DETAILS_SHOWN
+    return Effect("warning", message, details[:_DETAILS_SHOWN] + [f"and {more} more"] * (more > 0))
+
+
+def _named(names: list[str]) -> str:
+    return some_of([f"`{name}`" for name in names])
+
+
+def _servers(number: int) -> str:
+    return _count(number, "running server", "running servers")
+
+
+def _count(number: int, one: str, several: str) -> str:
+    return f"{number} {one if number == 1 else several}"

@@ -1,0 +1,174 @@
+"""Keeps a good catalog in force: from the file as it changes, or else the last good one."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from hubslice_config import Catalog, CatalogError, Checked, check_catalog
+
+from ..gate import Gate
+from ..store.audit import HUBSLICE
+from ..store.catalogs import History, Version
+from ..upkeep.messenger import Messenger
+from .changes import changed_entries, doubt_about, dropped_limits, some_of
+from .sources import CatalogFile, Reading, Source
+
+TOPIC = "catalog"
+_POLL_SECONDS = 0.5
+_QUIET_SECONDS = 1
+_QUIET_SECONDS_TO_DROP_A_LIMIT = 5
+_ERRORS_TOLD = 3
+
+
+class Edition(NamedTuple):
+    text: str
+    catalog: Catalog
+
+
+class NotSaved(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _Sighting(NamedTuple):
+    reading: Reading
+    since: float
+    checked: Checked | None = None
+
+
+async def first_edition(file: CatalogFile, history: History, now: int) -> Edition:
+    """What a hub starts with. Raises CatalogError if it has never had a good one."""
+    reading, stored = await asyncio.to_thread(file.read), await history.text_of()
+    checked = await asyncio.to_thread(reading.check)
+    new, last = checked.catalog, None
+    if new and stored == reading.text:
+        return Edition(reading.text, new)
+    if stored is not None:
+        last = (await asyncio.to_thread(check_catalog, stored.encode())).catalog
+        if last and (new is None or doubt_about(last, new)):
+            return Edition(stored, last)
+    if new is None:
+        raise CatalogError(file.name, list(map(str, checked.errors)))
+    await history.add(Version(now, HUBSLICE, _summary(last, new), reading.text))
+    return Edition(reading.text, new)
+
+
+class Keeper:
+    def __init__(
+        self,
+        source: Source,
+        history: History,
+        in_force: Edition,
+        gate: Gate,
+        messenger: Messenger,
+        use: Callable[[Catalog], None],
+        timer: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.source, self.history, self.in_force = source, history, in_force
+        self._gate, self._messenger, self._use, self._timer = gate, messenger, use, timer
+        self._turn = asyncio.Lock()
+        self._seen: _Sighting | None = None
+        self._unrecorded: list[Version] = []  # taken while the database was away
+
+    async def rest(self) -> None:
+        await asyncio.sleep(_POLL_SECONDS)
+
+    async def reconcile(self) -> None:
+        if isinstance(self.source, CatalogFile):
+            async with self._turn:
+                await self._follow()
+                await self._record()
+
+    async def save(self, text: str, digest: str, by: str, note: str, on_purpose: bool) -> None:
+        """`digest` is that of the file which the edit began from."""
+        async with self._turn:
+            edited = (await self._unchanged_since(digest)).holding(text)
+            checked = await asyncio.to_thread(edited.check)
+            if checked.catalog is None:
+                raise NotSaved(400, "\n".join(map(str, checked.errors)))
+            if (doubt := doubt_about(self.in_force.catalog, checked.catalog)) and not on_purpose:
+                raise NotSaved(400, f"Not saved, since {doubt}. If that is meant, say on_purpose.")
+            present = await self._unchanged_since(digest)  # checking may have taken a while
+            # A file that was held back can be confirmed even where it is read-only.
+            if edited.text != present.text or present.failure:
+                await asyncio.to_thread(self._write, edited)
+                present = edited
+            self._seen = _Sighting(present, self._timer(), checked)
+            self._take(Edition(edited.text, checked.catalog), by, note)
+            try:
+                await self._record()
+            except SQLAlchemyError as error:
+                self._gate.log.warning("HubSlice will add to the history later: %s", error)
+
+    async def _unchanged_since(self, digest: str) -> Reading:
+        reading = await asyncio.to_thread(self.source.read)
+        if reading.digest != digest:
+            raise NotSaved(409, "Someone else has changed the catalog since this edit began.")
+        return reading
+
+    def _write(self, edited: Reading) -> None:
+        if why := self.source.why_read_only():
+            raise NotSaved(405, why)
+        try:
+            self.source.write(edited.content)
+        except OSError as error:
+            raise NotSaved(507, f"Cannot write {self.source.name}: {error.strerror}.") from None
+
+    async def _follow(self) -> None:
+        """A file counts once it has stayed the same for a while, since its writer may go on."""
+        reading, now, seen = await asyncio.to_thread(self.source.read), self._timer(), self._seen
+        if seen is None or seen.reading != reading:
+            self._seen = _Sighting(reading, now)
+            return
+        if now - seen.since < _QUIET_SECONDS:
+            return
+        if seen.checked is None:
+            checked = await asyncio.to_thread(reading.check)
+            self._seen = seen._replace(checked=checked)
+            self._log_findings(checked)
+            return  # to see that it is still the same
+        former, new = self.in_force.catalog, seen.checked.catalog
+        if new is None:
+            errors = list(map(str, seen.checked.errors))
+            more = [f"{len(errors) - _ERRORS_TOLD} more"] if errors[_ERRORS_TOLD:] else []
+            self._hold(f"cannot be used: {'; '.join(errors[:_ERRORS_TOLD] + more)}")
+        elif reading.text == self.in_force.text:
+            self._messenger.alert(TOPIC, None)
+        elif doubt := doubt_about(former, new):
+            self._hold(f"looks cut short: {doubt}. If that is meant, confirm it in the editor")
+        elif now - seen.since >= _QUIET_SECONDS_TO_DROP_A_LIMIT or not dropped_limits(former, new):
+            self._take(Edition(reading.text, new), HUBSLICE, "")
+
+    def _hold(self, why: str) -> None:
+        self._messenger.alert(
+            TOPIC, f"The last good catalog stays in force, because {self.source.name} {why}"
+        )
+
+    def _take(self, edition: Edition, by: str, note: str) -> None:
+        self._messenger.alert(TOPIC, None)
+        if edition.text != self.in_force.text:
+            summary = _summary(self.in_force.catalog, edition.catalog)
+            summary = f"{note} ({summary})" if note else summary
+            self._use(edition.catalog)
+            self.in_force = edition
+            self._unrecorded.append(Version(self._gate.clock(), by, summary, edition.text))
+            self._gate.log.info("HubSlice has a new catalog: %s", summary)
+
+    async def _record(self) -> None:
+        while self._unrecorded:
+            await self.history.add(self._unrecorded[0])
+            del self._unrecorded[0]
+
+    def _log_findings(self, checked: Checked) -> None:
+        for finding in [*checked.errors, *checked.warnings]:
+            self._gate.log.warning("HubSlice: %s: %s", self.source.name, finding)
+
+
+def _summary(former: Catalog | None, new: Catalog) -> str:
+    if former is None:
+        return "as the hub found it"
+    return some_of(changed_entries(former, new)) or "comments or layout"

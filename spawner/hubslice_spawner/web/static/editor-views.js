@@ -1,0 +1,84 @@
+// Draws the hub's answers for the editor. All that was typed goes in as text.
+
+const ICONS = { error: "circle-xmark", warning: "triangle-exclamation", info: "circle-info" };
+const FINDINGS_SHOWN = 100;
+
+export function element(tag, className = "", ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function item(kind, ...content) {
+  const icon = element("i", `fa fa-${ICONS[kind]}`);
+  icon.setAttribute("role", "img");
+  icon.setAttribute("aria-label", kind);
+  return element("li", `hs-${kind}`, icon, element("div", "", ...content));
+}
+
+function button(className, label, onClick) {
+  return Object.assign(element("button", className, label), { onclick: onClick });
+}
+
+export function count(number, word, plural = `${word}s`) {
+  return `${number} ${number === 1 ? word : plural}`;
+}
+
+export function verdict({ errors, warnings }) {
+  const ofErrors = errors.length ? count(errors.length, "error") : "No errors";
+  return warnings.length ? `${ofErrors}, ${count(warnings.length, "warning")}` : ofErrors;
+}
+
+export function findings({ errors, warnings }, goTo) {
+  return Object.entries({ error: errors, warning: warnings }).flatMap(([kind, found]) =>
+    found.slice(0, FINDINGS_SHOWN).map(({ line, path, message }) => {
+      const place = [line && `Line ${line}`, path].filter(Boolean).join(": ");
+      const link = place && button("hs-place", place, () => goTo(line ?? 1));
+      return item(kind, link, element("div", "", message));
+    }),
+  );
+}
+
+export function effects(found) {
+  const none = { kind: "info", message: "No running server is affected.", details: [] };
+  return (found.length ? found : [none]).map(({ kind, message, details }) => {
+    const words = message.split("`").map((part, n) => (n % 2 ? element("code", "", part) : part));
+    return item(kind, ...words, ...details.map((detail) => element("div", "small", detail)));
+  });
+}
+
+export function diff(hunks) {
+  const row = ({ sign, number, text }) =>
+    element(
+      { "+": "ins", "-": "del" }[sign] ?? "div",
+      "",
+      element("span", "hs-number", String(number)),
+      `${sign} ${text}`,
+    );
+  const parts = hunks.map((lines) => element("div", "hs-hunk", ...lines.map(row)));
+  return parts.length ? parts : [element("p", "m-2", "No line differs.")];
+}
+
+/** The form is the hub's own HTML. Its script would follow the catalog in force. */
+export function picker(html) {
+  const template = Object.assign(element("template"), { innerHTML: html });
+  for (const part of template.content.querySelectorAll("script, link")) part.remove();
+  return html ? template.content : "Their server would start without a choice.";
+}
+
+export function history(versions, rollBack) {
+  return versions.map(({ id, at, actor, summary }, index) => {
+    const back = button("btn btn-sm btn-outline-contrast text-nowrap", "Load", () => rollBack(id));
+    back.setAttribute("aria-label", `Load version ${id}`);
+    return element(
+      "tr",
+      "",
+      element("td", "text-nowrap", index ? String(id) : `${id}, in force`),
+      element("td", "text-nowrap", at.slice(0, 16).replace("T", " ")),
+      element("td", "", actor || "The file"),
+      element("td", "", summary),
+      element("td", "", back),
+    );
+  });
+}
