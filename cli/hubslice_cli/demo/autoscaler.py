@@ -18,7 +18,7 @@ class Autoscaler:
 
     def __init__(self, api: KubeApi, max_nodes: int) -> None:
         self._api = api
-        self._max_nodes = max_nodes
+        self.max_nodes = max_nodes
         self._names = (f"{AUTOSCALED_POOL['pool']}-{number}" for number in count(1))
         self._last_used: dict[str, float] = {}  # by node
         self._next_node_at: float | None = None
@@ -37,7 +37,7 @@ class Autoscaler:
             if now >= self._next_node_at:
                 self._add_node(now)
         # A pod that does not fit an empty node would not fit one more either.
-        elif not empty and len(self._last_used) < self._max_nodes:
+        elif not empty and len(self._last_used) < self.max_nodes:
             waiting = next(filter(_waits_for_pool, pods), None)
             if waiting:
                 self._order_node(waiting, now)
@@ -45,7 +45,7 @@ class Autoscaler:
     def _order_node(self, pod: Object, now: float) -> None:
         self._next_node_at = now + BOOT_SECONDS
         size = len(self._last_used)
-        change = f"{AUTOSCALED_POOL['pool']} {size}->{size + 1} (max: {self._max_nodes})"
+        change = f"{AUTOSCALED_POOL['pool']} {size}->{size + 1} (max: {self.max_nodes})"
         post_event(
             self._api,
             pod,

@@ -11,7 +11,8 @@ import httpx
 
 from hubslice_cli.demo.autoscaler import Autoscaler
 from hubslice_cli.demo.directory import claimed
-from hubslice_cli.demo.pools import AUTOSCALED_POOL, fixed_nodes
+from hubslice_cli.demo.editable import EditableCatalog
+from hubslice_cli.demo.pools import fixed_nodes
 from hubslice_cli.demo.tenants import add_tenants
 from hubslice_cli.local import rbac
 from hubslice_cli.local.agent import NodeAgent
@@ -22,9 +23,7 @@ from hubslice_cli.local.nodes import add_node
 from hubslice_cli.local.ports import free_port, require_free
 from hubslice_cli.local.private_files import write_private
 from hubslice_cli.local.programs import ensure_programs
-from hubslice_config import Catalog, load_catalog
 
-CATALOG = Path(__file__).with_name("catalog.yaml")
 NAMESPACE = "default"
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -50,6 +49,7 @@ HubSlice is ready at {url}
 
 The GPUs are simulated. Notebooks run on this machine, as you, with no limits enforced.
 Notebooks, grants and logs are kept in {directory}
+The hub follows edits to {catalog}
 To look at the cluster: {kubectl}
 
 Press Ctrl-C to stop."""
@@ -59,13 +59,13 @@ def run_demo(directory: Path, port: int, catalog: Path | None) -> None:
     """Returns after a signal to stop, with every process ended."""
     _interrupt_on_signals()
     with suppress(KeyboardInterrupt), claimed(directory):
-        _run(directory.absolute(), port, (catalog or CATALOG).absolute())
+        _run(directory.absolute(), port, catalog)
 
 
-def _run(directory: Path, port: int, catalog: Path) -> None:
+def _run(directory: Path, port: int, given: Path | None) -> None:
     ready_file = directory / "demo.json"
     ready_file.unlink(missing_ok=True)  # a killed run leaves it behind
-    max_nodes = _max_autoscaled_nodes(load_catalog(catalog))
+    catalog = EditableCatalog(directory, given)
     require_free(port)
     ensure_programs()
 
@@ -77,17 +77,18 @@ def _run(directory: Path, port: int, catalog: Path) -> None:
         add_tenants(plane)
         agent = stack.enter_context(NodeAgent(plane, directory))
         _say("Starting JupyterHub ...")
-        hub = stack.enter_context(_hub(plane, directory, port, catalog))
+        hub = stack.enter_context(_hub(plane, directory, port, catalog.path))
 
         stack.callback(_say, "\nStopping ...")
         stack.callback(ready_file.unlink, missing_ok=True)
-        _announce(ready_file, plane, hub)
+        _announce(ready_file, plane, hub, catalog.path)
 
-        autoscaler = Autoscaler(plane.api, max_nodes)
+        autoscaler = Autoscaler(plane.api, max_nodes=0)
         while True:
             plane.check()
             agent.check()
             hub.check()
+            autoscaler.max_nodes = catalog.max_autoscaled_nodes()
             # People may delete things by hand, and `check` reports an API server that is gone.
             with suppress(KubeApiError, httpx.TransportError):
                 autoscaler.step(time.monotonic())
@@ -105,13 +106,7 @@ def _hub(plane: ControlPlane, directory: Path, port: int, catalog: Path) -> Loca
     return LocalHub(directory, kubeconfig=kubeconfig, config=config, namespace=NAMESPACE, port=port)
 
 
-def _max_autoscaled_nodes(catalog: Catalog) -> int:
-    """The pool grows only as far as the catalog promises."""
-    pools = [pool for pool in catalog.pools.values() if pool.labels == AUTOSCALED_POOL]
-    return max((pool.autoscale.max_nodes for pool in pools if pool.autoscale), default=0)
-
-
-def _announce(ready_file: Path, plane: ControlPlane, hub: LocalHub) -> None:
+def _announce(ready_file: Path, plane: ControlPlane, hub: LocalHub, catalog: Path) -> None:
     access = {
         "url": hub.url,
         "kubeconfig": str(plane.kubeconfig),
@@ -125,6 +120,7 @@ def _announce(ready_file: Path, plane: ControlPlane, hub: LocalHub) -> None:
             admin=ADMIN,
             password=hub.password,
             directory=ready_file.parent,
+            catalog=catalog,
             kubectl=shlex.join([*kubectl, "get", "pods", "-A"]),
         )
     )
