@@ -1,10 +1,10 @@
 # For free counts. The hub can then read every pod's spec, with any secret written into its `env`.
 #
-# The binding names the hub's namespace. For another one, replace the word wherever it stands.
+# For a hub in another namespace: sed s/jupyterhub/NAMESPACE/ THIS-FILE | kubectl apply -f -
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: hubslice-cluster-view
+  name: hubslice-cluster-view-jupyterhub
 rules:
   - apiGroups: [""]
     resources: [nodes, pods]
@@ -20,6 +20,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: hubslice-cluster-view-jupyterhub
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hubslice-cluster-view}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hubslice-cluster-view-jupyterhub}
 subjects:
   - {kind: ServiceAccount, name: hub, namespace: jupyterhub}

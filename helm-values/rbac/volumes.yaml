@@ -1,10 +1,10 @@
 # To check, before a restart, that the new pool can reach the home volume.
 #
-# The binding names the hub's namespace. For another one, replace the word wherever it stands.
+# For a hub in another namespace: sed s/jupyterhub/NAMESPACE/ THIS-FILE | kubectl apply -f -
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: hubslice-volumes
+  name: hubslice-volumes-jupyterhub
 rules:
   - apiGroups: [""]
     resources: [persistentvolumes]
@@ -14,6 +14,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: hubslice-volumes-jupyterhub
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hubslice-volumes}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hubslice-volumes-jupyterhub}
 subjects:
   - {kind: ServiceAccount, name: hub, namespace: jupyterhub}
