@@ -4,35 +4,39 @@
 # The templates' sizes are those of Dell's validated design for cnvrg.io. The node sizes below are
 # not Dell's: HubSlice derives them, as the templates that a node hosts plus room for the system and
 # DaemonSets. The hub's own pods need room too.
+#
+# Each GPU node offers one nvidia.com/gpu: a MIG slice, or the vGPU that it backs. The pods are the
+# same for both. Dell gives gpu-train-large and gpu-infer-medium less memory than their GPU has,
+# which is tight for a vGPU: if you can, give them and their nodes more.
 
 pools:
   # 10 nodes of 36 cores and 72 GiB. Each hosts at least 2 workspaces.
   cpu:
     labels: {pool: cpu}
-  # 10 nodes of 20 cores and 72 GiB. Each has one vGPU, and hosts one workspace.
+  # 10 nodes of 20 cores and 72 GiB. Each hosts one workspace. As a vGPU: grid_a100d-3-40c.
   gpu-train-medium:
     labels: {pool: gpu-train-medium}
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
-    gpu: {model: A100-80GB, mig: vgpu, profile: grid_a100d-3-40c}
-  # 10 nodes of 36 cores and 72 GiB. Each has one vGPU, and hosts one workspace.
+    gpu: {model: A100-80GB, mig: single, profile: 3g.40gb}
+  # 10 nodes of 36 cores and 72 GiB. Each hosts one workspace. As a vGPU: grid_a100d-7-80c.
   gpu-train-large:
     labels: {pool: gpu-train-large}
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
-    gpu: {model: A100-80GB, mig: vgpu, profile: grid_a100d-7-80c}
-  # 10 nodes of 12 cores and 24 GiB. Each has one vGPU, and hosts one workspace.
+    gpu: {model: A100-80GB, mig: single, profile: 7g.80gb}
+  # 10 nodes of 12 cores and 24 GiB. Each hosts one workspace. As a vGPU: grid_a100d-1-10c.
   gpu-infer-small:
     labels: {pool: gpu-infer-small}
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
-    gpu: {model: A100-80GB, mig: vgpu, profile: grid_a100d-1-10c}
-  # 10 nodes of 12 cores and 24 GiB. Each has one vGPU, and hosts one workspace.
+    gpu: {model: A100-80GB, mig: single, profile: 1g.10gb}
+  # 10 nodes of 12 cores and 24 GiB. Each hosts one workspace. As a vGPU: grid_a100d-2-20c.
   gpu-infer-medium:
     labels: {pool: gpu-infer-medium}
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
-    gpu: {model: A100-80GB, mig: vgpu, profile: grid_a100d-2-20c}
+    gpu: {model: A100-80GB, mig: single, profile: 2g.20gb}
 
 templates:
   default:
