@@ -103,6 +103,7 @@ class FakeHub:
         self.requests = []
         self.run = run_of("train")
         self.notices = []
+        self.in_line = False
         self.gpu_metrics = None
         self.posted = []
         self.previewed = []
@@ -129,7 +130,7 @@ class FakeHub:
             case "GET", "templates":
                 return 200, {"templates": self.templates}
             case "GET", "status":
-                return 200, {"run": self.run, "notices": self.notices}
+                return 200, {"run": self.run, "notices": self.notices, "in_line": self.in_line}
             case "POST", "extend":
                 self.posted.append(body)
                 stop = self.run["stop"]

@@ -6,10 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import axe_violations
+from tests.hubs import SCREENSHOTS
 from tests.server_ext.cgroup_files import V2, v2, write
 from tests.server_ext.fake_hub import GIB, in_minutes, notice, stop_in
 from tests.server_ext.lab import MARKUP, SHOW_WIDGET, open_notebook, run_cell, set_theme, toast
-from tests.server_ext.servers import answer, hub_server
+from tests.server_ext.servers import answer, eventually, hub_server
 
 pytestmark = pytest.mark.browser
 
@@ -20,7 +21,12 @@ from hubslice.measure import cgroup, host
 host.find_cgroup = lambda: cgroup.find_cgroup(Path.home() / "proc")
 c.HubSliceExtension.measure = "cgroup"
 c.HubSliceExtension.advice_after = 0
+c.HubSliceExtension.work_cores = c.HubSliceExtension.work_gpu_percent = 1000
 """
+IDLE_WARNING = (
+    "Your server will stop in 15 minutes, at 11:00 UTC, because its GPU has been idle for over "
+    '1 hour. Use it, or press "Keep it" in Lab or on the hub.'
+)
 # What Linux does at the limit: it counts the kill, and sends the signal.
 BE_KILLED = """
 import os, pathlib
@@ -45,6 +51,8 @@ def test_a_run_from_advice_to_its_end(chromium, server, fake_hub):
     check_the_status_bar_opens_the_panel(page)
     check_watching_is_not_activity(page, server)
     check_a_warning_of_the_stop_and_an_extension(page, fake_hub)
+    check_keeping_an_idle_server_is_not_input_but_typing_is(page, fake_hub)
+    check_an_offer_leads_to_the_hub(page, server, fake_hub)
     check_a_warning_before_memory_runs_out(page, server)
     check_a_kill_is_told_plainly(page, name, server)
     check_accessible_in_both_themes_and_250_pixels(page)
@@ -98,6 +106,54 @@ def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
     expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
     assert fake_hub.posted == [{"hours": 1, "server": ""}]
     expect(warning).to_have_count(0)
+
+
+def check_keeping_an_idle_server_is_not_input_but_typing_is(page, fake_hub):
+    inputs, former_stop = [], fake_hub.run["stop"]
+    fake_hub.posted, fake_hub.in_line = [], True  # In line, the status is polled briskly.
+    page.on("request", lambda it: it.url.endswith("/hubslice/input") and inputs.append(it))
+    warning = toast(page, "its GPU has been idle")
+    places = [warning, page.locator(PANEL), page.locator(".hubslice-widget")]
+    for number, place in enumerate(places, 2):
+        fake_hub.run |= {"stop": stop_in(15, "Its GPU has been idle."), "keeps_left": 5 - number}
+        fake_hub.notices = [notice(number, "warning", IDLE_WARNING)]
+        expect(warning.get_by_role("button", name="Keep it")).to_be_visible(timeout=20_000)
+        if place is warning:
+            page.screenshot(path=SCREENSHOTS / "idle-warning.png", animations="disabled")
+            assert axe_violations(page, PANEL) == []
+        place.get_by_role("button", name="Keep it").first.click(timeout=20_000)
+        expect(warning).to_have_count(0, timeout=20_000)
+        expect(page.locator(SUMMARY)).not_to_contain_text("Stops")
+    assert (fake_hub.posted, inputs) == ([{"server": ""}] * 3, [])
+
+    def type_a_key():
+        page.locator(".jp-Cell .cm-content").last.press("End")
+        return inputs
+
+    assert eventually(type_a_key, 20)[0].response().status == 200
+    fake_hub.run["stop"] = former_stop
+
+
+def check_an_offer_leads_to_the_hub(page, server, fake_hub):
+    held = "A GPU slice is held for you until 11:10 UTC."
+    fake_hub.notices = [notice(5, "offer", held) | {"url": "/hub/spawn"}]
+    button = toast(page, held).get_by_role("button", name="Open the offer")
+    link = page.locator(PANEL).get_by_role("link", name="Open the offer")
+    expect(link).to_have_attribute("href", "/hub/spawn", timeout=20_000)
+    expect(button).to_be_visible()
+    page.screenshot(path=SCREENSHOTS / "offer-in-lab.png", animations="disabled")
+    assert axe_violations(page, PANEL) == []
+    page.context.route("**/hub/spawn", lambda route: route.fulfill(body="The picker"))
+    with page.context.expect_page() as opened:
+        button.click()
+    opened.value.wait_for_url(str(server.base_url.join("/hub/spawn")))
+    opened.value.close()
+
+    fake_hub.notices = [notice(6, "offer", "Another is held.") | {"url": "/hub/spawn"}]
+    expect(toast(page, "Another is held.")).to_be_visible(timeout=20_000)
+    fake_hub.notices, fake_hub.in_line = [], False
+    expect(toast(page, "Another is held.")).to_have_count(0, timeout=20_000)
+    expect(link).to_have_count(0)
 
 
 def check_a_warning_before_memory_runs_out(page, server):

@@ -17,7 +17,8 @@ _FRESH_SECONDS = 10 * 60
 _MEMORY_SECONDS = 30 * 60
 """How far back a report may reach, and so how long a silent run is remembered."""
 _BRISK_SECONDS, _SLOWEST_SECONDS = 60, 240
-_REPORTS_A_SECOND = 10
+REPORTS_A_SECOND = 10
+"""What all servers together are paced to."""
 
 
 class Reading(NamedTuple):
@@ -64,7 +65,7 @@ class UsageBook:
 
     def pace(self, run: Run) -> int:
         """Seconds until its next report. The more servers there are, the less often each sends."""
-        shared_out = min(len(self._pages) // _REPORTS_A_SECOND, _SLOWEST_SECONDS)
+        shared_out = min(len(self._pages) // REPORTS_A_SECOND, _SLOWEST_SECONDS)
         return _BRISK_SECONDS if run.stamp.idle else max(shared_out, _BRISK_SECONDS)
 
     def record(self, run: Run, spans: Sequence[Span], now: int, simulated: bool = False) -> None:

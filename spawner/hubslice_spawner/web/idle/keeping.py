@@ -35,7 +35,8 @@ async def _keep(handler: BaseHandler, spawner: Any) -> None:
         if not left:
             raise web.HTTPError(403, "This run cannot be kept idle any longer. Use it to keep it.")
         kept = replace(run, kept_at=now, times_kept=run.times_kept + 1)
-        return Change(kept, step=Step(now, actor, "kept", owner, "An idle server"))
+        step = Step(now, actor, "kept", owner, "An idle server", team=run.stamp.team)
+        return Change(kept, step=step)
 
     run = run_of(gate, spawner)
     await gate.ledger.edit({run.stamp.run if run else "": keep})
