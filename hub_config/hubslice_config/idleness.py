@@ -18,8 +18,7 @@ class IdleReclaim(Section):
     """Warns of an idle GPU, and then releases it by stopping the server."""
 
     after_minutes: Annotated[float, Field(gt=0, le=43_200)] = 60
-    """How long the server must be idle before its owner is warned. A bare number in place of the
-    section sets this."""
+    """How long the server must be idle before its owner is warned."""
     grace_minutes: Annotated[float, Field(ge=5, le=30)] = 15
     """From the warning to the stop, 5 to 30."""
     max_keeps: Annotated[int, Field(ge=0, le=1000)] = 3

@@ -87,7 +87,7 @@ def test_budgets_and_named_limits(resource, used, limit, per, text):
 
 
 def test_of_the_hubs_notices_stale_warnings_are_dropped_and_old_news_is_not_pinned():
-    run = run_of("small", started=in_minutes(-10), last_oom=in_minutes(-1))
+    run = run_of("small", started=in_minutes(-10), last_oom=in_minutes(-1), stop=stop_in(4))
     sent = [
         notice(4, "warning", "Stops in 5 minutes.", 1),
         notice(3, "warning", "Of the former run.", 11),
@@ -101,6 +101,11 @@ def test_of_the_hubs_notices_stale_warnings_are_dropped_and_old_news_is_not_pinn
         ("error", "Ran out of memory.", True),
         ("info", "Last week's.", False),
     ]
+
+
+def test_the_warning_of_a_stop_that_is_off_is_dropped():
+    body = {"run": run_of("small"), "notices": [notice(1, "warning", "Stops in 5 minutes.")]}
+    assert describe_status(Answer("connected", body, 0), None, ANN)["notices"] == []
 
 
 def test_any_scope_and_resource_is_drawn():

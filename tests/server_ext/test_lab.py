@@ -25,7 +25,7 @@ c.HubSliceExtension.work_cores = c.HubSliceExtension.work_gpu_percent = 1000
 """
 IDLE_WARNING = (
     "Your server will stop in 15 minutes, at 11:00 UTC, because its GPU has been idle for over "
-    '1 hour. Use it, or press "Keep it" in Lab or on the hub.'
+    '1 hour. Use it, or press "Keep it".'
 )
 # What Linux does at the limit: it counts the kill, and sends the signal.
 BE_KILLED = """

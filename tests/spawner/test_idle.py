@@ -68,7 +68,7 @@ async def test_an_idle_gpu_is_warned_about_and_then_released(hub):
     assert (warned_after(hub), stopped_after(hub)) == ([20, 30], 35)
     assert hub.sent[0][1] == (
         "Your server will stop in 15 minutes, at 09:35 UTC, because its GPU has been idle for over "
-        '20 minutes. Use it, or press "Keep it" in Lab or on the hub.'
+        '20 minutes. Use it, or press "Keep it".'
     )
     hub.delete("ann")
     await hub.tick()

@@ -110,8 +110,9 @@ def _still_holds(notice: Json, run: Json | None) -> bool:
     if notice["kind"] != "warning":
         return True
     at = datetime.fromisoformat(notice["at"])
-    of_former_run = run is not None and at < datetime.fromisoformat(run["started"])
-    return not of_former_run and datetime.now(UTC) - at < WARNING_LASTS
+    # The hub takes some seconds to withdraw the warning of a stop that is off.
+    overtaken = run and (not run["stop"] or at < datetime.fromisoformat(run["started"]))
+    return not overtaken and datetime.now(UTC) - at < WARNING_LASTS
 
 
 def _about_memory(topic: str, at: datetime, level: Level, message: str, *, pinned: bool) -> Notice:

@@ -104,5 +104,5 @@ def idle_stop(
         at = max(at, now + _AWAIT_REPORT_SECONDS)
     advice = "Use it to keep it, or save your work"
     if times_kept < terms.max_keeps:
-        advice = 'Use it, or press "Keep it" in Lab or on the hub'
+        advice = 'Use it, or press "Keep it"'
     return Stop(at, IDLE, reason, advice=advice)

@@ -33,8 +33,10 @@ def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
 
 async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
     catalog, person = gate.catalog, Person.of(spawner.user)
-    notice = gate.journal.notices_of(person.account).get(spawner.name)
-    notices = [notice] if notice else []
+    own = gate.journal.notices_of(person.account)
+    # News of the line reaches whichever server its reader works on meanwhile.
+    notices = [own[name] for name in ("/line", spawner.name) if name in own]
+    offer = {"url": f"{spawner.hub.base_url}hubslice/line"}
     model = None
     if run := run_of(gate, spawner):
         server, gpu = gate.view.servers[run.pod_key], gpu_of(gate, run)
@@ -59,6 +61,7 @@ async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
         "run": model,
         "notices": [
             {"id": n.at, "at": iso(n.at, catalog), "kind": n.kind, "message": n.message}
+            | (offer if n.kind == "offer" else {})
             for n in notices
         ],
     }
