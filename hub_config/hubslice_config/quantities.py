@@ -8,7 +8,8 @@ from functools import lru_cache
 MIB = 2**20
 GIB = 2**30
 
-_NUMBER = r"([0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"
+_EXPONENTIAL = r"[0-9](?:\.[0-9]{1,20})?[eE][-+]?[01]?[0-9]"  # as JSON writers and Helm leave some
+_NUMBER = rf"({_EXPONENTIAL}|[0-9]{{1,20}}(?:\.[0-9]{{0,20}})?|\.[0-9]{{1,20}})"
 _CORES = re.compile(rf"{_NUMBER}\s*(m|(?i:cores?|v?cpus?))?")
 _BYTES = re.compile(rf"{_NUMBER}\s*(?:([kmgtp])i?)?b?", re.IGNORECASE)
 _CARDS = re.compile(rf"{_NUMBER}(?:\s*/\s*([1-9][0-9]{{0,3}}))?")

@@ -12,6 +12,7 @@ from hubslice_cli.local import rbac
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_cli.main import app
+from tests.cli.support import eventually
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 
@@ -118,6 +119,15 @@ def test_optional_rights_are_warned_of_and_the_namespaces_limits_hold(check):
     assert errors == ["line 1: templates.t: the cluster allows at most 2 cores for each container"]
     assert files == ["cluster-view.yaml", "volumes.yaml", "namespace-limits.yaml", "resize.yaml"]
     assert "strict/plain lacks [patch] on pods/resize, so a running server" in warnings[-1]
+
+
+def test_a_template_past_the_namespaces_whole_quota(check, plane):
+    quotas = "/api/v1/namespaces/jhub/resourcequotas"
+    hard = {"hard": {"requests.nvidia.com/gpu": "1"}}
+    plane.api.post(quotas, {"metadata": {"name": "gpus"}, "spec": hard})
+    eventually(lambda: plane.api.get(f"{quotas}/gpus")["status"].get("hard"))
+    (error,) = check("templates: {one: {gpu: 1}, two: {gpu: 2}}")[0]
+    assert "templates.two: the hub's whole share of the cluster is 1 nvidia.com/gpu" in error
 
 
 def test_rights_that_the_hub_needs_are_errors(check):

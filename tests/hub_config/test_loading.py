@@ -67,6 +67,11 @@ def test_json_with_tabs_and_an_escaped_emoji(load):
     assert load(json.dumps(data, indent="\t")) == load_catalog(data)
 
 
+def test_numbers_as_programs_write_them(load):
+    catalog = load("currency: EUR\nrates: {memory: 5e-05}\ntemplates: {a: {shm: 8.589934592e+09}}")
+    assert (catalog.rates.memory * 20_000, catalog.templates["a"].shm) == (1, 8 * GIB)
+
+
 def test_a_model_in_lower_case_has_its_mig_sizes(load):
     assert "A100-80GB has no MIG" in problems(load, SOUND.lower().replace("1g.10gb", "1g.5gb"))[0]
 
