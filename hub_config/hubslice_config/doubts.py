@@ -9,6 +9,7 @@ from .findings import Problem
 from .gpu_requests import GpuRequest, gpu_request
 from .quantities import GIB, format_bytes, format_cores
 from .spawner_settings import FORMER_SETTINGS, SETTINGS
+from .validation import Gaps
 
 _MISSPELT = 0.75  # among so many names, a looser match finds something for any word
 
@@ -28,30 +29,44 @@ def unknown_settings(
                 yield (path, f"KubeSpawner has no setting {key!r}{hint}"), bool(guess)
 
 
-def small_for_vgpu(catalog: Catalog) -> Iterator[Problem]:
-    """A vGPU's memory is filled through the host's, and each compute slice is fed by a core."""
+def gpu_doubts(catalog: Catalog, gaps: Gaps) -> Iterator[Problem]:
     for name, template in catalog.templates.items():
-        if not (gpu := _vgpu_of(catalog, template)):
+        if gaps.touch("templates", name, "gpu"):
             continue
-        memory, needed = _usable(template.memory), gpu.count * (gpu.memory_gb or 0)
-        if memory and memory <= needed * GIB:
-            advice = f"{format_bytes(memory)} is no more than the {needed} GB of its vGPU"
-            yield ("templates", name, "memory"), f"{advice}; give it over {needed}Gi"
-        cores = _usable(template.cpu)
-        slices = gpu.count * int(gpu.profile.partition("g")[0]) if gpu.profile else 0
-        if cores and cores < slices:
-            advice = f"{format_cores(cores)} is less than one for each compute slice of its vGPU"
-            yield ("templates", name, "cpu"), f"{advice}; give it at least {slices}"
+        pool = catalog.pools.get(template.pool or "")
+        try:
+            gpu = gpu_request(template, pool)
+        except ValueError:  # an error already
+            continue
+        doubts = list(_idle_in_vain(template, gpu))
+        if gpu and pool and pool.gpu and pool.gpu.mig == "vgpu":
+            doubts += _small_for_vgpu(template, gpu)
+        yield from ((("templates", name, key), doubt) for key, doubt in doubts)
 
 
-def _vgpu_of(catalog: Catalog, template: Template) -> GpuRequest | None:
-    pool = catalog.pools.get(template.pool or "")
-    if not (pool and pool.gpu and pool.gpu.mig == "vgpu"):
-        return None
-    try:
-        return gpu_request(template, pool)
-    except ValueError:  # an error already
-        return None
+def _small_for_vgpu(template: Template, gpu: GpuRequest) -> Iterator[tuple[str, str]]:
+    """A vGPU's memory is filled through the host's, and each compute slice is fed by a core."""
+    memory, needed = _usable(template.memory), gpu.count * (gpu.memory_gb or 0)
+    if memory and memory <= needed * GIB:
+        advice = f"{format_bytes(memory)} is no more than the {needed} GB of its vGPU"
+        yield "memory", f"{advice}; give it over {needed}Gi"
+    cores = _usable(template.cpu)
+    slices = gpu.count * int(gpu.profile.partition("g")[0]) if gpu.profile else 0
+    if cores and cores < slices:
+        advice = f"{format_cores(cores)} is less than one for each compute slice of its vGPU"
+        yield "cpu", f"{advice}; give it at least {slices}"
+
+
+def _idle_in_vain(template: Template, gpu: GpuRequest | None) -> Iterator[tuple[str, str]]:
+    """A GPU figure that is missing never counts as idle."""
+    if template.idle is None:
+        return
+    if gpu is None:
+        yield "idle", "has no effect: this template has no gpu"
+    elif gpu.shared:
+        yield "idle", "has no effect on a time-shared card, whose figures include others' work"
+    elif not gpu.resource.startswith("nvidia.com/"):
+        yield "idle", "has no effect: only NVIDIA GPUs are measured"
 
 
 def _usable(size: Size[Any] | None) -> Any:

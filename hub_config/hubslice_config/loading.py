@@ -10,7 +10,7 @@ from typing import Any
 
 from .catalog import Catalog
 from .conflicts import conflicts
-from .doubts import small_for_vgpu, unknown_settings
+from .doubts import gpu_doubts, unknown_settings
 from .findings import Finding, KeyPath, Problem, Unreadable, dotted
 from .validation import in_order, locate, validate
 from .values_files import catalogs_in, chart_values
@@ -103,14 +103,14 @@ def _check(data: Any, place: Locate, own_settings: OwnSettings = None) -> Checke
             (path, quote_as_typed(message, as_written(path, data)[1]))
             for path, message in conflicts(catalog, gaps)
         ]
-        warnings += small_for_vgpu(catalog)
+        warnings += gpu_doubts(catalog, gaps)
         for problem, misspelt in unknown_settings(catalog, own_settings or ()):
             (errors if misspelt and own_settings is not None else warnings).append(problem)
     return Checked(None if errors else catalog, place(errors), place(warnings), place)
 
 
 def _check_within(text: YamlText, at: KeyPath, data: Any, own_settings: OwnSettings) -> Checked:
-    if not isinstance(data, str):
+    if at[-1] != "stringData" or not isinstance(data, str):
         return _check(data, partial(locate, text=text, at=at), own_settings)
     block_line = text.block_line(at)
 

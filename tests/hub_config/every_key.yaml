@@ -44,7 +44,8 @@ templates:
     max_hours: 8
     extend_to_hours: 24
     before_stop: {command: [sh, save.sh], grace: 60}
-  seventh: {pool: single, gpu: 1, before_stop: save.sh, groups: course}
+    idle: {after_minutes: 30}
+  seventh: {pool: single, gpu: 1, before_stop: save.sh, groups: course, idle: 45}
   shared: {pool: t4, gpu: 1}
 quotas:
   default: {cpu: 8, memory: 32Gi, gpus: 3/7, servers: 2, gpu_hours: 20, per: week, when_spent: stop}

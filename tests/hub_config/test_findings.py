@@ -174,3 +174,19 @@ def test_a_template_that_is_small_for_its_vgpu_is_warned_of(gpu, template, expec
     checked = check_catalog(text.encode())
     assert checked.catalog
     assert [warning.message.partition("give it ")[2] for warning in checked.warnings] == expected
+
+
+@pytest.mark.parametrize(
+    ("pool", "gpu", "expected"),
+    [
+        ("{}", "1", []),
+        ("{}", "-1", []),
+        ("{}", "0", ["has no effect: this template has no gpu"]),
+        ("{replicas: 4}", "1", ["has no effect on a time-shared card"]),
+        ("{resource: amd.com/gpu}", "1", ["has no effect: only NVIDIA GPUs are measured"]),
+    ],
+)
+def test_idle_reclaim_that_could_never_act_is_warned_of(pool, gpu, expected):
+    text = f"pools: {{p: {{gpu: {pool}}}}}\ntemplates: {{t: {{pool: p, gpu: {gpu}, idle: 30}}}}"
+    warnings = check_catalog(text.encode()).warnings
+    assert [warning.message.partition(",")[0] for warning in warnings] == expected

@@ -61,7 +61,7 @@ def test_it_is_a_schema_in_which_every_key_is_described():
         *CATALOGS,
         *(pytest.param(path.read_text(), id=path.parent.name) for path in FILES),
         "",
-        "pools:\ntemplates: {a: , b: {cpu: , gpu: '2', default: 'true'}}",
+        "pools:\ntemplates: {a: , b: {cpu: , gpu: '2', default: 'true', idle: true}}",
         "pools: {1: {labels: {a: true, b: 1.10}, gpu: {model: a100-80gb, mig: MIXED}}}",
         "currency: ' EUR '\nquotas: {users: {007: {memory: 8gb, cpu: 4 cores, gpus: 0.5}}}",
         "templates: {a: {kubespawner_override: {uid: 1, anything: [1]}, hours: [06:00-08:00]}}",
