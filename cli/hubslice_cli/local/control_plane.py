@@ -24,7 +24,9 @@ _ETCD_PEERS = "unix://etcd-peers:0"
 
 # The node lifecycle controller is left out: it would evict pods from nodes that send no heartbeat.
 _CONTROLLERS = (
+    "disruption",
     "garbagecollector",
+    "job",
     "namespace",
     "persistentvolume-binder",
     "pv-protection",

@@ -66,7 +66,7 @@ class PodWatch:
             if not deleting and pod["status"]["phase"] in ("Pending", "Running"):
                 worker.start()
         if deleting:
-            worker.delete(grace=metadata.get("deletionGracePeriodSeconds", 0))
+            worker.delete(pod)
         else:
             worker.follow_resize(pod)
 

@@ -1,5 +1,6 @@
 """The life of one pod: pull, run, exit, deletion."""
 
+import signal
 import time
 from threading import Event, Lock, Thread, Timer
 
@@ -11,6 +12,7 @@ from hubslice_cli.local.process import Process
 
 _UNREACHABLE_REGISTRY = ".invalid/"
 _SECONDS_TO_BACK_OFF = 1
+_TERMINATED = 128 + signal.SIGTERM
 
 
 class PodWorker:
@@ -40,10 +42,12 @@ class PodWorker:
         if self._process:
             self._process.stop(grace)
 
-    def delete(self, grace: float) -> None:
+    def delete(self, pod: Object) -> None:
         """Stop in the background, and then let the API server drop the pod."""
         if not self._deleting:
             self._deleting = True
+            self._report.note_disruption(pod)
+            grace = pod["metadata"].get("deletionGracePeriodSeconds", 0)
             Thread(target=self._stop_and_remove, args=[grace], daemon=True).start()
 
     def _live(self) -> None:
@@ -125,4 +129,6 @@ class PodWorker:
             self._life.join()  # or a late "running" could follow the exit
         if self._process:
             self._report.exited(self._process.wait())
+        elif self._pod["metadata"].get("finalizers"):  # a Job counts a pod once it has ended
+            self._report.exited(_TERMINATED)
         self._report.removed()

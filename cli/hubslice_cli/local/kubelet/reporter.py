@@ -27,11 +27,17 @@ class Reporter:
         self._uid = pod["metadata"]["uid"]
         self._path = "/api/v1/namespaces/{namespace}/pods/{name}".format_map(pod["metadata"])
         self._accepted_at = self._started_at = timestamp()
+        self._disruption: list[Object] = []
 
     def node(self) -> Object:
         """The pod's node, or an empty dictionary if there is none by that name."""
         path = f"/api/v1/nodes/{self._pod['spec']['nodeName']}"
         return self._send(lambda: self._api.get(path)) or {}
+
+    def note_disruption(self, pod: Object) -> None:
+        """An eviction leaves a condition, which Jobs read once the pod has ended."""
+        conditions = pod["status"].get("conditions", [])
+        self._disruption = [each for each in conditions if each["type"] == "DisruptionTarget"]
 
     def waiting(self, reason: str, message: str = "") -> None:
         self._set_status("Pending", {"waiting": {"reason": reason, "message": message}})
@@ -111,6 +117,7 @@ class Reporter:
             "hostIP": LOOPBACK,
             "startTime": self._accepted_at,
             "conditions": bound
+            + self._disruption
             + [
                 {"type": name, "status": str(holds), "lastTransitionTime": timestamp()}
                 for name, holds in conditions.items()
