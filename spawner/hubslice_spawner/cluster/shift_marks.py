@@ -1,6 +1,7 @@
 """The labels and taints by which a node says whose turn it is."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ..policy.handover import Marks, Stage
 from .objects import Taint, Toleration
@@ -25,26 +26,38 @@ LABELS = (HUB, POOL, CLOSED, KEPT, STAGE)
 _STAGES = {stage.value: stage for stage in Stage}
 
 
+class Marking(NamedTuple):
+    labels: dict[str, str]
+    taints: frozenset[Taint]
+
+    @property
+    def installations(self) -> set[str]:
+        hubs = {taint.value for taint in self.taints}
+        return hubs | {self.labels[HUB]} if HUB in self.labels else hubs
+
+
+UNMARKED = Marking({}, frozenset())
+
+
 def marks_on(labels: dict[str, str]) -> Marks:
     return Marks(CLOSED in labels, KEPT in labels, _STAGES.get(labels.get(STAGE, ""), Stage.NONE))
 
 
-def marked_by(node: NodeFacts) -> set[str]:
-    """The installations whose marks it bears."""
-    hubs = {taint.value for taint in node.taints if taint.key in TAINTS}
-    return hubs | {node.labels[HUB]} if HUB in node.labels else hubs
+def own_part(node: NodeFacts) -> Marking:
+    """The labels and taints under our keys, whoever put them there."""
+    labels = {label: node.labels[label] for label in LABELS if label in node.labels}
+    return Marking(labels, frozenset(taint for taint in node.taints if taint.key in TAINTS))
 
 
-def labels_for(marks: Marks, installation: str, pool: str) -> dict[str, str]:
-    flags = {label: "true" for label, on in ((CLOSED, marks.closed), (KEPT, marks.kept)) if on}
-    return {HUB: installation, POOL: pool, **flags, **({STAGE: marks.stage} if marks.stage else {})}
-
-
-def taints_for(marks: Marks, installation: str, has_batch_pods: bool) -> frozenset[Taint]:
-    """A node that is closed and not lent to pods has both, and so takes nothing."""
+def marking(marks: Marks, installation: str, pool: str, has_batch_pods: bool) -> Marking:
+    """A node that is closed and not lent to pods has both taints, and so takes nothing."""
+    values = {CLOSED: marks.closed and "true", KEPT: marks.kept and "true", STAGE: marks.stage}
     bars_batch = marks.stage is not Stage.LENT if has_batch_pods else marks.closed
-    wanted = ((FOR_NOTEBOOKS, bars_batch), (FOR_BATCH, marks.closed))
-    return frozenset(Taint(key, installation) for key, on in wanted if on)
+    taints = {FOR_NOTEBOOKS: bars_batch, FOR_BATCH: marks.closed}
+    return Marking(
+        {HUB: installation, POOL: pool} | {key: str(it) for key, it in values.items() if it},
+        frozenset(Taint(key, installation) for key, on in taints.items() if on),
+    )
 
 
 def gets_past(tolerations: Iterable[Toleration], taint: str) -> bool:

@@ -19,7 +19,6 @@ EARLY_SECONDS = 120
 """Before opening: the nodes take notebooks again, so that the first start finds them ready."""
 CLEAR_SECONDS = 60
 """Before opening: batch work must be gone."""
-SHORTEST_GRACE = 30
 _SHORTEST_LOAN = 600
 _EXACT_UP_TO = 10
 
@@ -123,6 +122,9 @@ class Stage(StrEnum):
     """Batch pods may be left."""
 
 
+_AWAY = (Stage.LENDING, Stage.LENT, Stage.RECALLING)
+
+
 class Marks(NamedTuple):
     """A node's state."""
 
@@ -131,6 +133,11 @@ class Marks(NamedTuple):
     kept: bool = False
     stage: Stage = Stage.NONE
 
+    @property
+    def is_away(self) -> bool:
+        """The opening hook has to run before a notebook may have it."""
+        return self.stage in _AWAY
+
 
 class Progress(NamedTuple):
     """What is known to be done, on a node as it is marked now."""
@@ -138,9 +145,6 @@ class Progress(NamedTuple):
     notebooks_gone: bool = True
     hook_done: bool = True
     batch_gone: bool = True
-
-
-_AWAY = (Stage.LENDING, Stage.LENT, Stage.RECALLING)
 
 
 def next_marks(
@@ -171,8 +175,8 @@ def next_marks(
     return Marks(not stays or stage in _AWAY, kept, stage)
 
 
-def grace_at(spell: Spell, now: int, kept: bool) -> int:
-    """The seconds that batch work has left on a node that is being taken back."""
+def seconds_left(spell: Spell, now: int, kept: bool) -> int:
+    """For batch work, on a node that is being taken back. A kept node is wanted at once."""
     if spell.open or kept or spell.until is None:
-        return SHORTEST_GRACE
-    return max(spell.until - CLEAR_SECONDS - now, SHORTEST_GRACE)
+        return 0
+    return max(spell.until - CLEAR_SECONDS - now, 0)
