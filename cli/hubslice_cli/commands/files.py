@@ -1,14 +1,15 @@
 """Reads and writes the files that a command is given."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn, TypeVar
 
 import typer
 
 from . import fail
 
+T = TypeVar("T")
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 
 
@@ -35,3 +36,19 @@ def write_outputs(texts: Mapping[Path, str], force: bool) -> None:
         except OSError as error:
             fail(f"Cannot write {path}: {error.strerror}")
         typer.echo(f"Wrote {path}", err=True)
+
+
+def read_with(reader: Callable[[bytes], T], path: Path, limit: int) -> T:
+    """For a reader that raises Unreadable."""
+    from hubslice_config.findings import Unreadable
+
+    try:
+        return reader(read_input(path, limit))
+    except Unreadable as error:
+        refuse(path, [error])
+
+
+def refuse(origin: object, problems: Iterable[object]) -> NoReturn:
+    from hubslice_config import CatalogError
+
+    fail(str(CatalogError(str(origin), list(map(str, problems)))))

@@ -1,14 +1,22 @@
 """`hubslice init`."""
 
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .files import Force, write_outputs
+from . import fail
+from .files import Force, read_with, refuse, write_outputs
+
+if TYPE_CHECKING:
+    from hubslice_config.planning.drafts import Draft
+    from hubslice_config.planning.node_dumps import Node
 
 app = typer.Typer()
+
+_CLUSTER = "With --from-cluster"
 
 
 class PresetName(StrEnum):
@@ -20,18 +28,109 @@ class PresetName(StrEnum):
 @app.command()
 def init(
     preset: Annotated[
-        PresetName, typer.Option(case_sensitive=False, help="Start from a ready catalog.")
-    ],
+        PresetName | None, typer.Option(case_sensitive=False, help="Start from a ready catalog.")
+    ] = None,
+    from_cluster: Annotated[
+        bool, typer.Option("--from-cluster", help="Fit pools and templates to a cluster's nodes.")
+    ] = False,
+    from_values: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Turn the profileList of Helm values into templates."),
+    ] = None,
+    nodes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The output of `kubectl get nodes -o json` or `-o yaml`, in place of a "
+            "kubeconfig. `-` is standard input.",
+            rich_help_panel=_CLUSTER,
+        ),
+    ] = None,
+    kubeconfig: Annotated[
+        Path | None, typer.Option(help="By default, kubectl's.", rich_help_panel=_CLUSTER)
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(help="By default, the current one.", rich_help_panel=_CLUSTER)
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the catalog, in place of printing.")
     ] = None,
     force: Force = False,
 ) -> None:
-    """Draft a catalog from a preset."""
-    from hubslice_config.planning.presets import PRESETS
+    """Draft a catalog from a preset, from a cluster's nodes or from a hub's profiles."""
+    if [bool(preset), from_cluster, bool(from_values)].count(True) != 1:
+        raise typer.BadParameter("give one of --preset, --from-cluster and --from-values")
+    if not from_cluster and (nodes or kubeconfig or context):
+        raise typer.BadParameter("--nodes, --kubeconfig and --context go with --from-cluster")
+    if nodes and (kubeconfig or context):
+        raise typer.BadParameter("give --nodes or a kubeconfig, not both")
+    if preset:
+        from hubslice_config.planning.presets import PRESETS
 
-    text = PRESETS[preset].draft().text()
+        draft = PRESETS[preset].draft()
+    elif from_values:
+        draft = _from_values(from_values)
+    else:
+        draft = _from_nodes(nodes_from(nodes) if nodes else _live_nodes(kubeconfig, context))
+    text = checked_text(draft)
     if output:
         write_outputs({output: text}, force)
     else:
         typer.echo(text, nl=False)
+
+
+def checked_text(draft: "Draft") -> str:
+    """Input can hold what no catalog can, such as a label that Kubernetes would refuse."""
+    from hubslice_config.loading import check_catalog
+
+    text = draft.text()
+    if errors := check_catalog(text.encode()).errors:
+        refuse("the catalog that this comes to", (f"{e.path}: {e.message}" for e in errors))
+    return text
+
+
+def nodes_from(path: Path) -> list["Node"]:
+    from hubslice_config.planning.node_dumps import MAX_BYTES, read_nodes
+
+    return read_with(read_nodes, path, MAX_BYTES)
+
+
+def _from_values(path: Path) -> "Draft":
+    from hubslice_config.planning.from_values import convert
+    from hubslice_config.yaml_text import MAX_BYTES
+
+    draft, left = read_with(convert, path, MAX_BYTES)
+    for name in draft.data.get("templates", ()):
+        typer.echo(f"Now a template: {name}", err=True)
+    for name, why in left:
+        typer.echo(f"Left as it was: {name!r} ({why})", err=True)
+    return draft
+
+
+def _from_nodes(nodes: list["Node"]) -> "Draft":
+    from hubslice_config.planning.from_cluster import catalog_for
+
+    draft = catalog_for(nodes)
+    if not draft.data.get("templates"):
+        fail("\n  ".join(["No node can host a notebook.", *draft.intro[1:]]))
+    return draft
+
+
+def _live_nodes(kubeconfig: Path | None, context: str | None) -> list["Node"]:
+    if not (find_spec("kubespawner") and find_spec("msgspec")):
+        fail(
+            'Reading a kubeconfig takes HubSlice\'s "hub" extra. Without it:\n'
+            "  kubectl get nodes,pods -A -o json | hubslice init --from-cluster --nodes -"
+        )
+    import asyncio
+
+    from hubslice_cli.checking.access import Unreachable
+    from hubslice_cli.cluster_nodes import cluster_nodes
+
+    try:
+        nodes, saw_pods = asyncio.run(cluster_nodes(kubeconfig, context))
+    except Unreachable as error:
+        fail(f"HubSlice {error}")
+    if not saw_pods:
+        typer.echo("You may not list pods, so the room for DaemonSets is an estimate.", err=True)
+    return nodes

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.nodes import CollectionNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from ..quantities import GIB, MIB
 
@@ -49,18 +51,33 @@ def commented(paragraph: str, indent: str = "") -> str:
     return "".join(f"{indent}# {line}\n" for line in lines)
 
 
-def as_yaml(data: dict[str, Any]) -> str:
+class _Representer(SafeRepresenter):
     """Below the first two levels, what holds only plain values stands on one line."""
+
+    def represent(self, data: Any) -> None:
+        self.sort_base_mapping_type_on_output = False
+        root = self.represent_data(data)
+        for node in (root, *(value for _, value in root.value)):
+            if isinstance(node, CollectionNode):
+                node.flow_style = False
+        self.serializer.serialize(root)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def as_yaml(data: dict[str, Any]) -> str:
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.width = 2**20
+    yaml.Representer, yaml.width = _Representer, 2**20
     yaml.indent(sequence=4, offset=2)
-    root = yaml.representer.represent_data(data)
-    for node in (root, *(value for _, value in root.value)):
-        node.flow_style = False
-    yaml.serialize(root, stream)
+    yaml.dump(data, stream)
     return stream.getvalue()
+
+
+def gpu_pool(gpu: dict[str, Any]) -> dict[str, Any]:
+    """For nodes that are still to come, and may bear the usual taint."""
+    toleration = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
+    return {"tolerations": [toleration], "gpu": gpu}
 
 
 def typed_cores(millicores: int) -> int | float:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..gpu_facts import vgpu_size
 from ..quantities import GIB
-from .drafts import Draft, counted
+from .drafts import Draft, counted, gpu_pool
 from .room import Room, system_overhead
 
 
@@ -142,11 +142,8 @@ def _describe(pool: NodePool) -> str:
 def _pool_entry(pool: NodePool) -> dict[str, Any]:
     if not pool.vgpu:
         return {"labels": pool.labels}
-    return {
-        "labels": pool.labels,
-        "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}],
-        "gpu": {"model": "A100-80GB", "mig": "single", "profile": vgpu_size(pool.vgpu)[0]},
-    }
+    gpu = {"model": "A100-80GB", "mig": "single", "profile": vgpu_size(pool.vgpu)[0]}
+    return {"labels": pool.labels} | gpu_pool(gpu)
 
 
 def _template_entry(name: str, template: _Template) -> dict[str, Any]:
