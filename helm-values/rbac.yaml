@@ -1,4 +1,4 @@
-# Optional rights, beyond those of the chart's own Role. docs/install.md says what each is for.
+# The rights of rbac/ in one file, all but the handover. docs/install.md says what each is for.
 #
 # Replace `jupyterhub` with your hub's namespace (three times), then: kubectl apply -f rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
