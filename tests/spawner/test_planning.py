@@ -1,5 +1,6 @@
 """Drafted catalogs on the real scheduler, and advice from a real hub."""
 
+import asyncio
 import json
 
 import pytest
@@ -126,7 +127,8 @@ async def test_templates_from_a_cluster_fit_it_beside_its_daemonsets(cluster, pl
     gke = {"cloud.google.com/gke-nodepool": "l4", "cloud.google.com/gke-accelerator": "nvidia-l4"}
     nodes = [*reported_nodes(), *fixed_nodes(), gpu_node("gke", "", "gpu=2", gke, taints=GPU_TAINT)]
     cluster.add(nodes, "2100m", "5Gi")  # more than is assumed where pods are not known
-    text = hubslice("init", "--from-cluster", "--kubeconfig", plane.kubeconfig).stdout
+    command = ("init", "--from-cluster", "--kubeconfig", plane.kubeconfig)
+    text = (await asyncio.to_thread(hubslice, *command)).stdout
     catalog = sound(text)
 
     every_gpu, others = {}, []

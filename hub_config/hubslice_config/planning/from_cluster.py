@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from ..catalog import Catalog
-from ..doubts import small_for_vgpu
+from ..loading import check_catalog
 from ..quantities import GIB
-from .drafts import Draft, counted
+from .drafts import Draft, as_yaml, counted
 from .node_dumps import Node, Taint
 from .node_gpus import Offer, whole_cards
 from .node_pools import CLOUD_POOL_LABELS, KARPENTER, FoundPool, find_pools
@@ -133,8 +132,8 @@ def _check_vgpu(draft: Draft, pool: str, template: dict[str, Any]) -> str:
     entry = draft.data["pools"][pool]
     if entry.get("gpu", {}).get("mig") != "vgpu":
         return ""
-    catalog = Catalog.model_validate({"pools": {pool: entry}, "templates": {"it": template}})
-    if not (doubts := [message for _, message in small_for_vgpu(catalog)]):
+    alone = as_yaml({"pools": {pool: entry}, "templates": {pool: template}})
+    if not (doubts := [warning.message for warning in check_catalog(alone.encode()).warnings]):
         return ""
     return (
         f"Its nodes are small for a {entry['gpu'].pop('profile')}: {'; '.join(doubts)}. Once they "

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..findings import Finding, Problem
-from ..gpu_facts import GpuModel, find_model
+from ..gpu_facts import GpuModel, canonical_mig, find_model
 from ..validation import locate, read_section
 from ..yaml_text import YamlText
 from .cards import Layout, fewest_cards
@@ -171,7 +171,7 @@ def _unknown_slices(load: Workload) -> Iterator[Problem]:
     for typed, counts in load.slices.items():
         model = find_model(typed)
         for name in counts:
-            if model and name not in model.profiles:
+            if model and canonical_mig(name) not in model.profiles:
                 sizes = ", ".join(model.profiles)
                 yield ("slices", typed, name), f"{model.name} is planned in the sizes {sizes}"
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, model_validator
 
-from ..fields import Bytes, Cores, MigName, Name, Number, Section, Text, did_you_mean
-from ..gpu_facts import MODELS, GpuModel, find_model
+from ..fields import Bytes, Cores, Name, Number, Section, Text, did_you_mean
+from ..gpu_facts import MODELS, GpuModel, canonical_mig, find_model
 from ..quantities import parse_count, parse_number
 from .room import Room, system_overhead
 
@@ -58,6 +58,8 @@ def _mig_model(typed: str) -> str:
 
 
 Count = Annotated[int, _whole(0)]
+ModelAsTyped = Annotated[Text, AfterValidator(_mig_model)]
+SizeAsTyped = Annotated[Text, AfterValidator(lambda typed: canonical_mig(typed) and typed)]
 SomeCores = Annotated[Cores, AfterValidator(_above_zero)]
 SomeBytes = Annotated[Bytes, AfterValidator(_above_zero)]
 
@@ -141,7 +143,7 @@ class Workload(Section):
     workspaces: Workspaces | None = None
     services: Services | None = None
     training: Training | None = None
-    slices: dict[Annotated[Text, AfterValidator(_mig_model)], dict[MigName, Count]] = {}
+    slices: dict[ModelAsTyped, dict[SizeAsTyped, Count]] = {}
     """By card model, how many of each size."""
     nodes: dict[Name, NodeShape] = Field(default={}, max_length=100)
     overhead: Overhead = Overhead()
@@ -149,13 +151,13 @@ class Workload(Section):
 
     @property
     def wanted_slices(self) -> dict[GpuModel, dict[str, int]]:
-        """Two spellings of one model add up."""
+        """Two spellings of one model or size add up."""
         wanted: dict[GpuModel, dict[str, int]] = {}
         for typed, counts in self.slices.items():
             model = find_model(typed)
-            for name, count in counts.items():
+            for size, count in counts.items():
                 if model and count:
-                    own = wanted.setdefault(model, {})
+                    own, name = wanted.setdefault(model, {}), canonical_mig(size)
                     own[name] = own.get(name, 0) + count
         return wanted
 

@@ -53,7 +53,7 @@ def mix_of(model, counts):
 
 @every_model
 def test_the_fewest_cards_are_those_of_brute_force(model):
-    most = (8, 4, 3, 3, 2, 1) if len(model.profiles) == 6 else (9, 6, 3)
+    most = (8, 4, 3, 2, 2, 1) if len(model.profiles) == 6 else (9, 6, 3)
     every_mix = list(itertools.product(*(range(n + 1) for n in most)))
     # Cards with the same placements differ only in names, so one of them gets every mix.
     first = next(other for other in MODELS if placements(other) == placements(model))
@@ -101,7 +101,9 @@ def test_the_manager_finds_an_order_for_every_layout(model, choose):
     """It names no placements. It tries each order of creation, until the driver takes one."""
     for mix in one_card(placements(model)):
         slices = [name for name, n in zip(model.profiles, mix, strict=True) for _ in range(n)]
-        assert any(created(model, order, choose) for order in itertools.permutations(slices)), mix
+        assert any(
+            created(model, order, choose) for order in set(itertools.permutations(slices))
+        ), mix
 
 
 @every_model

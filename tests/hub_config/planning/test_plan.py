@@ -13,7 +13,7 @@ from hubslice_config.planning.room import Room
 from hubslice_config.quantities import GIB
 from tests.planning import DOMINO, hubslice, sound
 
-SLICES = "slices: {a100 80gb: {1G.10GB: 17, 2g.20gb: 4, 3g.40gb: 3}}\n"
+SLICES = "slices: {a100 80gb: {1G.10GB: 10, 1g.10gb: 7, 2g.20gb: 4, 3g.40gb: 3}}\n"
 A100_NODES = "nodes: {a100: {cpu: 64, memory: 512Gi, gpus: 4, model: A100-80GB}}\n"
 
 
@@ -178,7 +178,6 @@ def test_no_file_is_replaced_unasked(plan, tmp_path):
         ("slices: {T4: {1g.5gb: 1}}", "'T4' is not a card with MIG"),
         ("slices: {A30: {1g.5gb: 1}}", "slices.A30.1g.5gb: A30 is planned in the sizes 1g.6gb"),
         ("slices: {A30: {1g.6gb+me: 1}}", "A30 is planned in the sizes"),
-        ("slices: {A30: {1g.6gb: 2, 1G.6GB: 1}}", "1g.6gb"),
         ("slices: {A30: {1g.6gb: 1000001}}", "is not from 0 to 1000000"),
     ],
 )
