@@ -90,7 +90,9 @@ def test_without_the_right_to_list_nodes_there_are_no_counts_and_admins_hear_why
     rule = "resources: [nodes], verbs: [list, watch]} in a ClusterRole"
     assert eventually(lambda: hub.log.count(rule)) == 1
     with hub.logged_in("admin") as browser:
-        assert rule in browser.get("/hubslice/requests").text
+        page = browser.get("/hubslice/pools").text
+    for words in (rule, "what is free is unknown", "1 held by servers", "servers?user=bob"):
+        assert words in page
 
 
 def test_a_namespace_that_the_hub_may_not_use_fails_only_its_own_start(hub):

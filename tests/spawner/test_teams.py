@@ -248,9 +248,6 @@ def test_the_picker_shows_who_pays_the_budget_and_the_forced_stop(hub):
         card.click()
         page.get_by_role("button", name="Start", exact=True).click()
         page.wait_for_url("**/user/**")
-
-        admin = log_in(browser, hub.url, "admin", hub.local.password, "/hub/hubslice/grants")
-        screenshot(admin, "interventions")
     assert status(hub, user)["run"]["team"] == "vision"
 
 
@@ -273,4 +270,4 @@ def test_observing_refuses_only_the_pilots_of_the_identity_provider(plane, hub, 
             (False, "vision", "over_quota"),
         ]
         with observing.logged_in("admin") as browser:
-            assert "Would be refused" in browser.get("/hubslice/grants").text
+            assert "Would be refused" in browser.get("/hubslice/audit?log=interventions").text

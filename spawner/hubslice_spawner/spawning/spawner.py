@@ -10,6 +10,7 @@ from ..store.journal import Notice
 from ..upgrading.desk import Decider
 from ..web.notices import current_notices
 from ..web.picker import render_picker, render_team_choice
+from ..web.server_api import run_of
 from .seams import KubeSpawnerSeams
 
 
@@ -51,14 +52,23 @@ class HubSliceSpawner(KubeSpawnerSeams):
         if self.hubslice.open_gate is None:
             return {}
         desk, pages = self.hubslice.desk, {"upgrade": "Upgrade"}
+        pages |= {"line": "Waitlist"} if self.hubslice.catalog.pools else {}
         if (teams := None if is_admin else desk.teams_led_by(self.user.name)) != []:
             waiting = len(desk.inbox(Decider(self.user.name, teams)))
-            pages |= {"requests": f"Console ({waiting} waiting)" if waiting else "Console"}
+            pages |= (
+                {"requests": f"Console ({waiting} waiting)"} if waiting else {"pools": "Console"}
+            )
         return pages
 
     def alerts(self) -> list[str]:
         """For an admin's home page."""
         return list(self.hubslice.messenger.alerts.values()) if self.hubslice.open_gate else []
+
+    def can_keep(self) -> bool:
+        """For the home page: whether "Keep it" would answer a warning that it is idle."""
+        gate = self.hubslice.open_gate
+        run = run_of(gate, self) if gate else None
+        return bool(gate and run and gate.usage.keeps_left(run, gate.clock()))
 
     def notices(self) -> list[Notice]:
         """For the hub's pages: warnings, and why a server ended that has not been started since."""

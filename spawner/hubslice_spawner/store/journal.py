@@ -1,11 +1,16 @@
-"""What each server's owner was last told, and every refusal and forced stop."""
+"""What each server's owner was last told, every refusal and forced stop, and the audit log."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ..policy.stamp import team_scope
+from .audit import Step
 from .database import Database
-from .tables import audit, interventions, notices
+from .tables import audit, grants, interventions, notices, requests
+
+Names = Sequence[str] | None
 
 
 class Notice(NamedTuple):
@@ -65,16 +70,47 @@ class Journal:
         insert = interventions.insert().values(intervention._asdict())
         await self._database.transact(lambda db: db.execute(insert))
 
-    async def interventions(self, limit: int, before: int | None = None) -> list[dict[str, Any]]:
-        return await self._newest(interventions, limit, before)
+    async def note(self, step: Step) -> None:
+        """For a step that changes nothing else in the database."""
+        await self._database.transact(step.write)
 
-    async def audit(self, limit: int, before: int | None = None) -> list[dict[str, Any]]:
-        return await self._newest(audit, limit, before)
+    async def interventions(
+        self, limit: int, before: int | None = None, names: Names = None, teams: Names = None
+    ) -> list[dict[str, Any]]:
+        """Newest first. `names` keeps those of these people, and `teams` those they paid for."""
+        row = interventions.c
+        wanted = [] if names is None else [row.user_name.in_(names)]
+        wanted += [] if teams is None else [row.team.in_(teams)]
+        return await self._newest(interventions, limit, before, wanted)
+
+    async def audit(
+        self, limit: int, before: int | None = None, names: Names = None, teams: Names = None
+    ) -> list[dict[str, Any]]:
+        """Newest first. `names` keeps the steps that these people took, or that concern them."""
+        wanted: list[Any] = (
+            [] if names is None else [audit.c.subject.in_(names) | audit.c.actor.in_(names)]
+        )
+        wanted += [] if teams is None else [_concerns(teams)]
+        return await self._newest(audit, limit, before, wanted)
 
     async def _newest(
-        self, table: sa.Table, limit: int, before: int | None
+        self, table: sa.Table, limit: int, before: int | None, wanted: list[Any]
     ) -> list[dict[str, Any]]:
-        query = table.select().order_by(table.c.id.desc()).limit(limit)
+        query = table.select().where(*wanted).order_by(table.c.id.desc()).limit(limit)
         if before is not None:
             query = query.where(table.c.id < before)
         return await self._database.transact(lambda db: [r._asdict() for r in db.execute(query)])
+
+
+def _concerns(teams: Sequence[str]) -> sa.ColumnElement[bool]:
+    """By who paid, never by membership: a person's steps for another team are not this one's."""
+    step, paid = audit.c, requests.c.team.in_(teams)
+    of_grants = sa.union(
+        sa.select(requests.c.grant_id).where(paid),
+        sa.select(grants.c.id).where(grants.c.holder.in_([team_scope(team) for team in teams])),
+    )
+    return sa.or_(
+        step.team.in_(teams),
+        step.request_id.in_(sa.select(requests.c.id).where(paid)),
+        step.grant_id.in_(of_grants) & step.team.is_(None),
+    )

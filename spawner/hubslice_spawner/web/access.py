@@ -56,7 +56,9 @@ def require_login_of(handler: BaseHandler, name: str) -> Any:
 def _user(handler: BaseHandler, name: str, *scopes: str) -> Any:
     if not any(handler.has_scope(f"{scope}!user={name}") for scope in scopes):
         raise web.HTTPError(403, f"This needs the scope {' or '.join(scopes)} for that user.")
-    user = handler.find_user(name)
+    # Looking a user up takes four queries, and most calls are about the caller.
+    caller = handler.current_user
+    user = caller if (caller.kind, caller.name) == ("user", name) else handler.find_user(name)
     if user is None:
         raise web.HTTPError(404, "There is no such user.")
     return user

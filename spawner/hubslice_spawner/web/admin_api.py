@@ -1,4 +1,4 @@
-"""The routes for admins: the ledger and the logs."""
+"""The ledger, for admins, and the logs, of which leads read their own teams' part."""
 
 from fractions import Fraction
 from typing import Any
@@ -10,7 +10,9 @@ from ..gate import Gate
 from ..policy.grants import HOUR
 from ..store.ledger import Ending, ledger_row
 from .access import gate_of, require_admin
-from .forms import LedgerQuery, Page
+from .console.logs import LogQuery, read_log
+from .console.viewer import Viewer
+from .forms import LedgerQuery
 from .json_handler import JsonHandler
 from .models import iso
 
@@ -50,8 +52,4 @@ def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> dict[str, Any
 
 class LogHandler(JsonHandler):
     async def get(self, log: str) -> None:
-        require_admin(self)
-        page, gate = self.query(Page), await gate_of(self)
-        read = gate.journal.audit if log == "audit" else gate.journal.interventions
-        rows = await read(page.limit, page.before)
-        self.answer({log: [row | {"at": iso(row["at"], gate.catalog)} for row in rows]})
+        self.answer(await read_log(await Viewer.of(self), log, self.query(LogQuery)))

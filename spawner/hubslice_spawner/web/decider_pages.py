@@ -1,8 +1,9 @@
-"""The inbox of admins and team leads, and the admins' page of grants and the logs."""
+"""The inbox of admins and team leads, and the admins' page of grants."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from markupsafe import Markup
+from pydantic import Field
 from tornado import web
 
 from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
@@ -13,23 +14,29 @@ from ..store.requests import Request, RequestRefused
 from ..upgrading.desk import Asker
 from . import actions
 from .access import gate_of, hubslice_of, require_admin, require_decider
+from .console.listing import Listing, in_turns
 from .forms import Answer, NewGrant, parse
-from .models import iso
 from .page_handler import PageHandler
 from .request_models import grant_model, request_model
 from .sizes import meters, size_label
 
-_LOG_LINES = 30
+
+class _InboxQuery(Listing):
+    limit: Annotated[int, Field(gt=0, le=50)] = 10
 
 
 class InboxPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
         decider, gate = await require_decider(self), await gate_of(self)
-        pending = [await self._describe(gate, r) for r in hubslice_of(self).desk.inbox(decider)]
+        query, inbox = self.query(_InboxQuery), hubslice_of(self).desk.inbox(decider)
+        found = [r for r in inbox if query.finds(r.user_name, r.team, r.wish.template)]
+        pending = [await self._describe(gate, r) async for r in in_turns(query.page_of(found))]
         decided = await gate.requests.recently_decided(decider.teams)
         await self.show(
             "requests",
+            query=query,
+            found=query.extent(found),
             pending=pending,
             decided=[request_model(request, gate, self.hub.base_url) for request in decided],
         )
@@ -104,17 +111,15 @@ class GrantsPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
         require_admin(self)
-        gate = await gate_of(self)
-
-        def dated(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-            return [row | {"at": iso(row["at"], gate.catalog)} for row in rows]
-
+        gate, query = await gate_of(self), self.query(Listing)
+        subjects = gate.grants.subjects
+        found = [g for g in gate.grants.all() if query.finds(subjects[g.id], g.wish.template)]
         await self.show(
             "grants",
             catalog=gate.catalog,
-            grants=[grant_model(grant, gate) for grant in gate.grants.all()],
-            audit=dated(await gate.journal.audit(_LOG_LINES)),
-            interventions=dated(await gate.journal.interventions(_LOG_LINES)),
+            query=query,
+            found=query.extent(found),
+            grants=[grant_model(grant, gate) for grant in query.page_of(found[::-1])],
         )
 
     @web.authenticated

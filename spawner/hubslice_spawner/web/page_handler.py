@@ -2,13 +2,14 @@
 
 from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import ChoiceLoader, Environment
 from jupyterhub.handlers import BaseHandler
 
 from .access import decider_of, gate_of, hubslice_of
 from .assets import LOADER, static_url
-from .forms import MAX_HOURS, MAX_TEXT
+from .forms import MAX_HOURS, MAX_TEXT, F, Fields, parse
 from .frame import frame_for
 
 
@@ -18,17 +19,29 @@ def _with_our_templates(hub_templates: Environment) -> Environment:
     return hub_templates.overlay(loader=ChoiceLoader([LOADER, hub_templates.loader]))
 
 
+def query_string(query: Fields, **changes: object) -> str:
+    """For a link to the same list. None brings a field back to its default."""
+    fields = query.model_dump(exclude_defaults=True) | changes
+    text = urlencode({name: value for name, value in fields.items() if value is not None})
+    return f"?{text}" if text else ""
+
+
 class PageHandler(BaseHandler):
     def get_template(self, name: str, sync: bool = False) -> Any:
         hub_templates = self.settings["jinja2_env_sync" if sync else "jinja2_env"]
         return _with_our_templates(hub_templates).get_template(name)
 
     async def show(self, page: str, **values: Any) -> None:
-        values |= {"max_hours": MAX_HOURS, "max_text": MAX_TEXT}
+        values |= {"max_hours": MAX_HOURS, "max_text": MAX_TEXT, "query_string": query_string}
         values["asset"] = lambda name: static_url(self.hub.base_url, name)
         values["console_frame"] = lambda: frame_for(hubslice_of(self), decider_of(self))
         await gate_of(self)
         self.finish(await self.render_template(f"hubslice_{page}.html", **values))
+
+    def query(self, model: type[F]) -> F:
+        """From the fields that were filled in."""
+        names = self.request.query_arguments.keys() - {"_xsrf"}
+        return parse(model, {n: value for n in names if (value := self.get_query_argument(n))})
 
     def form(self) -> dict[str, str]:
         """The fields that were filled in. Memory is typed in GiB."""

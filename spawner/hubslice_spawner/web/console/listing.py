@@ -1,0 +1,60 @@
+"""Long lists: gone through without holding up the hub, then searched, sorted and paged."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field
+
+from ..forms import Fields, Name
+
+T = TypeVar("T")
+
+_TURN_SECONDS = 0.001
+
+
+class Listing(Fields):
+    search: Name = ""
+    page: Annotated[int, Field(gt=0, le=10**6)] = 1
+    limit: Annotated[int, Field(gt=0, le=500)] = 25
+
+    def finds(self, *texts: str | None) -> bool:
+        """Whether each word of the search is in one of these."""
+        if not self.search:
+            return True
+        text = " ".join(filter(None, texts)).casefold()
+        return all(word in text for word in self.search.casefold().split())
+
+    def page_of(self, found: Sequence[T]) -> Sequence[T]:
+        return found[(self.page - 1) * self.limit : self.page * self.limit]
+
+    def extent(self, found: Sequence[T]) -> dict[str, Any]:
+        return {"total": len(found), "page": self.page, "limit": self.limit}
+
+
+class SortedListing(Listing):
+    sort: str
+    order: Literal["asc", "desc"] | None = None
+
+    @property
+    def descends(self) -> bool:
+        """Unless told otherwise, names ascend and amounts descend."""
+        return self.order == "desc" if self.order else self.sort != "name"
+
+    def sorted(self, found: Iterable[T], value_of: Callable[[T], Any]) -> list[T]:
+        """Equals keep their order. Unknown is not zero, so it comes last either way."""
+        pairs = [(value_of(each), each) for each in found]
+        known = [pair for pair in pairs if pair[0] is not None]
+        known.sort(key=lambda pair: pair[0], reverse=self.descends)
+        return [each for _, each in known] + [each for value, each in pairs if value is None]
+
+
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+    """The items as they are now. Other requests get a turn after each millisecond of work."""
+    due = time.perf_counter() + _TURN_SECONDS
+    for item in list(items):
+        yield item
+        if time.perf_counter() > due:
+            await asyncio.sleep(0)
+            due = time.perf_counter() + _TURN_SECONDS

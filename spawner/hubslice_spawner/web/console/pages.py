@@ -1,0 +1,92 @@
+"""The console's pages."""
+
+from typing import Any, Literal
+
+from tornado import web
+
+from hubslice_config.quantities import format_bytes, format_cards, format_cores, format_number
+
+from ..access import require_admin
+from ..forms import Fields, PageSize, parse
+from ..page_handler import PageHandler, query_string
+from . import orders
+from .logs import LogQuery, read_log
+from .people import PeopleQuery, list_people, list_teams
+from .pools import NO_POOL, PoolsQuery, list_pools
+from .servers import ServersQuery, list_servers, row_of, server_model
+from .viewer import Viewer
+
+_TEAMS_ABOVE_PEOPLE = 3
+_WORDS = {
+    "cpu": format_cores,
+    "memory": format_bytes,
+    "gpus": format_cards,
+    "number": format_number,
+}
+
+
+class _AuditQuery(LogQuery):
+    log: Literal["audit", "interventions"] = "audit"
+    limit: PageSize = 50
+
+
+class _ConsolePage(PageHandler):
+    async def show_to(self, viewer: Viewer, page: str, query: Fields, **values: Any) -> None:
+        await self.show(page, viewer=viewer, query=query, words=_WORDS, **values)
+
+
+class PoolsPage(_ConsolePage):
+    @web.authenticated
+    async def get(self) -> None:
+        viewer, query = await Viewer.of(self), self.query(PoolsQuery)
+        found = await list_pools(viewer, query)
+        await self.show_to(viewer, "pools", query, found=found, no_pool=NO_POOL)
+
+
+class ServersPage(_ConsolePage):
+    @web.authenticated
+    async def get(self) -> None:
+        viewer, query = await Viewer.of(self), self.query(ServersQuery)
+        await self.show_to(viewer, "servers", query, found=await list_servers(viewer, query))
+
+
+class OrderPage(_ConsolePage):
+    """Asks for the admin's words, and is the confirmation. Its query is that of their list."""
+
+    @web.authenticated
+    async def get(self, run_id: str, action: str) -> None:
+        require_admin(self)
+        viewer, query = await Viewer.of(self), self.query(ServersQuery)
+        gate = viewer.gate
+        server = server_model(gate, row_of(gate, orders.run_to_act_on(gate, run_id)))
+        await self.show_to(viewer, "order", query, server=server, action=action)
+
+    @web.authenticated
+    async def post(self, run_id: str, action: str) -> None:
+        require_admin(self)
+        query = self.query(ServersQuery)
+        await orders.carry_out(self, action, run_id, parse(orders.Order, self.form()))
+        self.go_to(f"servers{query_string(query)}")
+
+
+class PeoplePage(_ConsolePage):
+    @web.authenticated
+    async def get(self) -> None:
+        viewer, query = await Viewer.of(self), self.query(PeopleQuery)
+        found = await list_people(viewer, query)
+        teams = await list_teams(viewer, PeopleQuery(team=query.team, limit=_TEAMS_ABOVE_PEOPLE))
+        await self.show_to(viewer, "people", query, found=found, teams=teams)
+
+
+class TeamsPage(_ConsolePage):
+    @web.authenticated
+    async def get(self) -> None:
+        viewer, query = await Viewer.of(self), self.query(PeopleQuery)
+        await self.show_to(viewer, "teams", query, found=await list_teams(viewer, query))
+
+
+class AuditPage(_ConsolePage):
+    @web.authenticated
+    async def get(self) -> None:
+        viewer, query = await Viewer.of(self), self.query(_AuditQuery)
+        await self.show_to(viewer, "audit", query, found=await read_log(viewer, query.log, query))

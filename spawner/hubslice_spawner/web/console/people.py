@@ -1,0 +1,137 @@
+"""People and teams against their limits, with their requests and grants."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any, Literal
+
+from ...people import Person
+from ...policy.grants import Grant
+from ...policy.quota import PERSONAL, Limit, Standing
+from ...policy.stamp import Stamp, account_scope, team_scope
+from ...store.requests import Request
+from ..forms import Name
+from ..models import limit_model
+from ..request_models import grant_model, wish_model
+from ..sizes import meters
+from .groups import unseen_groups
+from .listing import SortedListing, in_turns
+from .viewer import Viewer
+
+_HELD = ("gpus", "cpu", "memory", "servers")
+_NOBODY = Person("", "")
+
+
+class PeopleQuery(SortedListing):
+    sort: Literal["gpus", "cpu", "memory", "servers", "name"] = "gpus"
+    team: Name = ""
+
+
+async def list_people(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
+    """Only those on the page have their limits worked out, since a budget is a query."""
+    narrowed = viewer.narrowed_to(query.team)
+    if narrowed.is_admin:
+        names = await viewer.roster.users()
+    else:
+        teams = viewer.gate.catalog.teams
+        names = await viewer.roster.members(teams[t].group or t for t in narrowed.team_names)
+    if query.search:
+        names = {key: name async for key, name in in_turns(names.items()) if query.finds(name)}
+    ids = sorted(names, key=names.__getitem__, reverse=query.sort == "name" and query.descends)
+    if query.sort != "name":
+        held = await _held_by_id(narrowed, query.sort)
+        holders = query.sorted((key for key in ids if key in held), held.__getitem__)
+        others = [key for key in ids if key not in held]
+        ids = holders + others if query.descends else others + holders
+
+    people = viewer.roster.people(query.page_of(ids))
+    models = [await _person_model(narrowed, person) async for person in in_turns(people)]
+    return query.extent(ids) | {"people": models, "unseen_groups": await unseen_groups(viewer)}
+
+
+async def list_teams(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
+    gate, names = viewer.gate, viewer.narrowed_to(query.team).team_names
+
+    def value_of(name: str) -> str | float:
+        held = gate.view.holdings.total(team_scope(name))
+        return name.casefold() if query.sort == "name" else float(held.get(query.sort, 0))
+
+    found = query.sorted(sorted(filter(query.finds, names)), value_of)
+    models = [await _team_model(viewer, name) async for name in in_turns(query.page_of(found))]
+    return query.extent(found) | {"teams": [model for model in models if model]}
+
+
+async def _held_by_id(viewer: Viewer, resource: str) -> dict[int, float]:
+    held: dict[int, float] = {}
+    async for server in in_turns(viewer.gate.view.servers.values()):
+        stamp = server.stamp
+        if viewer.sees(stamp.team) and not server.finished:
+            key = int(stamp.account.partition(":")[0])
+            held[key] = held.get(key, 0) + float(stamp.charge[resource])
+    return held
+
+
+async def _person_model(viewer: Viewer, person: Person) -> dict[str, Any]:
+    gate = viewer.gate
+    payers = await gate.payers(person, gate.teams_of(person))
+    standing, stamps = gate.standing(payers), gate.view.holdings.of(account_scope(person.account))
+    waiting = [r for r in gate.requests.pending.values() if r.account == person.account]
+    grants = [
+        grant
+        for grant in gate.grants_of(payers).values()
+        if not grant.holder.startswith("team:") and (grant.team is None or viewer.sees(grant.team))
+    ]
+    return {
+        "name": person.name,
+        "teams": [team for team in payers.teams if viewer.sees(team)],
+        "enforced": standing.enforced,
+        "held": _total(stamp for stamp in stamps.values() if viewer.sees(stamp.team)),
+        "limits": _limits(viewer, [limit for limit in standing.limits if not limit.team]),
+        **_upgrades(viewer, [r for r in waiting if viewer.sees(r.team)], grants),
+    }
+
+
+async def _team_model(viewer: Viewer, name: str) -> dict[str, Any] | None:
+    gate, scope = viewer.gate, team_scope(name)
+    payers = await gate.payers(_NOBODY, [name])
+    if (team := gate.catalog.teams.get(name)) is None:
+        return None  # the catalog changed meanwhile
+    held = gate.view.holdings.total(scope)
+    waiting = [request for request in gate.requests.pending.values() if request.team == name]
+    return {
+        "name": name,
+        "group": team.group or name,
+        "leads": team.leads,
+        "cost_center": team.cost_center,
+        "held": {resource: held.get(resource, Fraction(0)) for resource in _HELD},
+        "limits": _limits(viewer, [limit for limit in gate.standing(payers).limits if limit.team]),
+        **_upgrades(viewer, waiting, gate.grants_of(payers).values()),
+    }
+
+
+def _total(stamps: Iterable[Stamp]) -> dict[str, Fraction]:
+    charges = [stamp.charge for stamp in stamps]
+    return {name: Fraction(sum(each.get(name, 0) for each in charges)) for name in _HELD}
+
+
+def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[dict[str, Any]]:
+    gate = viewer.gate
+    bounded = [limit for limit in limits if limit.limit is not None]
+    unnamed = [limit._replace(scope=PERSONAL) for limit in bounded]  # the row names the team
+    shown = meters(Standing(gate.clock(), unnamed, {}), gate.catalog)
+    return [
+        limit_model(limit, gate.catalog) | meter._asdict()
+        for limit, meter in zip(bounded, shown, strict=True)
+    ]
+
+
+def _upgrades(
+    viewer: Viewer, waiting: Iterable[Request], grants: Iterable[Grant]
+) -> dict[str, Any]:
+    gate = viewer.gate
+    return {
+        "requests": [
+            wish_model(request.wish, gate) | {"id": request.id, "user": request.user_name}
+            for request in waiting
+        ],
+        "grants": [grant_model(grant, gate) for grant in grants],
+    }

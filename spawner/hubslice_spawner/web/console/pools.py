@@ -1,0 +1,148 @@
+"""Each pool's nodes with their cards and slices, free or held."""
+
+from collections import Counter
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+from hubslice_config.gpu_requests import GpuRequest, gpus_in
+
+from ...cluster.amounts import Amounts, add
+from ...cluster.placement import NodeFacts, is_passing
+from ...cluster.pools import PRODUCT, Membership, NodePools
+from ...gate import Gate
+from ..forms import Name
+from .holders import Holders, is_promise
+from .listing import SortedListing, in_turns
+from .viewer import Viewer
+
+NO_POOL = "-"
+"""Stands for the nodes that are in none. No pool can have this name."""
+
+
+class PoolsQuery(SortedListing):
+    sort: Literal["gpus", "free_gpus", "free_cpu", "name"] = "gpus"
+    pool: Name = ""
+    node: Name = ""
+
+
+class _Stock(NamedTuple):
+    """Of one node or a whole pool, by resource."""
+
+    offered: Amounts
+    held: Amounts
+    promised: Amounts
+    free: Amounts
+
+
+class _Node(NamedTuple):
+    facts: NodeFacts
+    member: Membership
+    stock: _Stock
+    in_service: bool
+
+
+async def list_pools(viewer: Viewer, query: PoolsQuery) -> dict[str, Any]:
+    gate, holders = viewer.gate, Holders(viewer)
+    sees = {"sees_nodes": gate.view.nodes.live, "sees_pods": gate.view.knows_capacity}
+    pools = NodePools(gate.catalog)
+    totals = {name: _Stock({}, {}, {}, {}) for name in [*gate.catalog.pools, NO_POOL]}
+    counts: Counter[str] = Counter()
+    found: list[tuple[Any, _Node]] = []
+    nodes = gate.view.occupancy.nodes if sees["sees_nodes"] else _nodes_of_our_servers(gate)
+    async for name, facts in in_turns(sorted(nodes.items())):
+        node = _take_stock(gate, facts, pools.of(facts))
+        own = node.member.pools or [NO_POOL]
+        for pool in own:
+            counts[pool] += 1
+            for total, amounts in zip(totals[pool], node.stock, strict=True):
+                add(total, amounts)
+        if query.pool in ("", *own) and query.node in ("", name) and _matches(query, name, holders):
+            found.append((_sort_value(node, query.sort), node))
+
+    listed = query.sorted(found, lambda pair: pair[0])
+    pool_models = [
+        {"name": name, "nodes": counts[name] if sees["sees_nodes"] else None}
+        | _stock_model(total, None if name == NO_POOL else pools.unit_of(name), **sees)
+        for name, total in totals.items()
+        if name != NO_POOL or counts[name]
+    ]
+    node_models = [
+        _node_model(node, holders) | _stock_model(node.stock, node.member.unit, **sees)
+        async for _, node in in_turns(query.page_of(listed))
+    ]
+    return query.extent(listed) | sees | {"pools": pool_models, "nodes": node_models}
+
+
+def _nodes_of_our_servers(gate: Gate) -> dict[str, NodeFacts]:
+    """All that is known of nodes by a hub that may not list them."""
+    labels: dict[str, dict[str, str]] = {}
+    for server in gate.view.servers.values():
+        if server.node and not server.finished:
+            pool = gate.catalog.pools.get(server.stamp.pool or "")
+            labels.setdefault(server.node, {}).update(pool.labels if pool else {})
+    return {name: NodeFacts(name, known, (), {}) for name, known in labels.items()}
+
+
+def _take_stock(gate: Gate, facts: NodeFacts, member: Membership) -> _Node:
+    held: Amounts = {}
+    promised: Amounts = {}
+    for key, (_, _, requests) in gate.view.occupancy.occupants_of(facts.name).items():
+        taken = promised if is_promise(key) else held
+        for resource, amount in requests:
+            taken[resource] = taken.get(resource, 0) + amount
+    in_service = not any(map(is_passing, facts.taints))
+    free = {
+        resource: max(amount - held.get(resource, 0) - promised.get(resource, 0), 0)
+        for resource, amount in facts.allocatable.items()
+        if in_service
+    }
+    return _Node(facts, member, _Stock(facts.allocatable, held, promised, free), in_service)
+
+
+def _matches(query: PoolsQuery, node: str, holders: Holders) -> bool:
+    return query.finds(node) or query.finds(node, *holders.names_on(node))
+
+
+def _sort_value(node: _Node, sort: str) -> Any:
+    match sort:
+        case "gpus":
+            return node.member.cards(node.stock.held), node.member.cards(node.stock.offered)
+        case "free_gpus":
+            return node.member.cards(node.stock.free)
+        case "free_cpu":
+            return node.stock.free.get("cpu", 0)
+    return node.facts.name
+
+
+def _node_model(node: _Node, holders: Holders) -> dict[str, Any]:
+    return {
+        "name": node.facts.name,
+        "pools": node.member.pools,
+        "product": node.facts.labels.get(PRODUCT),
+        "in_service": node.in_service,
+        "holders": holders.on(node.facts.name),
+    }
+
+
+def _stock_model(
+    stock: _Stock, gpu: GpuRequest | None, sees_nodes: bool, sees_pods: bool
+) -> dict[str, Any]:
+    def figures(resource: str, unit: Fraction | int = 1) -> dict[str, Any]:
+        total, held, promised, free = (part.get(resource, 0) * unit for part in stock)
+        return {
+            "total": total if sees_nodes else None,
+            "held": held,
+            "promised": promised,
+            "free": free if sees_pods else None,
+        }
+
+    present = add(add(dict(stock.offered), stock.held), stock.promised)
+    kinds = sorted(gpus_in(present, gpu), key=lambda kind: (kind.share, kind.resource))
+    return {
+        "cpu": figures("cpu", Fraction(1, 1000)),
+        "memory": figures("memory"),
+        "gpus": [
+            {"resource": kind.resource, "label": kind.unit_label} | figures(kind.resource)
+            for kind in kinds
+        ],
+    }

@@ -1,0 +1,136 @@
+"""What each server reserves, against what it reports using."""
+
+from typing import Any, Literal, NamedTuple
+
+from hubslice_config.quantities import GIB
+
+from ...gate import Gate
+from ...sharing.usage import Reading
+from ...store.ledger import Run
+from ..forms import Name
+from ..models import iso
+from .listing import SortedListing, in_turns
+from .viewer import Viewer
+
+ADMIN_WARNING = "admin_warning"
+"""The kind of notice that an admin's warning is."""
+
+_IN_CARDS = {"gpus": 1, "cpu": 1 / 32, "memory": 1 / (256 * GIB)}
+"""What each unit weighs in a server's waste."""
+
+
+class ServersQuery(SortedListing):
+    sort: Literal["waste", "gpus", "cpu", "memory", "hours", "name"] = "waste"
+    team: Name = ""
+    user: Name = ""
+
+
+class Owners:
+    """The present names of many runs' owners, without loading each from the hub."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate, self._running = gate, gate.people.running()
+
+    def of(self, run: Run) -> str:
+        # Only after a rename, or for a stray, is the name that the run began with in doubt.
+        is_current = (run.user_name, run.server) in self._running
+        return run.user_name if is_current else self._gate.owner_of(run).name
+
+
+class Row(NamedTuple):
+    run: Run
+    owner: str
+    reading: Reading | None
+
+    def reserved(self, resource: str) -> float:
+        return float(self.run.stamp.charge[resource])
+
+    def used(self, resource: str) -> float | None:
+        """A GPU's use is in cards: half of the time on a 2/7 slice is 1/7."""
+        if self.reading is None:
+            return None
+        if resource != "gpus":
+            return self.reading.cpu if resource == "cpu" else self.reading.memory
+        return None if self.reading.gpu is None else self.reading.gpu * self.reserved("gpus")
+
+    def unused(self, resource: str) -> float | None:
+        used = self.used(resource)
+        return None if used is None else max(self.reserved(resource) - used, 0)
+
+    @property
+    def waste(self) -> float | None:
+        """In cards, over the figures that were measured."""
+        parts = [
+            unused * weight
+            for resource, weight in _IN_CARDS.items()
+            if (unused := self.unused(resource)) is not None
+        ]
+        return sum(parts) if parts else None
+
+
+async def list_servers(viewer: Viewer, query: ServersQuery) -> dict[str, Any]:
+    viewer, gate = viewer.narrowed_to(query.team), viewer.gate
+    now, owners = gate.clock(), Owners(gate)
+    user = query.user and gate.people.normalize(query.user)
+    found: list[tuple[Any, Row]] = []
+    async for run in in_turns(gate.ledger.runs.values()):
+        stamp = run.stamp
+        if not (viewer.sees(stamp.team) and (server := gate.server_of(run))):
+            continue
+        owner = owners.of(run)
+        words = (owner, run.server, stamp.template, stamp.team, stamp.pool, server.node)
+        if user in ("", owner) and query.finds(*words):
+            row = Row(run, owner, gate.usage.recent(stamp.run, now))
+            found.append((_sort_value(row, query.sort, now), row))
+    found.sort(key=lambda pair: (pair[1].owner, pair[1].run.server))
+    rows = query.sorted(found, lambda pair: pair[0])
+    models = [server_model(gate, row) async for _, row in in_turns(query.page_of(rows))]
+    return query.extent(rows) | {"servers": models}
+
+
+def _sort_value(row: Row, sort: str, now: int) -> Any:
+    match sort:
+        case "name":
+            return row.owner.casefold()
+        case "hours":
+            return row.run.started_at and now - row.run.started_at
+        case "waste":
+            return row.waste
+    return row.unused(sort)
+
+
+def row_of(gate: Gate, run: Run) -> Row:
+    return Row(run, gate.owner_of(run).name, gate.usage.recent(run.stamp.run, gate.clock()))
+
+
+def server_model(gate: Gate, row: Row) -> dict[str, Any]:
+    run, stamp, reading = row.run, row.run.stamp, row.reading
+    server, notice = gate.server_of(run), gate.journal.notices_of(stamp.account).get(run.server)
+    is_warning = (
+        notice and notice.kind in ("warning", ADMIN_WARNING) and notice.at >= run.created_at
+    )
+    if run.stop_code or server is None or server.terminating:
+        state = "stopping"
+    else:
+        state = "starting" if run.started_at is None or not server.ready else "running"
+    return {
+        "run": stamp.run,
+        "user": row.owner,
+        "server": run.server,
+        "team": stamp.team,
+        "template": stamp.template,
+        "pool": stamp.pool,
+        "node": (server and server.node) or None,
+        "state": state,
+        "started": iso(run.started_at, gate.catalog),
+        "reserved": {resource: stamp.charge[resource] for resource in _IN_CARDS},
+        "used": {resource: row.used(resource) for resource in _IN_CARDS}
+        | {"gpu_memory": reading and reading.gpu_memory},
+        "unused": {resource: row.unused(resource) for resource in _IN_CARDS},
+        "simulated": gate.usage.is_simulated(stamp.run),
+        "waste": row.waste,
+        "fully_measured": all(row.used(r) is not None for r in _IN_CARDS if row.reserved(r)),
+        "warning": {"at": iso(notice.at, gate.catalog), "message": notice.message}
+        if notice and is_warning
+        else None,
+    }

@@ -1,0 +1,42 @@
+"""Who is looking, and so what they may see: an admin everything, and a lead their own teams."""
+
+from typing import NamedTuple, Self
+
+from jupyterhub.handlers import BaseHandler
+from tornado import web
+
+from ...gate import Gate
+from ..access import gate_of, require_decider
+from .roster import Roster
+
+
+class Viewer(NamedTuple):
+    gate: Gate
+    roster: Roster
+    teams: list[str] | None
+    """Those that they lead. None for an admin."""
+
+    @classmethod
+    async def of(cls, handler: BaseHandler) -> Self:
+        decider = await require_decider(handler)
+        return cls(await gate_of(handler), Roster(handler.db), decider.teams)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.teams is None
+
+    @property
+    def team_names(self) -> list[str]:
+        """Those that they may look at."""
+        return [name for name in self.gate.catalog.teams if self.sees(name)]
+
+    def sees(self, paying_team: str | None) -> bool:
+        return self.teams is None or paying_team in self.teams
+
+    def narrowed_to(self, team: str) -> Self:
+        """As the lead of that one team, if one is named."""
+        if not team:
+            return self
+        if not self.sees(team):
+            raise web.HTTPError(403, "You do not lead that team.")
+        return self._replace(teams=[team])

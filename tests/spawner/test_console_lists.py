@@ -1,0 +1,142 @@
+"""The console's pools and servers, on an injected clock."""
+
+from fractions import Fraction
+
+import pytest
+
+from hubslice_config import Catalog, load_catalog
+from hubslice_spawner.cluster.objects import Taint
+from hubslice_spawner.cluster.placement import NodeFacts
+from hubslice_spawner.policy.grants import Wish
+from hubslice_spawner.policy.idle import Span
+from hubslice_spawner.upgrading.desk import Decider
+from hubslice_spawner.web.console.groups import groups_named
+from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
+from hubslice_spawner.web.console.servers import ServersQuery, list_servers
+from hubslice_spawner.web.console.viewer import Viewer
+from tests.simulation import Simulation
+
+SLICE, GPU = "nvidia.com/mig-1g.10gb", "nvidia.com/gpu"
+CATALOG = {
+    "pools": {"t4": {"labels": {"pool": "t4"}, "gpu": {"model": "T4", "replicas": 4}}},
+    "templates": {
+        "wide": {"cpu": 16},
+        "slice": {"cpu": 1, "gpu": {"mig": "1g.10gb"}},
+        "train": {"cpu": 1, "on_request": True},
+    },
+    "teams": {"vision": {}, "speech": {}},
+}
+
+
+@pytest.fixture
+async def hub(tmp_path):
+    offered = {"cpu": 64, SLICE: 7, "pods": 110}
+    async with Simulation(CATALOG, f"sqlite:///{tmp_path}/db", allocatable=offered) as hub:
+        hub.people.groups = {"ann": ["vision"], "bob": ["speech"]}
+        for user, template in {"ann": "slice", "bob": "slice", "cyd": "wide"}.items():
+            await hub.start(user, template)
+        await hub.tick(600)
+        yield hub
+
+
+async def pools(hub, teams=None, **query):
+    return await list_pools(Viewer(hub.gate, None, teams), PoolsQuery(**query))
+
+
+async def servers(hub, **query):
+    return (await list_servers(Viewer(hub.gate, None, None), ServersQuery(**query)))["servers"]
+
+
+def report(hub, user, cpu, gpu=None):
+    run = next(run for run in hub.gate.ledger.runs.values() if run.user_name == user)
+    hub.gate.usage.record(run, [Span(60, cpu, gpu=gpu)], hub.now)
+
+
+def figures(stock):
+    return tuple(stock[name] for name in ("total", "held", "promised", "free"))
+
+
+async def test_promised_places_are_not_free_and_a_lead_learns_no_other_name(hub):
+    occupancy = hub.gate.view.occupancy
+    occupancy.occupy("batch/job", "node", 0, {SLICE: 1})
+    for key in ("seat:1:1", "seat:1:2", "old:hub/bob-"):
+        occupancy.occupy(key, "node", 0, {SLICE: 1})
+    (node,) = (await pools(hub))["nodes"]
+    assert figures(node["gpus"][0]) == (7, 3, 3, 1)
+    assert ("promise", "bob") in [(each["kind"], each["detail"]) for each in node["holders"]]
+
+    (node,) = (await pools(hub, ["vision"]))["nodes"]
+    assert figures(node["gpus"][0]) == (7, 3, 3, 1)
+    assert [(h["name"], h["detail"], h["devices"][SLICE]) for h in node["holders"]] == [
+        ("ann", "slice", 1),
+        ("Others", "", 2),
+        ("Kept for a booked seat", "", 2),
+        ("Kept for a server that is restarting", "", 1),
+    ]
+
+
+async def test_a_pool_adds_up_its_nodes_and_one_out_of_service_has_nothing_free(hub):
+    occupancy, cordon = hub.gate.view.occupancy, (Taint("node.kubernetes.io/unschedulable"),)
+    for name, taints in {"t4-1": cordon, "t4-2": (), "t4-3": ()}.items():
+        occupancy.set_node(name, NodeFacts(name, {"pool": "t4"}, taints, {GPU: 8}))
+    occupancy.occupy("batch/job", "t4-2", 0, {GPU: 3})
+    found = await pools(hub, pool="t4", sort="free_gpus", limit=2)
+    (gpu,) = found["pools"][0]["gpus"]
+    assert (gpu["label"], figures(gpu)) == ("T4, shared by up to 4", (24, 3, 0, 13))
+    assert [(pool["name"], pool["nodes"]) for pool in found["pools"]] == [("t4", 3), ("-", 1)]
+    assert ([node["name"] for node in found["nodes"]], found["total"]) == (["t4-3", "t4-2"], 3)
+    assert [node["name"] for node in (await pools(hub, search="BATCH"))["nodes"]] == ["t4-2"]
+
+
+@pytest.mark.parametrize(("unseen", "total"), [("pods", 7), ("nodes", None)])
+async def test_without_the_cluster_view_nothing_is_called_free(hub, unseen, total):
+    getattr(hub.gate.view, unseen).live = False
+    (node,) = (await pools(hub))["nodes"]
+    assert figures(node["gpus"][0]) == (total, 2, 0, None)
+    assert [holder["name"] for holder in node["holders"]] == ["cyd", "ann", "bob"]
+
+
+async def test_waste_weighs_cores_against_cards_and_unknown_is_not_zero(hub):
+    report(hub, "bob", cpu=3, gpu=0.25)
+    report(hub, "cyd", cpu=0)
+    found = await servers(hub)
+    assert [(each["user"], each["waste"]) for each in found] == [
+        ("cyd", 0.5),
+        ("bob", pytest.approx(0.75 / 7)),
+        ("ann", None),
+    ]
+    assert found[2]["reserved"]["gpus"] == Fraction(1, 7)
+    assert set(found[2]["used"].values()) == {None}
+    assert [each["user"] for each in await servers(hub, order="asc")] == ["bob", "cyd", "ann"]
+
+    report(hub, "ann", cpu=1)
+    (ann,) = await servers(hub, search="vision slice")
+    assert (ann["waste"], ann["unused"]["gpus"], ann["fully_measured"]) == (0, None, False)
+
+
+async def test_a_teams_audit_log_follows_who_paid_and_not_who_is_a_member_now(hub):
+    for user in ("ann", "bob"):
+        request = await hub.grant(user, Wish(1, "train"), Decider("admin", None))
+        await hub.gate.grants.end(request.grant_id, "revoked", "admin")
+    hub.people.groups["bob"] = ["vision"]
+    steps = await hub.gate.journal.audit(100, teams=["vision"])
+    assert [(step["subject"], step["action"]) for step in steps] == [
+        ("ann", action) for action in ("revoked", "granted", "approved", "requested")
+    ]
+
+
+def test_every_key_of_the_catalog_that_names_a_group_is_looked_at():
+    schema = Catalog.model_json_schema()
+    sections = [schema, *schema["$defs"].values()]
+    keys = [key for each in sections for key in each.get("properties", ()) if "group" in key]
+    catalog = {
+        "templates": {"t": {"groups": ["a"]}},
+        "quotas": {"groups": {"b": {}}},
+        "teams": {"v": {"group": "c"}},
+        "approvals": {"r": {"groups": ["d"], "max_hours": 1, "cap_hours": 1, "per": "day"}},
+        "mode": "observe",
+        "pilot_groups": ["e"],
+    }
+    found = [group for group, _ in groups_named(load_catalog(catalog))]
+    assert found == list("abcde")
+    assert len(keys) == len(found)
