@@ -61,8 +61,10 @@ def hub(running, path):
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=30_000)  # the page looks for changes only now and then
     with launch_chromium() as browser:
         yield browser
+    expect.set_options(timeout=None)
 
 
 @pytest.fixture
@@ -71,7 +73,6 @@ def page(hub, browser):
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("dialog", lambda dialog: dialog.accept())
-    expect.set_options(timeout=30_000)
     expect(page.locator("#hs-verdict")).to_have_text("No errors")
     yield page
     page.context.close()

@@ -8,8 +8,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 from sqlalchemy.exc import OperationalError
+from traitlets.config import Application, Config
 
 from hubslice_config import CatalogError, check_catalog, load_catalog
+from hubslice_spawner import configure
 from hubslice_spawner.editing.changes import doubt_about
 from hubslice_spawner.editing.keeper import TOPIC, Keeper, NotSaved, first_edition
 from hubslice_spawner.editing.sources import CatalogFile, GivenCatalog
@@ -159,6 +161,14 @@ async def test_a_slow_writer_changes_nothing_until_it_is_done(hub, path):
     assert hub.cores == 16
 
 
+async def test_a_writer_that_stalls_opens_no_template(hub, path):
+    text = "quotas: {default: {cpu: 8}}\ntemplates:\n  large:\n    cpu: 4\n    on_request: true\n"
+    await hub.save(text)
+    path.write_text(text[: text.index("    on_request")])
+    await hub.wait(4)
+    assert hub.simulation.gate.catalog.templates["large"].on_request
+
+
 async def test_limits_can_be_dropped_or_lifted_on_purpose(hub, path):
     path.write_text(GOOD.replace("    gpus: 1\n", ""))
     await hub.wait(6)
@@ -278,6 +288,13 @@ async def test_a_vanished_file_can_be_saved_anew(hub, path):
     await hub.wait(2)
     await hub.save(GOOD)
     assert (path.read_text(), hub.alert) == (GOOD, None)
+
+
+def test_outside_a_hub_a_bad_file_is_refused_at_once(path, monkeypatch):
+    monkeypatch.setattr(Application, "_instance", None)
+    path.write_text(BAD)
+    with pytest.raises(CatalogError, match="line 3"):
+        configure(Config(), path)
 
 
 def test_a_dict_is_shown_as_yaml_that_says_the_same():

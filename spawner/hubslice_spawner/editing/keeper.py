@@ -19,7 +19,7 @@ from .sources import CatalogFile, Reading, Source
 TOPIC = "catalog"
 _POLL_SECONDS = 0.5
 _QUIET_SECONDS = 1
-_QUIET_SECONDS_TO_DROP_A_LIMIT = 5
+_QUIET_SECONDS_IF_PARTS_ARE_GONE = 5
 _ERRORS_TOLD = 3
 
 
@@ -140,7 +140,9 @@ class Keeper:
             self._messenger.alert(TOPIC, None)
         elif doubt := doubt_about(former, new):
             self._hold(f"looks cut short: {doubt}. If that is meant, confirm it in the editor")
-        elif now - seen.since >= _QUIET_SECONDS_TO_DROP_A_LIMIT or not dropped_limits(former, new):
+        elif now - seen.since >= _QUIET_SECONDS_IF_PARTS_ARE_GONE or not (
+            dropped_limits(former, new) or self.in_force.text.startswith(reading.text)
+        ):
             self._take(Edition(reading.text, new), HUBSLICE, "")
 
     def _hold(self, why: str) -> None:

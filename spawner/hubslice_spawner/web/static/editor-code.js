@@ -29,6 +29,15 @@ function coloured(text) {
   return line;
 }
 
+/** How many lines are the same at the beginning, and at the end. */
+function sharedEnds(former, lines) {
+  const shortest = Math.min(former.length, lines.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && former[head] === lines[head]) head++;
+  while (head + tail < shortest && former.at(-tail - 1) === lines.at(-tail - 1)) tail++;
+  return [head, tail];
+}
+
 export class CodeField {
   #field;
   #layer;
@@ -62,8 +71,13 @@ export class CodeField {
 
   /** As if typed, so that undo brings the former text back. */
   replaceAll(text) {
-    this.#type(text, 0, this.text.length);
-    this.goTo(1);
+    const former = this.text;
+    const [head, tail] = sharedEnds(this.#lines, text.split("\n"));
+    // Typing is slow for many lines, so those that stay are left alone.
+    const start = this.#lines.slice(0, head).join("\n").length;
+    const kept = this.#lines.slice(this.#lines.length - tail).join("\n").length;
+    if (text !== former) this.#type(text.slice(start, text.length - kept), start, former.length - kept);
+    this.goTo(head + 1);
   }
 
   goTo(number) {
@@ -98,10 +112,7 @@ export class CodeField {
 
   #paint() {
     const [former, lines] = [this.#lines, this.text.split("\n")];
-    const shortest = Math.min(former.length, lines.length);
-    let [head, tail] = [0, 0];
-    while (head < shortest && former[head] === lines[head]) head++;
-    while (head + tail < shortest && former.at(-tail - 1) === lines.at(-tail - 1)) tail++;
+    const [head, tail] = sharedEnds(former, lines);
     const changed = new Range();
     changed.setStart(this.#layer, head);
     changed.setEnd(this.#layer, former.length - tail);

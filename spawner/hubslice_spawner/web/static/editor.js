@@ -16,6 +16,7 @@ let base; // the catalog that the edit began from
 let theirs; // the digest of someone else's edit, while it is not merged
 let reviewed; // the text that the review is of
 let checkedText;
+let listed; // the digest of the file that the history was last read for
 let checking = Promise.resolve();
 let checkTimer;
 let saves = 0;
@@ -98,8 +99,9 @@ function begin(catalog, text = catalog.text) {
   edited();
 }
 
-async function showHistory() {
+async function showHistory(catalog) {
   const { versions } = await call("GET", "/versions");
+  listed = catalog.in_force && catalog.digest;
   part("history").hidden = !versions.length;
   part("history")
     .querySelector("tbody")
@@ -110,7 +112,6 @@ async function lookForOtherEdits() {
   const before = saves;
   const now = await call("GET", "");
   if (saves !== before || saves % 2) return; // our own save may be what it saw
-  const news = now.in_force && (!base.in_force || now.digest !== (theirs ?? base.digest));
   if (now.digest === base.digest) {
     if (theirs || JSON.stringify(now) !== JSON.stringify(base)) begin(now, code.text);
   } else if (!isEdited() || code.text === now.text) {
@@ -121,7 +122,7 @@ async function lookForOtherEdits() {
     part("their-diff").replaceChildren(...views.diff(merged.diff));
     show();
   }
-  if (news) await showHistory();
+  if (now.in_force && now.digest !== listed) await showHistory(now);
 }
 
 async function merge() {
@@ -134,7 +135,6 @@ async function merge() {
   if (merged.clashes) code.goTo(lines.findIndex((line) => line.startsWith("<<<<<<<")) + 1);
   const clashes = views.count(merged.clashes, "clash", "clashes");
   show(merged.clashes ? `Merged, with ${clashes} between <<<<<<< and >>>>>>>` : "Merged, not saved");
-  await showHistory();
 }
 
 async function review() {
@@ -186,7 +186,7 @@ async function save() {
   if (wasHeld) return location.reload(); // which takes the console's alert away
   show("Saved, and in force");
   part("review-button").focus();
-  await showHistory();
+  await showHistory(base);
 }
 
 async function rollBack(number) {
@@ -230,8 +230,7 @@ async function start() {
   begin(draft?.base ?? (await call("GET", "")), draft?.text);
   part("editor").hidden = false;
   addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
-  keepLooking();
-  await showHistory();
+  await showHistory(base).finally(keepLooking);
 }
 
 part("review-button").onclick = action(review);
