@@ -121,20 +121,27 @@ def _templates(gate: Gate, trial: Gate, runs: list[Run]) -> Iterator[Effect]:
     running = Counter(run.stamp.template for run in runs)
     wishes = [r.wish for r in gate.requests.pending.values()] + [g.wish for g in gate.grants.all()]
     promised = Counter(wish.template for wish in wishes if wish.kind == "template")
-    if added := [name for name in new.templates if name not in former.templates]:
-        yield Effect("info", f"{_named(added)} would be added.")
+    unused: dict[str, list[str]] = {
+        "be added": [name for name in new.templates if name not in former.templates]
+    }
     for name, template in former.templates.items():
         after = new.templates.get(name)
         if after and (after, new.pool_of(after)) == (template, former.pool_of(template)):
             continue
-        message = f"`{name}` would {'change' if after else 'go'}."
+        fate, stranded = ("change", 0) if after else ("go", promised[name])
+        sentences = [f"`{name}` would {fate}."]
         if running[name]:
-            message += f" {_servers(running[name])} would keep the present size."
-        stranded = 0 if after else promised[name]
+            sentences.append(f"{_servers(running[name])} would keep the present size.")
         if stranded:
             them = _count(stranded, "request or grant", "requests or grants")
-            message += f" {them} for it would be of no use."
-        yield Effect("warning" if stranded else "info", message)
+            sentences.append(f"{them} for it would be of no use.")
+        if running[name] or stranded:
+            yield Effect("warning" if stranded else "info", " ".join(sentences))
+        else:
+            unused.setdefault(fate, []).append(name)
+    for fate, names in unused.items():
+        if names:
+            yield Effect("info", f"{_named(names)} would {fate}.")
 
 
 def _listing(message: str, details: list[str]) -> Effect:

@@ -16,6 +16,7 @@ const TOKEN = new RegExp(
   "g",
 );
 const LONGEST_COLOURED = 2000;
+const SIGNS = { error: "\u00d7 ", warning: "! " };
 
 function coloured(text) {
   const line = element("div");
@@ -41,11 +42,13 @@ function sharedEnds(former, lines) {
 export class CodeField {
   #field;
   #layer;
+  #gutter;
   #lines = [];
 
   constructor(frame, onInput) {
     this.#field = frame.querySelector("textarea");
     this.#layer = frame.querySelector(".hs-lines");
+    this.#gutter = frame.querySelector(".hs-gutter");
     this.#field.addEventListener("input", () => {
       this.#paint();
       onInput();
@@ -69,17 +72,6 @@ export class CodeField {
     this.#paint();
   }
 
-  /** As if typed, so that undo brings the former text back. */
-  replaceAll(text) {
-    const former = this.text;
-    const [head, tail] = sharedEnds(this.#lines, text.split("\n"));
-    // Typing is slow for many lines, so those that stay are left alone.
-    const start = this.#lines.slice(0, head).join("\n").length;
-    const kept = this.#lines.slice(this.#lines.length - tail).join("\n").length;
-    if (text !== former) this.#type(text.slice(start, text.length - kept), start, former.length - kept);
-    this.goTo(head + 1);
-  }
-
   goTo(number) {
     const index = Math.min(number, this.#lines.length) - 1;
     const start = this.#lines.slice(0, index).reduce((sum, line) => sum + line.length + 1, 0);
@@ -97,6 +89,7 @@ export class CodeField {
         this.#layer.children[index]?.setAttribute("data-mark", mark);
       }
     }
+    this.#number();
     this.#field.setAttribute("aria-invalid", errors.length > 0);
   }
 
@@ -121,6 +114,13 @@ export class CodeField {
     for (const line of lines.slice(head, lines.length - tail)) fresh.append(coloured(line));
     changed.insertNode(fresh);
     this.#lines = lines;
+    if (lines.length !== former.length) this.#number();
+  }
+
+  #number() {
+    const label = (line, index) => `${SIGNS[line.dataset.mark] ?? ""}${index + 1}`;
+    const numbers = Array.from(this.#layer.children, label).join("\n");
+    if (this.#gutter.textContent !== numbers) this.#gutter.textContent = numbers;
   }
 
   #onKey(event) {
@@ -147,6 +147,7 @@ export class CodeField {
     event.preventDefault();
   }
 
+  /** As if typed, so that it can be undone. */
   #type(text, start, end) {
     this.#field.focus({ preventScroll: true });
     this.#field.setSelectionRange(start, end);

@@ -129,8 +129,7 @@ async function merge() {
   const text = code.text;
   const merged = await call("POST", "/merge", { base: base.text, text });
   if (code.text !== text) return merge();
-  begin(merged.catalog, text);
-  code.replaceAll(merged.text);
+  begin(merged.catalog, merged.text);
   const lines = code.text.split("\n");
   if (merged.clashes) code.goTo(lines.findIndex((line) => line.startsWith("<<<<<<<")) + 1);
   const clashes = views.count(merged.clashes, "clash", "clashes");
@@ -192,17 +191,17 @@ async function save() {
 async function rollBack(number) {
   const { text } = await call("GET", `/versions/${number}`);
   if (isEdited() && !confirm(`Replace your edit with version ${number}?`)) return;
-  code.replaceAll(text);
+  code.text = text;
+  edited();
   part("note").value = `Back to version ${number}`;
   await review();
 }
 
 async function discard() {
-  const now = await call("GET", "");
-  begin(now, code.text);
-  code.replaceAll(now.text);
+  if (!confirm("Discard your edit?")) return;
+  begin(await call("GET", ""));
   part("note").value = "";
-  show("Discarded. Ctrl+Z brings it back");
+  part("review-button").focus();
 }
 
 function download() {
