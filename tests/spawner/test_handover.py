@@ -142,6 +142,13 @@ async def test_the_kept_node_stays_across_restarts_and_is_replaced_when_it_fails
     assert night.batch_nodes() == "bb"
 
 
+async def test_without_batch_work_the_other_nodes_are_only_closed(new_night):
+    night = new_night(nodes=2)
+    await night.boot(NIGHT, night.catalog(keep="1%", batch=None))
+    await night.at(None, night.states, ["kept", CLOSED])
+    await night.at(MORNING, night.states, ["", ""])
+
+
 async def test_an_autoscaled_pool_grows_at_night_only_to_its_first_node(new_night):
     night = new_night(nodes=0)
     await night.boot(NIGHT, night.catalog(keep="20%", autoscale={"max_nodes": 5}))
