@@ -1,3 +1,9 @@
 """Reports, as pages, JSON and CSV."""
 
-ROUTES: list[tuple[str, type]] = []
+from ..paths import API
+from .handlers import ReportHandler, ReportPage
+
+ROUTES: list[tuple[str, type]] = [
+    (f"{API}/reports", ReportHandler),
+    ("/hubslice/reports", ReportPage),
+]

@@ -1,0 +1,393 @@
+"""Reports against the ledger, on an injected clock, in SQLite and PostgreSQL."""
+
+import asyncio
+import csv
+import io
+import random
+from collections import defaultdict
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+import msgspec
+import pytest
+import sqlalchemy as sa
+
+from hubslice_cli.report_table import as_table
+from hubslice_config import load_catalog
+from hubslice_config.charges import as_decimal
+from hubslice_spawner.policy.idle import Span
+from hubslice_spawner.reporting import reporter, sheet
+from hubslice_spawner.reporting.report import Cause, Question
+from hubslice_spawner.reporting.reporter import Reporter
+from hubslice_spawner.sharing.usage import Reading
+from hubslice_spawner.store import tables
+from hubslice_spawner.store.history import History
+from hubslice_spawner.store.journal import Intervention
+from hubslice_spawner.web.reports.charts import charts_of
+from hubslice_spawner.web.reports.spreadsheet import as_csv
+from tests.ledgers import add_rows, row
+from tests.simulation import HOUR, Simulation, epoch
+
+CATALOG = {
+    "time_zone": "Europe/Berlin",
+    "currency": "EUR",
+    "rates": {"cpu": "0.10", "gpu": "7"},
+    "pools": {"a100": {"labels": {"pool": "a100"}, "gpu": {"model": "A100-80GB", "mig": "mixed"}}},
+    "templates": {
+        "cpu": {"cpu": 2, "memory": "4Gi"},
+        "three": {"pool": "a100", "cpu": 1, "gpu": {"mig": "3g.40gb"}},
+    },
+    "teams": {"a": {"cost_center": "C1"}, "b": {}},
+}
+DAY = 24 * HOUR
+MONDAY = date(2100, 1, 4)
+FIELDS = {by: by for by in ("team", "cost_center", "template", "pool")} | {"person": "account"}
+# Clocks that change by an hour, by half an hour and at midnight, and an offset of 5:45.
+ZONES = ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu"]
+
+
+class Reporting(Simulation):
+    async def boot(self):
+        await super().boot()
+        self.reporter = Reporter(self.gate, None)
+
+    async def restart(self):
+        await self.crash()
+        await self.boot()
+
+    async def report(self, by="team", since=MONDAY, days=7, teams=None):
+        return await self.reporter.report(Question(since, since + timedelta(days), by, teams))
+
+    def reads(self, user, seconds, cpu=None, memory=None, gpu=None):
+        (run,) = [run for run in self.gate.ledger.runs.values() if run.user_name == user]
+        for listener in self.gate.usage.listeners:
+            listener(run, Reading(self.now, seconds, cpu, memory, gpu, None))
+
+    async def count(self, table):
+        query = sa.select(sa.func.count()).select_from(table)
+        return await self.database.transact(lambda db: db.scalar(query))
+
+
+@pytest.fixture(autouse=True)
+def _short_batches(monkeypatch):
+    for module in (sheet, reporter):
+        monkeypatch.setattr(module, "BATCH_ROWS", 16)
+
+
+@pytest.fixture
+async def hub(database_url):
+    async with Reporting(CATALOG, database_url) as hub:
+        hub.people.groups = {"ann": ["a"], "bob": ["b"]}
+        yield hub
+
+
+def midnight(day, zone):
+    return int(datetime.combine(day, time(), ZoneInfo(zone)).timestamp())
+
+
+def random_row(rng, zone):
+    def moment():
+        edge = midnight(date(2099, 3, 20) + timedelta(rng.randrange(230)), zone)
+        return edge + rng.choice([0, 0, 1, -1, HOUR, rng.randrange(DAY)])
+
+    start = moment()
+    end = rng.choice([start, start + rng.randrange(3 * DAY), max(start, moment())])
+    return row(
+        f"u{rng.randrange(6)}",
+        start,
+        end,
+        team=rng.choice(["a", "b", None]),
+        cost_center=rng.choice(["C1", 'Ω "2"', None]),
+        template=rng.choice(["cpu", "three", ""]),
+        pool=rng.choice(["a100", None]),
+        cpu=rng.choice(["0.000000", "0.125000", "3.001000"]),
+        gpus=rng.choice(["0", "1/7", "3/7", "1/48", "8"]),
+        # The last is too large for a sum in 64 bits.
+        rate=rng.choice(["0.000000", "0.000001", "0.417143", "98765432109.876543"]),
+        currency=rng.choice(["EUR", "IDR"]),
+    )
+
+
+def worked_out(rows, start, end, currencies):
+    """Row by row, in fractions."""
+    spans = [(r, max(r["started_at"], start), min(r["ended_at"], end)) for r in rows]
+    spans = [(r, first, last) for r, first, last in spans if first < last]
+
+    def total(amount):
+        return sum(Fraction(amount(r)) * (last - first) for r, first, last in spans) / Fraction(
+            HOUR
+        )
+
+    def peak(amount):
+        changes = defaultdict(Fraction)
+        for r, first, last in spans:
+            changes[first] += Fraction(amount(r))
+            changes[last] -= Fraction(amount(r))
+        level = highest = 0
+        for moment in sorted(changes):
+            level += changes[moment]
+            highest = max(highest, level)
+        return pytest.approx(highest, abs=0.000051)
+
+    amounts = (lambda r: 1, lambda r: r["cpu"], lambda r: r["gpus"])
+    cost = {
+        each: Decimal(as_decimal(total(lambda r, each=each: r["currency"] == each and r["rate"])))
+        for each in currencies
+    }
+    return [float(total(amount)) for amount in amounts], cost, [peak(amount) for amount in amounts]
+
+
+def figures(line):
+    peaks = [line.peak_servers, line.peak_cpu, line.peak_gpus]
+    return [line.hours, line.cpu_hours, line.gpu_hours], line.cost, peaks
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_every_figure_equals_the_ledgers_through_restarts_and_changes_of_zone(hub, seed):
+    rng, rows = random.Random(seed), []
+    for turn in range(10):
+        zone = rng.choice(ZONES)
+        hub.catalog = load_catalog(CATALOG | {"time_zone": zone})
+        hub.gate.use(hub.catalog)
+        rows += (more := [random_row(rng, zone) for _ in range(rng.randrange(1, 25))])
+        await add_rows(hub.database, more)
+        if rng.random() < 0.4:
+            await hub.restart()
+        for _ in range(rng.randrange(6)):  # so that the background is at any point of its work
+            await hub.reporter.reconcile()
+
+        by, teams = list(FIELDS)[turn % 5], rng.choice([None, None, frozenset("a")])
+        changes_of_clocks = [
+            date(2099, 3, 28),
+            date(2099, 4, 3),
+            date(2099, 9, 5),
+            date(2099, 10, 3),
+        ]
+        since = rng.choice(changes_of_clocks) - timedelta(rng.randrange(3))
+        report = await hub.report(by, since, rng.choice([1, 5, 30, 200, 400]), teams)
+
+        seen = [r for r in rows if teams is None or r["team"] in teams]
+        start, end = midnight(report.since, zone), midnight(report.before, zone)
+        within = [r for r in seen if max(r["started_at"], start) < min(r["ended_at"], end)]
+        currencies = {r["currency"] for r in within}
+        assert figures(report.total) == worked_out(within, start, end, currencies)
+        groups = defaultdict(list)
+        for r in within:
+            groups[r[FIELDS[by]] or None].append(r)
+        assert {line.account or line.name: figures(line) for line in report.rows} == {
+            key: worked_out(group, start, end, currencies) for key, group in groups.items()
+        }
+        days = [date.fromisoformat(line.name) for line in report.series] + [report.before]
+        assert days[0] == since
+        assert [figures(line) for line in report.series] == [
+            worked_out(within, midnight(first, zone), midnight(after, zone), currencies)
+            for first, after in pairwise(days)
+        ]
+
+
+async def test_days_on_which_the_clocks_change_have_23_and_25_hours(hub):
+    await add_rows(hub.database, [row("ann", epoch("2099-01-01T00:00Z"), hub.now)])
+    for day, hours in ((date(2099, 3, 28), [24, 23, 24]), (date(2099, 10, 24), [24, 25, 24])):
+        assert [line.hours for line in (await hub.report(since=day, days=3)).series] == hours
+
+
+@pytest.mark.parametrize(
+    ("days", "step", "second"),
+    [
+        (93, "day", "2099-01-08"),
+        (365, "week", "2099-01-12"),
+        (800, "month", "2099-02-01"),
+        (300_000, "year", "2100-01-01"),
+    ],
+)
+def test_steps_follow_the_calendar(days, step, second):
+    question = Question(date(2099, 1, 7), date(2099, 1, 7) + timedelta(days), "team")
+    edges = question.edges()
+    assert (question.step, str(edges[1]), edges[-1]) == (step, second, question.before)
+
+
+async def test_the_longest_period_holds_everything(hub):
+    await add_rows(hub.database, [row("ann", hub.now - 2 * HOUR, hub.now)])
+    report = await hub.reporter.report(Question(date(2000, 1, 1), date(3000, 1, 2), "pool"))
+    assert (report.total.hours, report.total.peak_servers) == (2, 1)
+
+
+async def test_an_empty_ledger_gives_zeros_and_no_utilisation(hub):
+    report = await hub.report("person")
+    assert (report.rows, report.causes, len(report.series)) == ([], [], 7)
+    assert (report.total.hours, report.total.cost, report.total.cpu_utilisation) == (0, {}, None)
+
+
+async def test_a_run_counts_up_to_now_and_once_even_as_it_ends(hub):
+    await hub.start("ann", "three")
+    await hub.start("bob", "cpu", bind=False)
+    await hub.tick(7 * HOUR)
+    (line,) = (await hub.report("cost_center")).rows
+    assert (line.name, line.hours, line.gpu_hours, line.cost) == (
+        "C1",
+        7,
+        3,
+        {"EUR": Decimal("21.7")},
+    )
+    await hub.tick(HOUR)
+    assert (await hub.report()).total.hours == 8
+
+    hub.delete("ann")
+    before, _, after = await asyncio.gather(hub.report(), hub.tick(), hub.report())
+    await hub.tick(HOUR)
+    assert len(await hub.rows()) == 1
+    assert [each.total.hours for each in (before, after, await hub.report())] == [8, 8, 8]
+
+
+async def test_a_person_is_their_account_under_their_latest_name(hub):
+    span = (hub.now - HOUR, hub.now)
+    names = [("ann", "1:x"), ("anne", "1:x"), ("ann", "2:y")]
+    await add_rows(hub.database, [row(name, *span, account=account) for name, account in names])
+    rows = (await hub.report("person")).rows
+    assert [(r.name, r.account, r.hours) for r in rows] == [("anne", "1:x", 2), ("ann", "2:y", 1)]
+
+
+async def test_a_restart_reads_the_packs_and_only_the_rows_after_them(hub, monkeypatch):
+    await add_rows(hub.database, [row(f"u{n}", hub.now - HOUR, hub.now) for n in range(40)])
+    first = await hub.report("person")
+    assert await hub.count(tables.packs) == 2
+
+    read_after, read = [], History.rows
+
+    async def rows(self, table, columns, after, up_to, limit):
+        read_after.append(after)
+        return await read(self, table, columns, after, up_to, limit)
+
+    monkeypatch.setattr(History, "rows", rows)
+    await hub.restart()
+    assert (await hub.report("person"), read_after) == (first, [32])
+
+    await hub.database.transact(lambda db: db.execute(tables.packs.delete()))
+    await hub.restart()
+    assert await hub.report("person") == first
+
+
+@pytest.mark.parametrize("went_through", [False, True])
+async def test_a_failed_save_of_a_pack_loses_and_repeats_nothing(hub, monkeypatch, went_through):
+    await add_rows(hub.database, [row(f"u{n}", hub.now - HOUR, hub.now) for n in range(40)])
+    save = History.save_pack
+
+    async def fail(*arguments):
+        if went_through:
+            await save(*arguments)
+        raise ConnectionError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(History, "save_pack", fail)
+        with pytest.raises(ConnectionError):
+            await hub.report()
+    assert (await hub.report()).total.hours == 40
+    await hub.restart()
+    assert (await hub.report()).total.hours == 40
+
+
+async def test_utilisation_counts_only_what_was_measured_and_changes_no_charge(hub):
+    for user, template in (("ann", "three"), ("bob", "cpu"), ("eve", "cpu")):
+        await hub.start(user, template)
+    await hub.tick(4 * HOUR)
+    unmeasured = await hub.report("person")
+    hub.reads("ann", HOUR, cpu=1, gpu=0.9)
+    hub.reads("ann", 2 * HOUR, cpu=0.25, gpu=None)
+    hub.reads("bob", HOUR, cpu=0, memory=2**30)
+    hub.reads("eve", HOUR)
+
+    report = await hub.report("person")
+    assert [
+        (r.name, r.measured_hours, r.cpu_utilisation, r.memory_utilisation, r.gpu_utilisation)
+        for r in [*report.rows, report.total]
+    ] == [
+        ("ann", 3, 0.5, None, 0.9),
+        ("bob", 1, 0, 0.25, None),
+        ("eve", 0, None, None, None),
+        (None, 4, 0.3, 0.25, 0.9),
+    ]
+    assert [figures(r) for r in report.rows] == [figures(r) for r in unmeasured.rows]
+    assert (await hub.report(teams=frozenset("b"))).total.cpu_utilisation == 0
+    gpu = next(chart for chart in charts_of(report) if chart.title == "GPU utilisation")
+    assert [bar.height for bar in gpu.bars[:2]] == [90, None]
+
+
+async def test_simulated_utilisation_says_so(hub):
+    await hub.start("ann", "three")
+    await hub.tick(HOUR)
+    (run,) = hub.gate.ledger.runs.values()
+    hub.gate.usage.record(run, [Span(60, cpu=1, gpu=0.5)], hub.now, simulated=True)
+    report = await hub.report()
+    assert (report.total.gpu_utilisation, report.rows[0].gpu_simulated) == (0.5, True)
+    assert "Simulated GPU utilisation" in [chart.title for chart in charts_of(report)]
+    assert "simulated" in as_table(msgspec.to_builtins(report))
+
+
+async def test_utilisation_keeps_its_days_over_pages_and_restarts(hub):
+    await hub.start("bob", "cpu")
+    for day in range(5):
+        for _ in range(2):
+            hub.reads("bob", HOUR, cpu=day / 2)
+            await hub.reporter.reconcile()
+            await hub.tick(60)
+            await hub.reporter.reconcile()
+        if day == 2:
+            await hub.restart()
+        await hub.tick(DAY)
+
+    for _ in range(2):
+        series = (await hub.report(days=6)).series
+        assert [line.cpu_utilisation for line in series] == [0, 0.25, 0.5, 0.75, 1, None]
+        assert [line.measured_hours for line in series] == [2] * 5 + [0]
+        await hub.restart()
+    assert await hub.count(tables.usage) > 2
+
+
+async def test_refusals_are_counted_by_line_day_and_cause(hub):
+    def event(day, kind, enforced, user, team, template, cause):
+        at = hub.now + day * DAY
+        return Intervention(at, kind, enforced, f"1:{user}", user, team, template, cause, "")
+
+    for each in [
+        event(-1, "refusal", True, "ann", "a", "three", "full"),
+        event(0, "refusal", True, "ann", "a", "three", "full"),
+        event(1, "refusal", True, "ann", "a", "three", "full"),
+        event(1, "refusal", False, "ann", "a", "cpu", "over_quota"),
+        event(2, "stop", True, "bob", "b", "cpu", "budget"),
+    ]:
+        await hub.gate.journal.record(each)
+
+    for by, name in {"person": "ann", "cost_center": "C1", "pool": "a100"}.items():
+        report = await hub.report(by)
+        assert {(r.name, r.refusals) for r in report.rows if not r.forced_stops} == {(name, 2)}
+    assert [line.refusals for line in report.series[:3]] == [1, 1, 0]
+    stop = Cause("stop", "budget", True, 1)
+    observed = Cause("refusal", "over_quota", False, 1)
+    assert report.causes == [Cause("refusal", "full", True, 2), observed, stop]
+    of_b = await hub.report("person", teams=frozenset("b"))
+    assert ([r.name for r in of_b.rows], of_b.causes) == (["bob"], [stop])
+
+
+async def test_names_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path):
+    formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\uff1d1"]
+    plain = ["a;=1", 'say "x", =1', "two\n=lines", "\x1b[2J", "zoë"]
+    async with Reporting(CATALOG, f"sqlite:///{tmp_path}/store.sqlite") as hub:
+        span, price = (hub.now - HOUR, hub.now), {"rate": "1.500000", "currency": "EUR"}
+        rows = [row("ann", *span, template=name, **price) for name in formulas + plain]
+        await add_rows(hub.database, [*rows, row("ann", *span, template="zoë", currency="USD")])
+        report = await hub.report("template")
+
+    text = await as_csv(report)
+    rows = list(csv.DictReader(io.StringIO(text, newline="")))
+    assert {r["template"] for r in rows} == {f"'{name}" for name in formulas} | set(plain)
+    assert '\n"a;=1",' in text
+    assert {(r["cost_EUR"], r["cost_USD"], r["cpu_utilisation"]) for r in rows} == {
+        ("1.500000", "0.000000", "")
+    }
+    assert sum(float(r["hours"]) for r in rows) == report.total.hours
+    lines = as_table(msgspec.to_builtins(report)).split("\n")
+    assert all(line.isprintable() for line in lines)
+    assert lines[-1].split()[:6] == ["Total", "14.00", "14.00", "0.00", "19.50", "0.00"]
