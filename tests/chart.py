@@ -1,7 +1,10 @@
 """Our values, read as Helm and the Zero to JupyterHub chart read them."""
 
 import re
+import tempfile
+from contextlib import suppress
 from functools import reduce
+from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -54,8 +57,15 @@ exec({snippet!r})
 
 
 def mount_catalog(root, text):
-    (root / "etc/hubslice").mkdir(parents=True)
-    (root / "etc/hubslice/hubslice.yaml").write_text(text)
+    """Brings a ConfigMap, or its next version, into the pod as the kubelet does."""
+    folder = root / "etc/hubslice"
+    folder.mkdir(parents=True, exist_ok=True)
+    version = Path(tempfile.mkdtemp(prefix="..", dir=folder))
+    (version / "hubslice.yaml").write_text(text)
+    (folder / "..next").symlink_to(version.name)
+    (folder / "..next").replace(folder / "..data")
+    with suppress(FileExistsError):
+        (folder / "hubslice.yaml").symlink_to("..data/hubslice.yaml")
 
 
 def guide_commands(containing):

@@ -14,6 +14,7 @@ from tests.hubs import HELM_VALUES, USUAL_RIGHTS, eventually, give_rights, runni
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 
 GPU = "nvidia.com/gpu"
+CATALOG = (HELM_VALUES / "presets/mainstream/hubslice.yaml").read_text()
 ONE_USE_OF = {
     "cluster-view": {"verb": "watch", "resource": "nodes", "namespace": ""},
     "namespace-limits": {"verb": "watch", "resource": "resourcequotas"},
@@ -30,7 +31,7 @@ c.KubeSpawner.volume_mounts = [{"name": "home", "mountPath": "/home/jovyan"}]
 
 @pytest.fixture
 def shell(plane, tmp_path):
-    """Runs an admin's commands in a copy of the checkout's top folder."""
+    """Runs an admin's commands as if at the top of a checkout."""
     (tmp_path / "helm-values").symlink_to(HELM_VALUES)
     env = {
         "PATH": f"{ensure_programs()}{os.pathsep}{os.environ['PATH']}",
@@ -95,7 +96,7 @@ def shared_hub(plane, add_nodes, tmp_path_factory):
         labels = pool.labels | {"zone": "here"}
         add_nodes(*(node(f"{pool.name}-{n}", labels=labels, **shape) for n in range(pool.nodes)))
     root = tmp_path_factory.mktemp("hub")
-    mount_catalog(root, (HELM_VALUES / "presets/mainstream/hubslice.yaml").read_text())
+    mount_catalog(root, CATALOG)
     with running_hub(plane, root, HOME + hub_config(root, overlay("tanzu"))) as hub:
         restricted = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
         plane.api.patch(f"/api/v1/namespaces/{hub.namespace}", restricted)
@@ -166,6 +167,20 @@ def test_only_without_volumes_a_restart_warns_that_storage_is_unchecked(hub_with
         page = browser.get(f"/hubslice/requests/{number}/restart").text
     assert "A place is free" in page
     assert ("cannot tell whether the new node will reach" in page) == bool(missing)
+
+
+def test_without_handover_an_edit_still_closes_a_pool_and_no_node_is_touched(hub_without):
+    hub = hub_without("handover")
+    user, root, pool = hub.user(), hub.local.directory.parent, "labels: {pool: gpu-infer-medium}"
+    hours = "hours: {holidays: [01-01..12-31], batch: {namespaces: [batch]}}"
+    mount_catalog(root, CATALOG.replace(pool, f"{pool}\n    {hours}"))
+    assert eventually(lambda: hub.templates(user)["gpu-infer-medium"]["state"] == "closed", 30)
+    with hub.logged_in("admin") as browser:
+        assert eventually(lambda: "pods/eviction" in browser.get("/home").text, 30)
+    assert hub.kube.get("/api/v1/nodes", labelSelector="hubslice/hub")["items"] == []
+
+    mount_catalog(root, CATALOG)
+    assert comes_to_offer(hub, user, "gpu-infer-medium", "available", 1)
 
 
 def test_without_namespace_limits_counts_ignore_the_quota_whose_refusal_is_explained(hub_without):
