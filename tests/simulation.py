@@ -87,7 +87,7 @@ class Simulation:
             self.stopped.append((run.user_name, self.now))
 
         self.gate, gate.view.requests = gate, self
-        messenger = Messenger(gate, [self])
+        messenger = self.messenger = Messenger(gate, [self])
         self.desk, self.warden = Desk(gate, messenger), Warden(gate, messenger, stop_server)
         self._workers = (
             Bookkeeper(gate, messenger),
@@ -159,7 +159,7 @@ class Simulation:
         cores = self.catalog.templates[template].cpu
         limits = {"cpu": f"{int((cores.limit or cores.min) * 1000)}m"}
         if gpu := self.catalog.templates[template].gpu:
-            limits[f"nvidia.com/mig-{gpu.mig}"] = 1
+            limits[f"nvidia.com/mig-{gpu.mig}" if gpu.mig else "nvidia.com/gpu"] = gpu.count
         if memory := self.catalog.templates[template].memory:
             limits["memory"] = str(memory.limit)
         spec = {"containers": [{"name": "notebook", "resources": {"requests": limits}}]}
@@ -171,8 +171,9 @@ class Simulation:
 
     async def start(self, user, template, server="", bind=True):
         key, (candidate, spec) = f"hub/{user}-{server}", self.candidate(template)
-        decision, stamp = self.gate.admit(await self.payers(user), candidate, key)
+        decision, stamp, avoid = self.gate.admit(await self.payers(user), candidate, key)
         if stamp:
+            node = self.choose_node(key, candidate, avoid)
             await self.gate.announce(stamp, key, user, server)
             notes = {"hub.jupyter.org/username": user, "hub.jupyter.org/servername": server}
             metadata = {"name": key[4:], "namespace": "hub", "uid": f"uid-{stamp.run}"}
@@ -180,16 +181,19 @@ class Simulation:
             self.pods[key] = {"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}
             self._tell(self._watch, "ADDED", self.pods[key])
             if bind:
-                self.bind(user, server)
+                self.bind(user, server, node)
         return decision
+
+    def choose_node(self, key, candidate, avoid):
+        return "node"
 
     def retell(self, change, user, server=""):
         """An event of the watch about a pod that stays as it is."""
         self._tell(self._watch, change, self.pods[f"hub/{user}-{server}"])
 
-    def bind(self, user, server=""):
+    def bind(self, user, server="", node="node"):
         pod = self._happens(user, server, "Scheduled")
-        pod["spec"]["nodeName"] = "node"
+        pod["spec"]["nodeName"] = node
         since = {"status": "True", "lastTransitionTime": timestamp(self.now)}
         conditions = [since | {"type": "PodScheduled"}, since | {"type": "Ready"}]
         pod["status"] = {"phase": "Running", "conditions": conditions}

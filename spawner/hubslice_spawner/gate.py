@@ -3,32 +3,37 @@
 import copy
 import logging
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from hubslice_config import Catalog, Pool
-from hubslice_config.charges import Charge, Priced, price
-from hubslice_config.periods import Window, window
-from hubslice_config.quotas import BUDGETS, Allowance
+from hubslice_config.charges import Priced, price
 
 from .cluster.admission import Admitted
 from .cluster.objects import PodSpec
-from .cluster.servers import Foundling, Server
+from .cluster.servers import Foundling
 from .cluster.view import ClusterView
-from .people import People, Person
+from .people import People
 from .policy.decision import Ask, Decision, State, decide
-from .policy.grants import Grant
 from .policy.idle import IdleTerms
-from .policy.quota import PERSONAL, Limit, Standing, limits_of
+from .policy.quota import Standing
 from .policy.room import Room
-from .policy.sizes import Enlargement, enlargement, next_shrink
-from .policy.stamp import Stamp, account_scope, team_scope
-from .policy.stops import Stop, earliest_stop
+from .policy.sizes import Enlargement, next_shrink
+from .policy.stamp import Stamp
+from .policy.stops import Stop, earliest_stop, end_of_booking
+from .sharing.bookings import Bookings
+from .sharing.line import Line, hold_key
 from .sharing.timetable import Timetable
 from .sharing.usage import UsageBook
+from .standings import Payers, Standings
 from .store import Store
 from .store.ledger import Change, Run
+
+__all__ = ["Candidate", "Gate", "Payers", "Sized"]
 
 _NOTHING = PodSpec()
 
@@ -48,16 +53,14 @@ class Sized(NamedTuple):
     priced: Priced
 
 
-class Payers(NamedTuple):
-    """A person and teams whose spending is at hand, as of `now`. Good until the next `await`."""
-
-    person: Person
-    teams: Sequence[str]
-    allowances: Mapping[str, Mapping[str, Allowance]]
-    now: int
+class Admission(NamedTuple):
+    decision: Decision
+    stamp: Stamp | None = None
+    avoid: Sequence[str] = ()
+    """Nodes on which the pod would take what is kept for others."""
 
 
-class Gate:
+class Gate(Standings):
     def __init__(
         self,
         catalog: Catalog,
@@ -67,11 +70,18 @@ class Gate:
         clock: Callable[[], int],
         log: logging.Logger,
     ) -> None:
-        self.people, self.clock, self.log = people, clock, log
-        self.grants, self.requests, self.restarts = store.grants, store.requests, store.restarts
-        self.ledger, self.journal, self.database = store.ledger, store.journal, store.database
-        self.view = ClusterView(self.ledger.installation, namespace, self._adopt, clock, log)
-        self.timetable, self.usage = Timetable(self.view), UsageBook()
+        view = ClusterView(store.ledger.installation, namespace, self._adopt, clock, log)
+        super().__init__(store, view, people, clock)
+        self.requests, self.restarts, self.journal = store.requests, store.restarts, store.journal
+        self.database, self.log = store.database, log
+        self.ends: dict[str, int] = {}
+        """By run, its forced stop as the warden last saw it."""
+        self.samples: dict[str, Candidate] = {}
+        """Each template as it would start for nobody in particular."""
+        self.timetable, self.usage = Timetable(view), UsageBook()
+        # In this order, since seats come before the line.
+        self.bookings = Bookings(store.bookings, view, clock)
+        self.line = Line(store.line, view, self.ends)
         self._read(catalog)
 
     def use(self, catalog: Catalog) -> None:
@@ -87,106 +97,8 @@ class Gate:
         return trial
 
     def _read(self, catalog: Catalog) -> None:
-        self.catalog, normalize = catalog, self.people.normalize
-        users = {normalize(name): quota for name, quota in catalog.quotas.users.items()}
-        quotas = catalog.quotas.model_copy(update={"users": users})
-        self._allowances_for = lru_cache(maxsize=4096)(quotas.allowances_for)
+        super()._read(catalog)
         self._size = lru_cache(maxsize=4096)(self._work_out_size)
-
-    def teams_of(self, person: Person) -> list[str]:
-        return [
-            name for name, team in self.catalog.teams.items() if person.is_in(team.group or name)
-        ]
-
-    def enforces(self, person: Person) -> bool:
-        return self.catalog.mode == "enforce" or person.is_in(*self.catalog.pilot_groups)
-
-    async def payers(self, person: Person, teams: Sequence[str]) -> Payers:
-        """Awaits only the first time in each period that a budget is looked at."""
-        while True:
-            teams = [team for team in teams if team in self.catalog.teams]
-            shared = {team_scope(team): self.catalog.teams[team].limits for team in teams}
-            now = self.clock()
-            own = self._allowances_for(
-                person.name, person.groups, self.catalog.local_time(now).date()
-            )
-            allowances = {account_scope(person.account): own} | shared
-            for scope, named in allowances.items():
-                windows = self._windows(named, now).values()
-                if not all(self.ledger.is_prepared(scope, each) for each in windows):
-                    await self.ledger.prepare(scope, set(windows))
-                    break
-            else:
-                return Payers(person, teams, allowances, now)
-
-    async def payers_of(self, run: Run) -> Payers:
-        return await self.payers(self.owner_of(run), [run.stamp.team] if run.stamp.team else [])
-
-    def grants_of(self, payers: Payers) -> dict[int, Grant]:
-        person = payers.person
-        holders = [*payers.allowances, *(f"group:{group.casefold()}" for group in person.groups)]
-        grants = self.grants.in_force(person.account, holders, payers.now)
-        return {n: grant for n, grant in grants.items() if grant.team in (None, *payers.teams)}
-
-    def server_of(self, run: Run) -> Server | None:
-        server = self.view.servers.get(run.pod_key)
-        return server if server and server.stamp.run == run.stamp.run else None
-
-    def size_grants(self, payers: Payers, run: Run) -> list[Grant]:
-        """Those for this server, less any that it was found unable to get."""
-        server = self.server_of(run)
-        return [
-            grant
-            for grant in self.size_grants_for(payers, run.server, run.stamp.template)
-            if grant.id not in run.unmet or (server and server.actual_size.has(grant.wish))
-        ]
-
-    def size_grants_for(self, payers: Payers, server: str, template: str) -> list[Grant]:
-        grants, wanted = self.grants_of(payers).values(), ("size", server, template)
-        return [g for g in grants if (g.wish.kind, g.wish.server, g.wish.template) == wanted]
-
-    def standing(self, payers: Payers, growing: tuple[str, Enlargement] | None = None) -> Standing:
-        """`growing` is a run, or "" for a start, and the size that it is about to take."""
-        person, _, allowances, now = payers
-        own, grants = account_scope(person.account), self.grants_of(payers)
-        lifts: dict[str, list[Charge]] = {own: [growing[1].lift] if growing else []}
-        in_use = set()
-        for stamp in self.view.holdings.of(own).values() if grants else ():
-            run = self.ledger.runs.get(stamp.run)
-            grant_id = run.grant_id if run else stamp.grant_id
-            if grant_id in grants:
-                in_use.add(grant_id)
-                lifts[own].append({k: v for k, v in stamp.charge.items() if k not in BUDGETS})
-            elif run and run.base and not (growing and growing[0] == stamp.run):
-                lifts[own].append(self._lift_of(payers, run))
-        for grant in grants.values():
-            if amount := grant.wish.amount:
-                scope = own if grant.wish.scope == PERSONAL else grant.wish.scope
-                lifts.setdefault(scope, []).append({grant.wish.budget: amount})
-
-        limits: list[Limit] = []
-        for scope, named in allowances.items():
-            spent = {
-                budget: (period, self.ledger.spent(scope, period, budget, now))
-                for budget, period in self._windows(named, now).items()
-            }
-            shown, held = PERSONAL if scope == own else scope, self.view.holdings.total(scope)
-            limits += limits_of(
-                shown, named, held, spent, lifts.get(scope, []), self.catalog.currency, now
-            )
-        spare = {
-            grant.wish.template: grant
-            for grant in sorted(grants.values(), key=lambda grant: -grant.expires_at)
-            if grant.wish.kind == "template" and grant.id not in in_use
-        }
-        return Standing(now, limits, spare, self.enforces(person))
-
-    def _lift_of(self, payers: Payers, run: Run) -> Charge:
-        server = self.server_of(run)
-        if server is None:
-            return {}
-        held = [grant for grant in self.size_grants(payers, run) if server.size.has(grant.wish)]
-        return enlargement(server.size.but(run.base), held).lift
 
     def size(self, candidate: Candidate) -> Sized:
         return self._size(candidate.name, self.view.admit(candidate.spec or _NOTHING))
@@ -204,8 +116,8 @@ class Gate:
         return ask, room
 
     def decide(self, candidate: Candidate, standing: Standing) -> Decision:
-        ask, room = self.ask_and_room(candidate)
-        return decide(ask, standing, room)
+        with self._in_turn(candidate, standing) as (ask, room, _):
+            return decide(ask, standing, room)
 
     def admit(
         self,
@@ -214,24 +126,54 @@ class Gate:
         pod_key: str,
         may_change: bool = False,
         larger: Enlargement | None = None,
-    ) -> tuple[Decision, Stamp | None]:
+    ) -> Admission:
         """Decide and reserve in one turn of the loop, so that no two starts get one place.
 
         `may_change`: a hook may yet add the toleration or selector that makes the pod fit.
         """
-        size, account = self.size(candidate), payers.person.account
-        with self.view.reservations.replacing(pod_key, account):
+        size, account, view = self.size(candidate), payers.person.account, self.view
+        with view.reservations.replacing(pod_key, account):
             standing = self.standing(payers, ("", larger) if larger else None)
-            decision = self.decide(candidate, standing)
+            with self._in_turn(candidate, standing) as (ask, room, avoid):
+                decision = decide(ask, standing, room)
+                if standing.enforced:
+                    avoid += view.promises.kept_from(size.pod.demand)
+                node = view.occupancy.likely_node(size.pod.demand, avoid) if room.free else None
         if may_change and decision.state is State.NEVER_FITS:
-            decision = decide(size.ask, standing, Room(None))
+            decision = decide(ask, standing, Room(None))
         if decision.refused:
-            return decision, None
-        grant_id = decision.grant.id if decision.grant else None
+            return Admission(decision)
         team = next(iter(payers.teams), None)
-        stamp = self._stamp(uuid.uuid4().hex, account, candidate.name, size.priced, team, grant_id)
-        self.view.reservations.reserve(pod_key, stamp, size.pod)
-        return decision, stamp
+        stamp = replace(
+            self._stamp(uuid.uuid4().hex, account, candidate.name, size.priced, team),
+            grant_id=decision.grant.id if decision.grant else None,
+            booked_until=decision.booked_until,
+        )
+        view.reservations.reserve(pod_key, stamp, size.pod, node)
+        return Admission(decision, stamp, avoid)
+
+    @contextmanager
+    def _in_turn(
+        self, candidate: Candidate, standing: Standing
+    ) -> Iterator[tuple[Ask, Room, list[str]]]:
+        """The cluster as it is for this person, with any place that is kept for them.
+
+        Also gives the nodes on which a booking would end their run sooner than they are told.
+        """
+        line, bookings, catalog, name = self.line, self.bookings, self.catalog, candidate.name
+        nothing_kept = not (line.waiters.items or bookings.all.items or self.ends)
+        if nothing_kept or candidate.spec is None or not standing.enforced:
+            yield *self.ask_and_room(candidate), []
+            return
+        pod, _, _, priced = self.size(candidate)
+        seat, place, booked = bookings.bearing(catalog, standing, name, pod.demand)
+        turn = line.turn(catalog, standing.account, name, pod.demand, standing.now)
+        if not place and (number := line.number_of(standing.account, name)):
+            place = hold_key(number)
+        with self.view.promises.seen_by(place):
+            ask, room = self.ask_and_room(candidate)
+            stop, avoid = bookings.end_ahead(catalog, standing, name, priced.pool, pod.demand)
+            yield ask._replace(turn=turn._replace(seat=seat, booked=booked, stop=stop)), room, avoid
 
     async def announce(
         self,
@@ -266,10 +208,6 @@ class Gate:
         if run and not run.stop_code:
             self.view.in_background(self.ledger.amend(run_id, stop_code="stopped"))
 
-    def owner_of(self, run: Run) -> Person:
-        account = run.stamp.account
-        return self.people.with_account(account) or Person(run.user_name, account)
-
     async def forced_stop(self, run: Run) -> Stop | None:
         """The earliest, from any cause. The end of an enlargement is a shrink."""
         payers = await self.payers_of(run)
@@ -281,6 +219,7 @@ class Gate:
         if (server := self.server_of(run)) and run.base:
             sizes = (server.size.but(run.base), server.actual_size)
             shrink = next_shrink(*sizes, self.size_grants(payers, run), payers.now)
+        wanted = bool(run.stamp.idle and server and self.line.waits_for(server))
         renewal = standing.spare_grants.get(run.stamp.template)
         if grant_ends_at and renewal and grant_ends_at < renewal.expires_at:
             grant_ends_at = renewal.used_from(grant_ends_at).expires_at
@@ -294,13 +233,11 @@ class Gate:
             shrink=shrink,
             others=(
                 server and self.timetable.stop_of(self.catalog, server, payers.now),
-                self.usage.stop_of(run, payers.now, someone_waits=False),
+                self.usage.stop_of(run, payers.now, wanted),
+                self.bookings.stop_of(run.stamp.run),
+                end_of_booking(run.stamp.booked_until),
             ),
         )
-
-    def _windows(self, allowances: Mapping[str, Allowance], now: int) -> dict[str, Window]:
-        zone = self.catalog.time_zone
-        return {name: window(each.per, now, zone) for name, each in allowances.items() if each.per}
 
     def _work_out_size(self, name: str, pod: Admitted) -> Sized:
         template = self.catalog.templates.get(name)
@@ -345,9 +282,8 @@ class Gate:
         name: str,
         priced: Priced,
         team: str | None,
-        grant_id: int | None = None,
     ) -> Stamp:
-        template = self.catalog.templates.get(name)
+        template, paying = self.catalog.templates.get(name), self.catalog.teams.get(team or "")
         return Stamp(
             self.ledger.installation,
             run,
@@ -356,11 +292,10 @@ class Gate:
             name,
             priced.pool,
             team,
-            self.catalog.teams[team].cost_center if team else None,
+            paying.cost_center if paying else None,
             self.catalog.currency,
-            grant_id,
-            template.max_hours if template else None,
-            template.extend_to_hours if template else None,
+            max_hours=template.max_hours if template else None,
+            extend_to_hours=template.extend_to_hours if template else None,
             unit_rates={unit: rate for unit, rate in priced.unit_rates.items() if rate},
             grace=template.before_stop.grace if template and template.before_stop else 0,
             idle=IdleTerms.of(template.idle) if template and template.idle else None,

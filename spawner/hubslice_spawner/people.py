@@ -15,8 +15,7 @@ class Person(NamedTuple):
     @classmethod
     def of(cls, user: Any) -> "Person":
         """From the hub's `User`, or its database row."""
-        created = f"{user.created:%Y%m%d%H%M%S%f}" if user.created else ""
-        return cls(user.name, f"{user.id}:{created}", tuple(group.name for group in user.groups))
+        return cls(user.name, _account(user), tuple(group.name for group in user.groups))
 
     def is_in(self, *groups: str) -> bool:
         return any(own.casefold() == group.casefold() for own in self.groups for group in groups)
@@ -32,6 +31,8 @@ class People(Protocol):
     def runs(self, person: Person, server: str, pod_key: str | None) -> bool: ...
 
     def running(self) -> set[tuple[str, str]]: ...
+
+    def accounts_in(self, group: str) -> set[str] | None: ...
 
     def with_account(self, account: str) -> Person | None: ...
 
@@ -61,6 +62,13 @@ class HubPeople:
         rows = self._hub.db.connection().execute(names.where(orm.Spawner.server_id.is_not(None)))
         return set(map(tuple, rows.all()))
 
+    def accounts_in(self, group: str) -> set[str] | None:
+        """None if the hub has no such group."""
+        members = sa.select(orm.User.id, orm.User.created).select_from(orm.Group)
+        named = sa.func.lower(orm.Group.name) == sa.func.lower(group)
+        rows = self._hub.db.execute(members.outerjoin(orm.Group.users).where(named)).all()
+        return {_account(row) for row in rows if row.id} if rows else None
+
     def admins(self) -> list[str]:
         return [user.name for user in orm.Role.find(self._hub.db, "admin").users]
 
@@ -68,3 +76,7 @@ class HubPeople:
         number = account.partition(":")[0]
         user = self._hub.users.get(int(number)) if number else None
         return person if user and (person := Person.of(user)).account == account else None
+
+
+def _account(user: Any) -> str:
+    return f"{user.id}:{f'{user.created:%Y%m%d%H%M%S%f}' if user.created else ''}"

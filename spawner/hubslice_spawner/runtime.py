@@ -4,11 +4,9 @@ import asyncio
 import copy
 import time
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any, Self
 
 from jupyterhub.app import JupyterHub
-from kubespawner import KubeSpawner
 from traitlets import Bool, Dict, Float, List, Unicode
 from traitlets.config import LoggingConfigurable
 
@@ -29,10 +27,12 @@ from .upgrading.grant_keeper import GrantKeeper
 from .upgrading.resizer import Resizer
 from .upgrading.restarter import Restarter
 from .upkeep.bookkeeper import Bookkeeper
+from .upkeep.host import Host
 from .upkeep.hub_api import HubApi, new_service
 from .upkeep.loops import keep_doing
 from .upkeep.messenger import Messenger, Receiver
 from .upkeep.night_shift import NightShift
+from .upkeep.outlines import HubOutlines, nobodys_spawner
 from .upkeep.usher import Usher
 from .upkeep.warden import Warden
 
@@ -124,12 +124,7 @@ class HubSlice(LoggingConfigurable):
         while getattr(hub, "tornado_application", None) is None:  # noqa: ASYNC110 - it has no event
             await asyncio.sleep(0.02)
         # Only a spawner can say which namespace, label and API server the settings come to.
-        # A subclass's own constructor is skipped, since it may expect a real user.
-        sample, nobody = (
-            hub.spawner_class.__new__(hub.spawner_class),
-            SimpleNamespace(name="x", id=0, groups=[]),
-        )
-        KubeSpawner.__init__(sample, config=hub.config, user=nobody, log=hub.log)
+        sample = nobodys_spawner(hub)
         self.sample_spawner, namespace = sample, sample.watched_namespace
 
         gate = Gate(self.catalog, store, HubPeople(hub), namespace, _now, self.log)
@@ -148,7 +143,8 @@ class HubSlice(LoggingConfigurable):
         view.in_background(self.restarter.resume())
         self.warden = Warden(gate, messenger, hub_api.stop)
         self.night_shift = NightShift(gate, messenger, hub.config)
-        self.usher = Usher(gate, messenger, hub_api)
+        self.usher = Usher(gate, messenger, hub_api, HubOutlines(hub))
+        self.host = Host(gate, messenger, HubOutlines(hub))
         self.reporter = Reporter(gate, messenger)
 
         def use(catalog: Catalog) -> None:
@@ -162,6 +158,7 @@ class HubSlice(LoggingConfigurable):
             self.warden,
             self.night_shift,
             self.usher,
+            self.host,
             self.reporter,
             Resizer(gate, messenger, self.log),
             GrantKeeper(gate),

@@ -5,14 +5,14 @@ that was asked about, and catch up on the changed nodes when they are next read.
 """
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..policy.room import Room, Shortage
-from .amounts import Amounts, describe, is_extended
+from .amounts import Amounts, add, describe, is_extended
 from .placement import Demand, NodeFacts, is_passing, selects, untolerated
 from .shift_marks import FOR_BATCH
 
@@ -98,12 +98,13 @@ class Occupancy:
         self._homeless.pop(key, None)
         self.put(key, (node, priority, _shared((*requests.items(), ("pods", 1)))))
 
-    def expect(self, key: str, demand: Demand) -> None:
+    def expect(self, key: str, demand: Demand, node: str | None = None) -> None:
         """Hold a place for a pod that is not bound yet, where it is likely to land."""
         if self._expected.get(key) != demand:
             self.vacate(key)
             self._expected[key] = self._homeless[key] = demand
-            self._house(key, demand)
+            self.version += 1
+            self._house(key, demand, node)
 
     def place_of(self, key: str) -> Place | None:
         return self._occupants.get(key)
@@ -113,14 +114,15 @@ class Occupancy:
         return self._by_node.get(node, {})
 
     def vacate(self, key: str) -> None:
-        self._expected.pop(key, None)
-        self._homeless.pop(key, None)
+        if self._expected.pop(key, None):
+            self._homeless.pop(key, None)
+            self.version += 1
         self.put(key, None)
 
     @contextmanager
     def without(self, *keys: str) -> Iterator[None]:
         """See the cluster as if these had left, with nobody taking their place."""
-        self._settle()
+        self.settle()
         away = {key: self._occupants[key] for key in keys if key in self._occupants}
         homeless, self._homeless = self._homeless, {}
         for key in away:
@@ -133,7 +135,7 @@ class Occupancy:
                 self.put(key, place)
 
     def room(self, demand: Demand) -> Room:
-        self._settle()
+        self.settle()
         tally = self._tally(demand)
         if tally.free:
             return Room(tally.free)
@@ -143,16 +145,37 @@ class Occupancy:
         tally = self._tally(Demand((("pods", 1),), selector))
         return len(tally.spare) + len(tally.blocked)
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
         if self._settled != self.version:
             for key, demand in list(self._homeless.items()):
                 self._house(key, demand)
             self._settled = self.version
 
-    def _house(self, key: str, demand: Demand) -> None:
-        if spare := self._tally(demand).spare:
-            packs = is_extended(demand.requests[0][0])
-            node = (min if packs else max)(spare, key=spare.__getitem__)
+    def open_nodes(self, demand: Demand) -> Collection[str]:
+        return self._tally(demand).spare.keys()
+
+    def taken_nodes(self, demand: Demand) -> list[str]:
+        """Those that would take the pod, were it not for their occupants."""
+        blocked = self._tally(demand).blocked
+        return [node for node, obstacle in blocked.items() if obstacle.hurdle is _Hurdle.TAKEN]
+
+    def likely_node(self, demand: Demand, avoid: Collection[str] = ()) -> str | None:
+        spare, packs = self._tally(demand).spare, is_extended(demand.requests[0][0])
+        nodes = [node for node in spare if node not in avoid] if avoid else spare
+        return (min if packs else max)(nodes, key=spare.__getitem__, default=None)
+
+    def left_on(
+        self, node: str, demand: Demand, counts: Callable[[str], bool] = lambda key: True
+    ) -> Amounts:
+        """What a node has for such a pod, beside those of its occupants that count."""
+        left = dict(self.nodes[node].allocatable)
+        for key, (_, priority, requests) in self.occupants_of(node).items():
+            if (priority >= demand.priority or not demand.preempts) and counts(key):
+                add(left, dict(requests), -1)
+        return left
+
+    def _house(self, key: str, demand: Demand, node: str | None = None) -> None:
+        if node := node or self.likely_node(demand):
             del self._homeless[key]
             self.put(key, (node, demand.priority, demand.requests))
 

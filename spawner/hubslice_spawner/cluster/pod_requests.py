@@ -39,6 +39,14 @@ class PodRequests:
             if error.status not in (404, 409):
                 raise
 
+    async def create(self, namespace: str, pod: Json) -> None:
+        async with call(self._api, "POST", Kind("pods", namespace=namespace).path, {}, pod):
+            pass
+
+    async def labelled(self, namespace: str, selector: str) -> list[Json]:
+        found = await self._get(Kind("pods", namespace=namespace).path, labelSelector=selector)
+        return list(found["items"])
+
     async def resize(self, key: str, uid: str, size: Size) -> None:
         containers = [{"name": NOTEBOOK, "resources": size.as_resources()}]
         patch = {"metadata": {"uid": uid}, "spec": {"containers": containers}}

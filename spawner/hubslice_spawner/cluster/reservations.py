@@ -14,6 +14,7 @@ from .admission import Admitted
 from .holdings import Holdings
 from .occupancy import Occupancy, Place
 from .placement import Demand
+from .promises import Promises
 from .servers import Server
 from .signals import Signals
 
@@ -33,22 +34,23 @@ class Reservations:
         servers: Mapping[str, Server],
         holdings: Holdings,
         occupancy: Occupancy,
+        promises: Promises,
         signals: Signals,
     ) -> None:
         self._servers, self._holdings = servers, holdings
-        self._occupancy, self._signals = occupancy, signals
+        self._occupancy, self._promises, self._signals = occupancy, promises, signals
         self._starts: dict[str, tuple[Stamp, Admitted]] = {}  # by pod key
         self._handovers: dict[str, _Handover] = {}
 
     def on_their_way(self) -> list[Admitted]:
         return [pod for _, pod in self._starts.values()]
 
-    def reserve(self, key: str, stamp: Stamp, pod: Admitted) -> None:
+    def reserve(self, key: str, stamp: Stamp, pod: Admitted, node: str | None = None) -> None:
         """Count a start until its own pod shows up in the watch, or it is released."""
         self._starts[key] = (stamp, pod)
         self.follow(key)  # first, so that it can take the place that a handover kept for it
         self._holdings.set(f"start:{key}", stamp)
-        self._occupancy.expect(f"start:{key}", pod.demand)
+        self._occupancy.expect(f"start:{key}", pod.demand, node)
         self._signals.notify()
 
     def release(self, key: str, run: str) -> None:
@@ -123,6 +125,7 @@ class Reservations:
         self._starts = {other: start for other, start in starts.items() if other != key}
         try:
             with (
+                self._promises.frozen(f"{kept}:{key}" for kept in ("start", "old", "new")),
                 self._holdings.without(own),
                 self._occupancy.without(key, *own, f"old:{key}", f"new:{key}"),
             ):

@@ -18,6 +18,7 @@ from .occupancy import Occupancy
 from .placement import NodeFacts
 from .pod_requests import PodRequests
 from .probe import probe_admission
+from .promises import Promises
 from .reservations import Reservations
 from .resource_quotas import namespace_room
 from .servers import FINISHED, Adopt, Server, read_server, seconds
@@ -51,13 +52,16 @@ class ClusterView:
         self.departed: dict[str, tuple[Server, int]] = {}  # by run, until the ledger has them
         self.servers_changed = False
         self._node_health: dict[str, tuple[bool, int | None]] = {}
-        self._installation, self._adopt, self._clock = installation, adopt, clock
-        self._namespace = namespace
+        self.installation, self._adopt, self._clock = installation, adopt, clock
+        self.namespace = namespace
         self._log = log
         self.api: Any = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self.occupancy = Occupancy()
-        self.reservations = Reservations(self.servers, self.holdings, self.occupancy, self.signals)
+        self.promises = Promises(self.occupancy, self.servers)
+        self.reservations = Reservations(
+            self.servers, self.holdings, self.occupancy, self.promises, self.signals
+        )
         self._rules = AdmissionRules()
         self._notebooks: dict[tuple[str | None, str], NotebookPods] = {}
         self._events: dict[str | None, PodEvents] = {}
@@ -76,8 +80,8 @@ class ClusterView:
 
     def start(self, api: Any) -> None:
         self.api, self.requests = api, PodRequests(api)
-        if self._namespace:
-            self.in_background(self._keep_probing(self._namespace))
+        if self.namespace:
+            self.in_background(self._keep_probing(self.namespace))
         for watch in self._watches():
             self.in_background(watch.run(api, self._log))
 
@@ -112,7 +116,7 @@ class ClusterView:
     def is_closed(self, pods: NotebookPods) -> bool:
         """A namespace that some profile names and we were never let into holds nothing of ours."""
         watch = pods.watch
-        return watch.forbidden and not watch.listed and watch.kind.namespace != self._namespace
+        return watch.forbidden and not watch.listed and watch.kind.namespace != self.namespace
 
     @property
     def knows_capacity(self) -> bool:
@@ -124,9 +128,10 @@ class ClusterView:
     def room(self, pod: Admitted) -> Room:
         if pod.forbidden:
             return Room(0, Shortage.NAMESPACE_FORBIDS, pod.forbidden)
+        self.promises.settle()
         share = None
         if self._quotas:
-            on_their_way = self.reservations.on_their_way()
+            on_their_way = [*self.reservations.on_their_way(), *self.promises.ahead()]
             share = namespace_room(pod, self._quotas.values(), on_their_way)
             if share and not share.free:
                 return share
@@ -176,6 +181,7 @@ class ClusterView:
         self._rules.runtime_classes = live.get("runtimeclasses")
         self._quotas = live.get("resourcequotas", {})
         self.admit.cache_clear()
+        self.promises.renew()
         self.tell_of_servers()
 
     async def _keep_probing(self, namespace: str) -> None:
@@ -231,7 +237,7 @@ class ClusterView:
             if pod.status.phase not in FINISHED and not self._seat(key, pod):
                 spec = msgspec.convert(whole["spec"], objects.PodSpec)
                 self.occupancy.expect(key, admit(spec, self._rules).demand)
-            server = read_server(key, whole, pod, self._installation, self._adopt)
+            server = read_server(key, whole, pod, self.installation, self._adopt)
 
         former = self.servers.pop(key, None)
         # After a gap in the watch nobody knows when it went, and the ledger must look for evidence.

@@ -8,7 +8,8 @@ from hubslice_config.charges import Charge
 from .grants import HOUR, Grant
 from .quota import Limit, Standing, exceeds
 from .room import Room, Shortage
-from .stops import Stop, earliest_stop
+from .stops import Stop, earliest_stop, end_of_booking
+from .turns import Turn
 from .words import budget_name, duration, name_of, sentence, show, whose
 
 
@@ -45,6 +46,7 @@ class Ask(NamedTuple):
     nodes_to_come: int | None = None
     """How many nodes an autoscaled pool may still add."""
     opening: Opening = Opening()
+    turn: Turn = Turn()
 
 
 class Decision(NamedTuple):
@@ -63,6 +65,11 @@ class Decision(NamedTuple):
     """It would have been refused, if limits were enforced."""
     note: str = ""
     """Of its opening hours."""
+    position: int | None = None
+    """In its line, or the one that they would get by joining."""
+    in_line: bool = False
+    booked_until: int | None = None
+    """A booked seat lifts a refusal, for this long."""
 
 
 def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
@@ -84,13 +91,15 @@ def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
         running=False,
         time_up_at=now + round(ask.max_hours * HOUR) if ask.max_hours else None,
         grant_ends_at=grant.used_from(now).expires_at if grant else None,
-        others=(closing,),
+        others=(closing, ask.turn.stop, end_of_booking(decision.booked_until)),
     )
     return decision._replace(stop=stop) if stop else decision
 
 
 def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
     capacity = capacity_of(ask, room)
+    if standing.enforced:
+        capacity = _in_turn(capacity, ask.turn, room)
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return capacity  # no approval would help
 
@@ -101,6 +110,8 @@ def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
         return Decision(State.OVER_QUOTA, room.free, status, reason, refused=True)
     if not (ask.on_request or exceeded):
         return capacity
+    if ask.turn.seat and ask.turn.seat.lifts:
+        return capacity._replace(booked_until=ask.turn.seat.ends_at)
     if grant := standing.spare_grants.get(ask.template):
         return capacity._replace(grant=grant)
     if ask.on_request:
@@ -113,6 +124,34 @@ def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
         shortfall = " ".join(needs(ask.charge, limit) for limit in exceeded)
         reason = f"{shortfall} {next_step}, or request an upgrade."
     return Decision(state, room.free, status, reason, refused=True, requestable=True)
+
+
+def _in_turn(capacity: Decision, turn: Turn, room: Room) -> Decision:
+    if capacity.state is not State.FULL:
+        if turn.seat and capacity.free:
+            return capacity._replace(status="A seat is booked for you")
+        if turn.held_until and not capacity.refused:
+            status = f"Held for you until {turn.held_until}"
+            return capacity._replace(status=status, position=1, in_line=True)
+        return capacity
+
+    # Where a start may wait for a node, it would still take the next place from those before it.
+    refused = capacity.refused or bool(turn.ahead or turn.booked)
+    words = [turn.booked or room.cause if refused else capacity.reason]
+    if turn.ahead and not turn.in_line:
+        words.append(f"{turn.ahead} {'is' if turn.ahead == 1 else 'are'} waiting.")
+    if turn.expected:
+        words.append(f"Your turn {'should' if turn.in_line else 'would'} come by {turn.expected}.")
+    if refused and not turn.in_line:
+        words.append("Join the line, or try again later.")
+    position = turn.ahead + 1
+    return capacity._replace(
+        status=f"Full: you are number {position} in line" if turn.in_line else capacity.status,
+        reason=" ".join(words),
+        refused=refused,
+        position=position,
+        in_line=turn.in_line,
+    )
 
 
 def needs(charge: Charge, limit: Limit) -> str:

@@ -37,6 +37,8 @@ def outlook(ask: Ask, standing: Standing, room: Room, in_place: bool) -> Outlook
 
     # What a pool has free says little of the one node on which a server would grow.
     notes = [] if in_place or capacity.free is None else [f"{capacity.status} now."]
+    if ask.opening.closed and not in_place:
+        notes = [ask.opening.closed]
     if firm := next((limit for limit in exceeded if limit.team or limit.budget), None):
         notes.append(
             "Your budget is spent." if firm.budget else "Your team has no room for it now."

@@ -44,6 +44,10 @@ class Standing(NamedTuple):
     spare_grants: Mapping[str, Grant]
     """By template: a grant that is in force, and that no server is using."""
     enforced: bool = True
+    account: str = ""
+    groups: Sequence[str] = ()
+    teams: Sequence[str] = ()
+    """Those that pay."""
 
 
 def limits_of(

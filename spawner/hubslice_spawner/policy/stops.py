@@ -31,6 +31,10 @@ class Stop(NamedTuple):
     """What its owner can do, where there is more than to save their work."""
 
 
+def end_of_booking(at: int | None) -> Stop | None:
+    return None if at is None else Stop(at, "booking", "its booked seat ends")
+
+
 def earliest_stop(
     charge: Charge,
     limits: Iterable[Limit],
@@ -76,6 +80,8 @@ class Warned(NamedTuple):
     level: int | None = None
     """The last of `WARNINGS` that the owner was given."""
     not_before: int = 0
+    code: str = ""
+    """Of the stop that they were warned of. Another cause takes a warning of its own."""
 
 
 def next_warning(stop: Stop | None, warned: Warned, picked_at: int | None, now: int) -> Warned:
@@ -87,5 +93,5 @@ def next_warning(stop: Stop | None, warned: Warned, picked_at: int | None, now: 
     foretold = picked_at is not None and now - picked_at <= last
     # After an outage, a lowered budget or a revoked grant, the stop is upon them unannounced.
     if warned.level != last and stop.at - now < last - _PUNCTUAL and not foretold:
-        return Warned(last, now + last)
-    return Warned(due[-1], warned.not_before)
+        return Warned(last, now + last, stop.code)
+    return Warned(due[-1], warned.not_before, stop.code)

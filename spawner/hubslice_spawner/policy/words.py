@@ -36,7 +36,7 @@ def show(limit: Limit, amount: Fraction) -> str:
         case "gpus" | "gpus_by_pool":
             return format_cards(amount)
         case "servers" | "slices" as things:
-            return _count(amount, things.removesuffix("s"))
+            return count(amount, things.removesuffix("s"))
         case "cost" if limit.budget:
             return f"{float(amount):.2f} {limit.budget.currency}"
     return f"{format_number(amount, 1 if amount >= 1 else 3)} {_NAMES[limit.resource]}"
@@ -78,13 +78,13 @@ def duration(seconds: float) -> str:
     """Rounded, so that a page does not change with every second."""
     for unit, length, up_to in (("second", 1, 55), ("minute", 60, 59.5), ("hour", 3600, 72)):
         if seconds < up_to * length:
-            return _count(max(round(seconds / length, 1 if unit == "hour" else 0), 1), unit)
-    return _count(round(seconds / 86400), "day")
+            return count(max(round(seconds / length, 1 if unit == "hour" else 0), 1), unit)
+    return count(round(seconds / 86400), "day")
 
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def _count(number: Fraction | float, unit: str) -> str:
+def count(number: Fraction | float, unit: str) -> str:
     return f"{format_number(number)} {unit}{'' if number == 1 else 's'}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -19,6 +19,7 @@ from ..policy.sizes import Enlargement, enlargement
 from ..policy.stamp import ANNOTATION, Stamp
 from ..store.journal import Intervention
 from ..upgrading.restarter import ENLARGED
+from .affinity import require_of_node
 from .causes import cause_of
 from .manifest import estimated_spec, final_spec, hide_gpus, size_of, size_settings
 from .menu import paying_team
@@ -79,7 +80,14 @@ class Attempt:
         spawner, payers = self._spawner, await self._payers()
         if has_shifts(spawner.hubslice.catalog):
             follow_shifts(spawner, pod)
-        candidate, stamp = self._admit(payers, final_spec(spawner, pod), may_change=False)
+        candidate, stamp, avoid = self._admit(payers, final_spec(spawner, pod), may_change=False)
+        for node in avoid:
+            require_of_node(
+                spawner,
+                pod,
+                "matchFields",
+                {"key": "metadata.name", "operator": "NotIn", "values": [node]},
+            )
         pod.metadata.annotations = (pod.metadata.annotations or {}) | {ANNOTATION: stamp.encode()}
         if spawner.hubslice.hide_gpus:
             hide_gpus(spawner, pod, self._gate.size(candidate).priced.gpu)
@@ -124,6 +132,13 @@ class Attempt:
             lambda: view.knows_holdings, None, _CLUSTER_PATIENCE_SECONDS
         ):
             raise _out_of_reach()
+        if gate.line.waiters.items or gate.bookings.all.items:
+            # Just after the hub's start, a passer-by would otherwise get what is kept.
+            await view.signals.until(
+                lambda: view.knows_capacity or view.nodes.forbidden or view.pods.forbidden,
+                None,
+                _CLUSTER_PATIENCE_SECONDS,
+            )
         if view.is_closed(pods):
             raise StartError(500, "The hub may not use this server's namespace. Tell an admin.")
         person = Person.of(self._spawner.user)
@@ -140,12 +155,16 @@ class Attempt:
             self._enlargement = enlargement(size_of(spawner), grants)
             spawner.override_for_this_start(size_settings(self._enlargement.size))
 
-    def _admit(self, payers: Payers, spec: PodSpec, may_change: bool) -> tuple[Candidate, Stamp]:
+    def _admit(
+        self, payers: Payers, spec: PodSpec, may_change: bool
+    ) -> tuple[Candidate, Stamp, Sequence[str]]:
         if self._key != self._spawner.pod_key:  # a profile or a hook has renamed the pod
             self._view.reservations.release(self._key, self._run)
             self._key = self._spawner.pod_key
         gate, candidate = self._gate, Candidate(self._spawner.loaded_profile, spec)
-        decision, stamp = gate.admit(payers, candidate, self._key, may_change, self._enlargement)
+        decision, stamp, avoid = gate.admit(
+            payers, candidate, self._key, may_change, self._enlargement
+        )
         if decision.refused or (decision.observed and not self._recorded):
             self._record(payers, candidate, decision)
         if stamp is None:
@@ -153,7 +172,7 @@ class Attempt:
             raise self._refusal(payers, candidate, decision)
         self._run = stamp.run
         self._ends_early = gate.size(candidate).ask.fixed_pool and gate.enforces(payers.person)
-        return candidate, stamp
+        return candidate, stamp, avoid
 
     def _record(self, payers: Payers, candidate: Candidate, decision: Decision) -> None:
         self._recorded = True

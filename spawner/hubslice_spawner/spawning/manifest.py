@@ -11,6 +11,7 @@ from hubslice_config.gpu_requests import GpuRequest
 from hubslice_config.quantities import kubernetes_amount
 
 from ..cluster.objects import PodSpec
+from ..cluster.outline import Outline
 from ..policy.sizes import Size
 from .shifts import follow_shifts, has_shifts
 
@@ -61,6 +62,14 @@ def estimated_spec(spawner: KubeSpawner) -> PodSpec:
             follow_shifts(spawner, pod)
         _specs[key] = final_spec(spawner, pod)
     return _specs[key]
+
+
+def outline_of(spawner: KubeSpawner) -> Outline:
+    secrets = spawner.image_pull_secrets
+    listed = [secrets] if isinstance(secrets, str) else secrets
+    names = tuple(each if isinstance(each, str) else each["name"] for each in listed if each)
+    scheduler = spawner.scheduler_name or ""
+    return Outline(estimated_spec(spawner), spawner.namespace, spawner.image, names, scheduler)
 
 
 def size_of(spawner: KubeSpawner) -> Size:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hubslice_config.profiles import Profile
 
 from ..gate import Candidate
-from .manifest import scheduling_settings
+from .manifest import estimated_spec, scheduling_settings
 
 if TYPE_CHECKING:
     from .seams import KubeSpawnerSeams
@@ -57,4 +57,5 @@ def default_offers(spawner: "KubeSpawnerSeams", own: list[Profile]) -> list[Offe
 
 
 def _offer(scratch: "KubeSpawnerSeams", profile: Profile, options: Mapping[str, Any]) -> Offer:
-    return Offer(profile, options, Candidate(profile["slug"], scratch.try_on(profile, options)), {})
+    spec = scratch.try_on(profile, options, estimated_spec)
+    return Offer(profile, options, Candidate(profile["slug"], spec), {})

@@ -2,8 +2,8 @@
 
 import asyncio
 import copy
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
 
 from jupyterhub.utils import maybe_future
 from kubernetes_asyncio.client.exceptions import ApiException
@@ -13,16 +13,18 @@ from traitlets import Instance
 from hubslice_config.profiles import TEMPLATE_KEY, Profile, adjustments
 
 from ..cluster.notebooks import Json, NotebookPods, PodEvents
-from ..cluster.objects import PodSpec
+from ..cluster.outline import Outline
 from ..cluster.view import ClusterView
 from ..runtime import HubSlice
 from ..upkeep.hub_api import FORCED_STOP_GRACE
 from .attempt import Attempt, is_up
 from .causes import cause_of
-from .manifest import as_list, estimated_spec
+from .manifest import as_list, outline_of
 from .menu import chosen_profile, drop_unused_fields, menu
 from .progress import Progress
 from .refusals import BadChoice, StartError
+
+T = TypeVar("T")
 
 _ABSENT = object()
 
@@ -279,7 +281,15 @@ class KubeSpawnerSeams(KubeSpawner):
         scratch._forget_profile()
         return scratch
 
-    def try_on(self, profile: Profile, options: Mapping[str, Any]) -> PodSpec | None:
+    def outline(self, own: list[Profile], options: Mapping[str, Any]) -> Outline | None:
+        """Raises ValueError for what is not on the menu. None if only its start can size it."""
+        scratch = self.scratch_copy()
+        profile = chosen_profile(scratch.initialized_menu(own), options)
+        return scratch.try_on(profile, options, outline_of)
+
+    def try_on(
+        self, profile: Profile, options: Mapping[str, Any], read: Callable[[KubeSpawner], T]
+    ) -> T | None:
         groups = {group.name for group in self.user.groups}
         self.user_options, self._loading = dict(options), True
         try:
@@ -287,7 +297,7 @@ class KubeSpawnerSeams(KubeSpawner):
                 if groups.intersection(override["groups"]):
                     self._apply_overrides(override["spawner_override"])
             self._load_profile(profile["slug"], [_copy_dicts(profile)])
-            return estimated_spec(self)
+            return read(self)
         except Exception as error:  # such as an override that needs what a hook sets up
             self.log.debug("Cannot size profile %s before its start: %s", profile["slug"], error)
             return None

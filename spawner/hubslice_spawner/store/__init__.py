@@ -9,6 +9,8 @@ from .journal import Journal
 from .ledger import Ledger
 from .requests import Requests
 from .restarts import Restarts
+from .sharing import BOOKINGS, LINE, Booking, Waiter
+from .shelf import Shelf
 
 
 class Store(NamedTuple):
@@ -17,6 +19,8 @@ class Store(NamedTuple):
     restarts: Restarts
     ledger: Ledger
     journal: Journal
+    line: Shelf[Waiter]
+    bookings: Shelf[Booking]
     database: Database
 
     @classmethod
@@ -29,6 +33,8 @@ class Store(NamedTuple):
             Restarts(database),
             Ledger(database, currency),
             Journal(database),
+            Shelf(database, LINE, Waiter),
+            Shelf(database, BOOKINGS, Booking),
             database,
         )
         for part in store[:-1]:

@@ -13,11 +13,12 @@ from ..policy.decision import needs
 from ..policy.quota import exceeds
 from ..policy.sizes import Enlargement, Size, enlargement
 from ..policy.stamp import account_scope
-from ..policy.stops import Warned
+from ..policy.stops import Stop, Warned
 from ..policy.words import budget_name, describe_size, sentence
 from ..store.audit import HUBSLICE, Step
 from ..store.ledger import Run
 from ..upkeep.messenger import Messenger
+from ..upkeep.warden import record_stop
 
 _PATIENCE_SECONDS = 60
 _NODE_SAYS = {
@@ -150,6 +151,7 @@ class Resizer:
             await gate.ledger.amend(
                 run.stamp.run, step, stop_code="grant", stop_reason=_CANNOT_SHRINK
             )
+            await record_stop(gate, run, Stop(step.at, "grant", _CANNOT_SHRINK), enforced=True)
 
 
 def _in_plain_words(error: ApiRefused) -> str:

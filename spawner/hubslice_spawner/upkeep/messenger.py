@@ -10,6 +10,7 @@ from urllib.parse import quote
 from ..gate import Gate
 from ..policy.stops import Stop
 from ..policy.words import duration
+from ..sharing.line import NOTICES
 from ..store.journal import Notice
 from ..store.ledger import Ending, Run
 
@@ -20,6 +21,7 @@ _ENDINGS = {
     "deleted": "was removed from the cluster",
 }
 _BACKLOG = 1000
+_MARKUP = re.compile(r"[<>@\[\]`*~|]")
 
 
 class Receiver:
@@ -32,6 +34,7 @@ class Receiver:
 
     def send(self, users: Sequence[str], title: str, body: str) -> None:
         """A URL that names no `{user}` is a channel, and gets it once."""
+        body = _MARKUP.sub("_", body)  # it may quote an admin, a catalog or a hook
         for user in users if "{user}" in self._url else [""]:
             self._queue(user, title, body)
 
@@ -102,6 +105,15 @@ class Messenger:
 
     async def inform(self, run: Run, what: str) -> None:
         await self._tell(run, "info", what)
+
+    async def tell_of_line(self, account: str, user: str, kind: str, message: str | None) -> None:
+        """None takes the last word back."""
+        gate = self._gate
+        for receiver in self._receivers if message else ():
+            receiver.send([user], f"JupyterHub: the waitlist, for {_inert(user)}", message or "")
+        notice = Notice(account, NOTICES, gate.clock(), kind, message) if message else None
+        await gate.journal.set_notice(account, NOTICES, notice)
+        gate.view.signals.notify()
 
     def announce(self, readers: Sequence[str], user: str, what: str) -> None:
         """Of a request. What people typed stays on the hub, where it cannot become markup."""

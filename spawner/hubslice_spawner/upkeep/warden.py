@@ -36,11 +36,14 @@ class Warden:
         gate = self._gate
         if not gate.view.knows_holdings:
             return
-        if self._grounds != (grounds := (gate.catalog, set(gate.grants.subjects))):
+        in_the_way = gate.bookings.plan.must_end
+        if self._grounds != (grounds := (gate.catalog, set(gate.grants.subjects), in_the_way)):
             self._grounds, self._checked = grounds, {}
             self._any_may_stop = _stops_servers(gate.catalog)
         runs = {key: run for key, run in gate.ledger.runs.items() if self._may_be_stopped(run)}
         self._checked = {key: checked for key, checked in self._checked.items() if key in runs}
+        for key in gate.ends.keys() - runs.keys():
+            del gate.ends[key]
         # A newcomer brings the end of a shared budget closer for all.
         busier = {s for key, r in runs.items() if key not in self._checked for s in r.stamp.scopes}
         for key in runs:
@@ -54,7 +57,9 @@ class Warden:
                 await asyncio.sleep(0)
 
     def _may_be_stopped(self, run: Run) -> bool:
-        causes = (self._any_may_stop, run.stamp.max_hours, run.stamp.idle, run.grant_id, run.base)
+        stamp = run.stamp
+        booked = stamp.booked_until or stamp.run in self._gate.bookings.plan.must_end
+        causes = (self._any_may_stop, stamp.max_hours, stamp.idle, booked, run.grant_id, run.base)
         return any((*causes, run.warned.level, run.stop_code)) and run.charged_since is not None
 
     async def _check(self, run: Run, now: int) -> int:
@@ -69,12 +74,15 @@ class Warden:
         stop = await gate.forced_stop(run)
         if not gate.enforces(gate.owner_of(run)):
             if stop and stop.at <= now and not run.observed_stop:
-                await self._record(run, stop, enforced=False)
+                await record_stop(gate, run, stop, enforced=False)
                 await gate.ledger.amend(run.stamp.run, observed_stop=True)
             return min(later, stop.at) if stop and stop.at > now else later
 
         warned = next_warning(stop, run.warned, None if run.adopted else run.started_at, now)
         stop = stop and stop._replace(at=max(stop.at, warned.not_before))
+        gate.ends.pop(run.stamp.run, None)
+        if stop and stop.code != SHRINK:
+            gate.ends[run.stamp.run] = stop.at
         if warned != run.warned:
             if (run.stamp.run, warned.level) not in self._unrecorded:
                 self._unrecorded.add((run.stamp.run, warned.level))
@@ -100,16 +108,15 @@ class Warden:
             gate.clock(), by, "stopped", run.user_name, why, None, run.grant_id, run.stamp.team
         )
         await gate.ledger.amend(run.stamp.run, step, stop_code=stop.code, stop_reason=stop.reason)
-        await self._record(run, stop, enforced=True)
+        await record_stop(gate, run, stop, enforced=True)
         gate.view.in_background(self._stop_server(run))
 
-    async def _record(self, run: Run, stop: Stop, enforced: bool) -> None:
-        stamp = run.stamp
-        who = (stamp.account, self._gate.owner_of(run).name, stamp.team)
-        why = (stamp.template, stop.code, sentence(stop.reason))
-        await self._gate.journal.record(
-            Intervention(self._gate.clock(), "stop", enforced, *who, *why)
-        )
+
+async def record_stop(gate: Gate, run: Run, stop: Stop, enforced: bool) -> None:
+    stamp = run.stamp
+    who = (stamp.account, gate.owner_of(run).name, stamp.team)
+    why = (stamp.template, stop.code, sentence(stop.reason))
+    await gate.journal.record(Intervention(gate.clock(), "stop", enforced, *who, *why))
 
 
 def _stops_servers(catalog: Catalog) -> bool:

@@ -39,6 +39,7 @@ class TemplatesHandler(JsonHandler):
                 "stop": stop_model(decision.stop, gate.catalog),
                 "startable": not decision.refused,
                 "requestable": decision.requestable,
+                "position": decision.position,
             }
             for offer, size, decision in judgement.offers
         ]

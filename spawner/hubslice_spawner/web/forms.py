@@ -53,6 +53,10 @@ def parse(model: type[F], fields: object) -> F:
         raise web.HTTPError(400, "%s", "; ".join(problems)) from None
 
 
+def message_of(error: web.HTTPError) -> str:
+    return (error.log_message or "") % error.args
+
+
 class Amounts(Fields):
     template: Name | None = None
     cpu: Cores | None = None

@@ -4,7 +4,16 @@ from typing import Any
 
 from ..gate import Gate
 from ..people import Person
+from ..policy.grants import HOUR
+from ..sharing.line import NOTICES
 from ..store.journal import Notice
+
+
+def line_notice(gate: Gate, account: str) -> Notice | None:
+    notice = gate.journal.notices_of(account).get(NOTICES)
+    if notice and notice.kind == "offer":
+        return notice if gate.line.number_of(account) else None
+    return notice if notice and gate.clock() < notice.at + 24 * HOUR else None
 
 
 def current_notices(gate: Gate, user: Any) -> list[Notice]:
@@ -12,4 +21,6 @@ def current_notices(gate: Gate, user: Any) -> list[Notice]:
         row = user.orm_spawners.get(notice.server)
         return row is not None and (notice.kind != "stopped" or row.server_id is None)
 
-    return list(filter(stands, gate.journal.notices_of(Person.of(user).account).values()))
+    account = Person.of(user).account
+    of_servers = filter(stands, gate.journal.notices_of(account).values())
+    return list(filter(None, [line_notice(gate, account), *of_servers]))

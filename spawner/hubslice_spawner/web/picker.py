@@ -1,5 +1,6 @@
 """The picker: the hub's spawn form, and the parts of it that change while it is open."""
 
+import json
 from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import lru_cache
@@ -26,6 +27,11 @@ from .sizes import Meter, SizeLabel, meters, size_label
 _FILTER_FROM = 10
 _CARDS_KEPT = 8
 _parts: Any = templates.get_template("picker_parts.html").module
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
 
 
 class Judged(NamedTuple):
@@ -71,16 +77,22 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: KubeSpawnerSeams
                 f"Costs {float(rate):.{2 if rate >= 0.1 else 4}f} {catalog.currency} an hour."
             )
         shown = decision._replace(stop=None) if stop else decision
-        link = ""
+        link, page = None, f"{spawner.hub.base_url}hubslice"
         if decision.requestable:
             query = urlencode({"what": f"template:{offer.candidate.name}", "server": spawner.name})
-            link = f"{spawner.hub.base_url}hubslice/upgrade?{query}"
+            link = Link("Request upgrade", f"{page}/upgrade?{query}")
+        elif decision.position and decision.state is State.FULL:
+            choices = {**offer.options, "team": next(iter(judgement.standing.teams), None)}
+            wanted = {"template": offer.candidate.name, "server": spawner.name}
+            query = urlencode(wanted | {"options": json.dumps(choices)})
+            label = f"Join the line as number {decision.position}"
+            link = Link("See your place" if decision.in_line else label, f"{page}/line?{query}")
         cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms), link)
     return {"quota": _meters(meters(judgement.standing, catalog)), "cards": cards}
 
 
 @lru_cache(maxsize=4096)
-def _live_part(size: SizeLabel, decision: Decision, terms: str, link: str) -> Markup:
+def _live_part(size: SizeLabel, decision: Decision, terms: str, link: Link | None) -> Markup:
     return Markup(_parts.live(size, decision, terms, link))
 
 
@@ -124,6 +136,7 @@ async def render_picker(spawner: KubeSpawnerSeams) -> str:
         quota=live["quota"],
         team_choice=Markup(await render_team_choice(spawner)),
         notices=current_notices(gate, spawner.user),
+        base_url=hub_url,
         filterable=len(offers) >= _FILTER_FROM,
         live_url=f"{hub_url}api/hubslice/users/{spawner.user.escaped_name}/picker?{server}",
         style_url=static_url(hub_url, "hubslice.css"),
@@ -135,7 +148,8 @@ def _preselect(judged: list[Judged], last: str | None) -> str | None:
     def preference(entry: Judged) -> tuple[bool, ...]:
         name, state = entry.offer.candidate.name, entry.decision.state
         remembered = name == last and state is not State.ON_REQUEST
-        return remembered, bool(entry.offer.profile.get("default"))
+        is_held = entry.decision.in_line and state is not State.FULL
+        return is_held, remembered, bool(entry.offer.profile.get("default"))
 
     return max(judged, key=preference).offer.candidate.name if judged else None
 

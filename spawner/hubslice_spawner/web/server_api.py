@@ -17,6 +17,7 @@ from .access import gate_of, hubslice_of, require_user, spawner_of
 from .forms import Extension, parse
 from .json_handler import JsonHandler
 from .models import gpu_model, iso, stop_model
+from .notices import line_notice
 
 
 def run_of(gate: Gate, spawner: Any) -> Run | None:
@@ -33,10 +34,8 @@ def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
 
 async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
     catalog, person = gate.catalog, Person.of(spawner.user)
-    own = gate.journal.notices_of(person.account)
-    # News of the line reaches whichever server its reader works on meanwhile.
-    notices = [own[name] for name in ("/line", spawner.name) if name in own]
-    offer = {"url": f"{spawner.hub.base_url}hubslice/line"}
+    own = gate.journal.notices_of(person.account).get(spawner.name)
+    notices = filter(None, [line_notice(gate, person.account), own])
     model = None
     if run := run_of(gate, spawner):
         server, gpu = gate.view.servers[run.pod_key], gpu_of(gate, run)
@@ -59,9 +58,10 @@ async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
         }
     return {
         "run": model,
+        "in_line": gate.line.number_of(person.account) is not None,
         "notices": [
             {"id": n.at, "at": iso(n.at, catalog), "kind": n.kind, "message": n.message}
-            | (offer if n.kind == "offer" else {})
+            | ({"url": f"{spawner.hub.base_url}hubslice/line"} if n.kind == "offer" else {})
             for n in notices
         ],
     }

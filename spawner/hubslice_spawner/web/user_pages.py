@@ -12,15 +12,11 @@ from ..policy.words import budget_name
 from ..spawning.offers import offers_for
 from . import actions
 from .access import gate_of, hubslice_of, require_login_of, spawner_of
-from .forms import Consent, NewRequest, parse
+from .forms import Consent, NewRequest, message_of, parse
 from .page_handler import PageHandler
 from .picker import judge
 from .request_models import request_model
 from .sizes import size_label
-
-
-def _message(error: web.HTTPError) -> str:
-    return (error.log_message or "") % error.args
 
 
 class _OwnPage(PageHandler):
@@ -80,10 +76,10 @@ class UpgradePage(_OwnPage):
                 self.go_to(f"upgrade?{urlencode({'server': asked.server})}")
         except web.HTTPError as error:
             if previewing:
-                self.finish({"message": _message(error)})
+                self.finish({"message": message_of(error)})
             else:
                 self.set_status(error.status_code)
-                await self._show_form(_message(error))
+                await self._show_form(message_of(error))
 
     def _request_fields(self) -> dict[str, str]:
         """The form has the fields of every kind of request, and `what` says which count."""
@@ -124,7 +120,7 @@ class RestartPage(_OwnPage):
             try:
                 await show(plan=(await actions.plan_restart(self, request))[1])
             except web.HTTPError as error:
-                await show(problem=_message(error))
+                await show(problem=message_of(error))
         elif url and key not in restarter.failed:
             self.redirect(url)
         else:

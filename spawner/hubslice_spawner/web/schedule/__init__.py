@@ -1,3 +1,16 @@
 """The line, bookings and the week's schedule."""
 
-ROUTES: list[tuple[str, type]] = []
+from ..paths import API, ID, USER
+from . import bookings, line, page
+
+ROUTES: list[tuple[str, type]] = [
+    (f"{USER}/waitlist", line.PlaceHandler),
+    (f"{USER}/waitlist/leave", line.LeaveHandler),
+    (f"{USER}/waitlist/start", line.StartHandler),
+    (f"{API}/waitlist", line.WholeLineHandler),
+    (f"{API}/bookings", bookings.BookingsHandler),
+    (f"{API}/bookings/{ID}/cancel", bookings.CancelHandler),
+    ("/hubslice/line", line.LinePage),
+    ("/hubslice/schedule", page.SchedulePage),
+    (f"/hubslice/bookings/{ID}/cancel", page.CancelForm),
+]

@@ -1,7 +1,6 @@
-// Says what a request would come to, and keeps the list of requests live.
+// Says what a request would come to.
 
 const form = document.querySelector(".hs-ask");
-const list = document.querySelector(".hs-own-requests");
 let preview = new AbortController();
 
 async function showOutlook() {
@@ -16,15 +15,7 @@ async function showOutlook() {
   }
 }
 
-async function refreshList() {
-  if (document.hidden) return;
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  const fresh = page.querySelector(".hs-own-requests");
-  if (fresh && fresh.textContent !== list.textContent) list.replaceChildren(...fresh.childNodes);
-}
-
 if (form) {
   form.addEventListener("input", ({ target }) => target.name === "reason" || showOutlook());
   showOutlook();
 }
-setInterval(() => refreshList().catch(console.debug), 1500);

@@ -1,0 +1,66 @@
+"""Where a booking's seats go, and whose servers are in their way. The newest give way first."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+Amounts = Mapping[str, int]
+
+
+class Sitter(NamedTuple):
+    since: float
+    run: str
+    takes: Amounts
+
+
+class Site(NamedTuple):
+    node: str
+    room: Amounts
+    """Beside all that stays in any case."""
+    sitters: Sequence[Sitter] = ()
+    """Servers that could be ended, oldest first."""
+
+
+def less(room: Amounts, taken: Amounts, times: int = 1) -> Amounts:
+    return {name: amount - times * taken.get(name, 0) for name, amount in room.items()}
+
+
+def how_many(needs: Amounts, room: Amounts) -> int:
+    return max(min(room.get(name, 0) // needed for name, needed in needs.items()), 0)
+
+
+def seat(needs: Amounts, count: int, sites: Iterable[Site]) -> Counter[str]:
+    """By node. There are fewer than `count` where no more fit."""
+    options: list[tuple[float, str, int]] = []  # the start of the oldest that must go; where; seats
+    unopposed = 0
+    for node, room, sitters in sites:
+        fitting = how_many(needs, room)
+        for sitter in sitters:
+            room = less(room, sitter.takes)
+            beside = how_many(needs, room)
+            options.append((sitter.since, node, fitting - beside))
+            fitting = beside
+        options.append((math.inf, node, fitting))
+        if (unopposed := unopposed + fitting) >= count:
+            break
+    seats: Counter[str] = Counter()
+    for _, node, more in sorted(options, key=lambda option: -option[0]):
+        seats[node] += (taken := min(more, count))
+        count -= taken
+    return +seats
+
+
+def in_the_way(site: Site, seats: Amounts) -> list[str]:
+    left, runs = less(site.room, seats), []
+    for sitter in site.sitters:
+        if crowds(sitter.takes, left, seats):
+            runs.append(sitter.run)
+        else:
+            left = less(left, sitter.takes)
+    return runs
+
+
+def crowds(takes: Amounts, left: Amounts, seats: Amounts) -> bool:
+    """Whether a server needs more than the seats leave of something that they need too."""
+    return any(amount > left.get(name, 0) for name, amount in takes.items() if name in seats)

@@ -1,0 +1,151 @@
+"""Seats that are booked for a group: who has one, and what they mean for everyone else."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from hubslice_config import Catalog
+
+from ..cluster.outline import PLACEHOLDER_PREFIX, read_outline
+from ..cluster.placement import Demand
+from ..cluster.promises import Promise
+from ..cluster.view import ClusterView
+from ..policy.quota import Standing
+from ..policy.stamp import account_scope
+from ..policy.stops import Stop
+from ..policy.turns import Seat, time_in_words
+from ..store.sharing import Booking
+from ..store.shelf import Shelf
+from .line import lane_of
+from .seat_plan import Need, SeatPlan
+
+
+class Bearing(NamedTuple):
+    """What the bookings mean for one person's start."""
+
+    seat: Seat | None = None
+    place: str | None = None
+    """The key under which that seat is kept."""
+    booked: str = ""
+
+
+class Bookings:
+    def __init__(self, shelf: Shelf[Booking], view: ClusterView, clock: Callable[[], int]) -> None:
+        self.all = shelf
+        self.members: dict[str, set[str]] = {}
+        """By group, in lower case, their accounts."""
+        self.plan = SeatPlan(view)
+        self._view, self._clock = view, clock
+        self._open: list[int] = []
+        self.all.on_change = self.changed
+        view.promises.sources.append(self._promises)
+
+    def changed(self) -> None:
+        self._view.promises.renew()
+        self._view.signals.notify()
+
+    def follow_the_clock(self) -> None:
+        now = self._clock()
+        stages = [n * (1 if now < b.lapses_at else -1) for n, b in self._open_ones(now)]
+        if stages != self._open:
+            self._open = stages
+            self.changed()
+
+    def takers(self, booking: Booking) -> dict[str, str | None]:
+        """By account, the run in each seat that has an owner. None while they are away."""
+        takers: dict[str, str | None] = dict.fromkeys(booking.claimants)
+        may_come = self._clock() < booking.lapses_at
+        for account in (*takers, *sorted(self.members.get(booking.group.casefold(), ()))):
+            if account in takers or (may_come and len(takers) < booking.seats):
+                for stamp in self._view.holdings.of(account_scope(account)).values():
+                    if stamp.template == booking.template and stamp.run:
+                        takers[account] = stamp.run
+        return takers
+
+    def empty_seats(self, booking: Booking) -> int:
+        takers = self.takers(booking)
+        seats = booking.seats if self._clock() < booking.lapses_at else len(takers)
+        return seats - sum(map(bool, takers.values()))
+
+    def placeholder_keys(self, number: int, booking: Booking) -> list[str]:
+        prefix = f"{PLACEHOLDER_PREFIX}{self._view.installation[:8]}-{number}"
+        return [
+            f"{read_outline(booking.outline).namespace}/{prefix}-{seat}"
+            for seat in range(booking.seats)
+        ]
+
+    def bearing(self, catalog: Catalog, who: Standing, template: str, demand: Demand) -> Bearing:
+        self.follow_the_clock()
+        booked = ""
+        for number, booking in self._open_ones(who.now):
+            if self._has_a_seat(booking, who, template):
+                lifts = booking.team is None or booking.team in who.teams
+                place = next(self._placeholders(number, booking), f"seat:{number}:0")
+                return Bearing(Seat(lifts, booking.ends_at), place)
+            same = lane_of(self._view.admit(read_outline(booking.outline).spec).demand) == lane_of(
+                demand
+            )
+            if same and self.empty_seats(booking):
+                until = time_in_words(booking.ends_at, who.now, catalog.time_zone)
+                booked = f"Seats are booked for {booking.group} until {until}."
+        return Bearing(booked=booked)
+
+    def end_ahead(
+        self, catalog: Catalog, who: Standing, template: str, pool: str | None, demand: Demand
+    ) -> tuple[Stop | None, list[str]]:
+        """The end of a run that would start now, and the nodes on which it would come sooner."""
+        own = [n for n, each in self.all.items.items() if self._has_a_seat(each, who, template)]
+        self._view.promises.settle()
+        number, nodes = self.plan.first_in_the_way(
+            demand, catalog.pools.get(pool or ""), who.now, own
+        )
+        return self._stop_for(number), nodes
+
+    def stop_of(self, run_id: str) -> Stop | None:
+        return self._stop_for(self.plan.must_end.get(run_id))
+
+    def planned(self, catalog: Catalog, bookings: Mapping[int, Booking]) -> SeatPlan:
+        def need(number: int, booking: Booking) -> Need:
+            template, takers = catalog.templates.get(booking.template), self.takers(booking)
+            return Need(
+                number,
+                booking.opens_at,
+                booking.ends_at,
+                self._view.admit(read_outline(booking.outline).spec).demand,
+                catalog.pool_of(template) if template else None,
+                booking.seats if self._clock() < booking.lapses_at else len(takers),
+                frozenset(filter(None, takers.values())),
+            )
+
+        return SeatPlan(self._view, [need(*each) for each in bookings.items()])
+
+    def _stop_for(self, number: int | None) -> Stop | None:
+        booking = self.all.items.get(number or 0)
+        if booking is None or self._clock() >= booking.lapses_at:
+            return None
+        return Stop(booking.opens_at, "booking", f"its place is booked for {booking.group}")
+
+    def _has_a_seat(self, booking: Booking, who: Standing, template: str) -> bool:
+        group = booking.group.casefold()
+        if template != booking.template or group not in map(str.casefold, who.groups):
+            return False
+        self.members.setdefault(group, set()).add(who.account)  # they may have just logged in
+        takers = self.takers(booking)
+        if who.account in takers:
+            return takers[who.account] is None
+        return who.now < booking.lapses_at and len(takers) < booking.seats
+
+    def _open_ones(self, now: int) -> Iterator[tuple[int, Booking]]:
+        return (each for each in self.all.items.items() if each[1].is_open(now))
+
+    def _placeholders(self, number: int, booking: Booking) -> Iterator[str]:
+        """Those that have a node."""
+        return filter(self._view.occupancy.place_of, self.placeholder_keys(number, booking))
+
+    def _promises(self) -> Iterator[Promise]:
+        for number, booking in self._open_ones(self._clock()):
+            pod, standing = (
+                self._view.admit(read_outline(booking.outline).spec),
+                self._placeholders(number, booking),
+            )
+            for seat in range(self.empty_seats(booking) - len(list(standing))):
+                yield Promise(f"seat:{number}:{seat}", pod)

@@ -1,0 +1,109 @@
+"""Making, listing and cancelling bookings."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Self
+
+from jupyterhub.handlers import BaseHandler
+from pydantic import Field, model_validator
+from tornado import web
+
+from ...gate import Gate
+from ...store.sharing import Booking
+from ...upgrading.desk import Decider
+from ...upkeep.host import Order
+from ..access import gate_of, hubslice_of, require_decider
+from ..actions import refusals_as_http
+from ..forms import Fields, Name, parse
+from ..json_handler import JsonHandler
+from ..models import iso
+
+MAX_SEATS = 1000
+_LONGEST = timedelta(days=14)
+
+
+class NewBooking(Fields):
+    template: Name
+    seats: Annotated[int, Field(gt=0, le=MAX_SEATS)]
+    group: Name
+    start: datetime
+    """Without an offset, in the catalog's time zone."""
+    end: datetime
+    team: Name | None = None
+    """For a lead of several teams."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not all(2000 <= moment.year < 3000 for moment in (self.start, self.end)):
+            raise ValueError("start and end must lie between the years 2000 and 3000")
+        return self
+
+
+async def book(handler: BaseHandler, decider: Decider, asked: NewBooking) -> int:
+    gate = await gate_of(handler)
+    start, end = (
+        int(moment.replace(tzinfo=moment.tzinfo or gate.catalog.time_zone).timestamp())
+        for moment in (asked.start, asked.end)
+    )
+    if not 0 < end - start <= _LONGEST.total_seconds():
+        raise web.HTTPError(400, f"The end must follow the start, within {_LONGEST.days} days.")
+    teams = list(gate.catalog.teams) if decider.teams is None else decider.teams
+    team = asked.team or (teams[0] if decider.teams and len(teams) == 1 else None)
+    if team not in teams and (team or decider.teams):
+        raise web.HTTPError(400, "%s", f"Name the team that books: {', '.join(teams) or 'none'}.")
+    order = Order(asked.template, asked.seats, asked.group, start, end, decider.name, team)
+    with refusals_as_http():
+        return await hubslice_of(handler).host.book(order)
+
+
+async def cancel(handler: BaseHandler, decider: Decider, number: str) -> None:
+    booking = (await gate_of(handler)).bookings.all.items.get(int(number))
+    if booking is None:
+        raise web.HTTPError(404, "There is no such booking.")
+    if not _is_own(booking, decider):
+        raise web.HTTPError(403, "This booking is not your team's.")
+    await hubslice_of(handler).host.cancel(int(number), decider.name)
+
+
+def booking_models(gate: Gate, decider: Decider) -> list[dict[str, Any]]:
+    """In the order of their starts. A lead sees what others have booked, but not who did."""
+    bookings, catalog = gate.bookings, gate.catalog
+    return [
+        {
+            "id": number,
+            "template": booking.template,
+            "seats": booking.seats,
+            "group": booking.group,
+            "start": iso(booking.starts_at, catalog),
+            "end": iso(booking.ends_at, catalog),
+            "opens": iso(booking.opens_at, catalog),
+            "lapses": iso(booking.lapses_at, catalog),
+            "taken": len(bookings.takers(booking)) if booking.is_open(gate.clock()) else 0,
+            "lacking": bookings.plan.lacking.get(number, 0),
+            "by": booking.by if _is_own(booking, decider) else None,
+            "team": booking.team if _is_own(booking, decider) else None,
+        }
+        for number, booking in sorted(bookings.all.items.items(), key=lambda b: b[1].starts_at)
+    ]
+
+
+def _is_own(booking: Booking, decider: Decider) -> bool:
+    return decider.teams is None or booking.team in decider.teams
+
+
+class BookingsHandler(JsonHandler):
+    async def get(self) -> None:
+        decider = await require_decider(self)
+        self.answer({"bookings": booking_models(await gate_of(self), decider)})
+
+    async def post(self) -> None:
+        decider = await require_decider(self)
+        number = await book(self, decider, parse(NewBooking, self.body()))
+        models = booking_models(await gate_of(self), decider)
+        self.set_status(201)
+        self.answer(next(model for model in models if model["id"] == number))
+
+
+class CancelHandler(JsonHandler):
+    async def post(self, number: str) -> None:
+        await cancel(self, await require_decider(self), number)
+        self.set_status(204)

@@ -1,0 +1,124 @@
+"""The console's page of the week's hours, the bookings and the line."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from tornado import web
+
+from hubslice_config import Catalog
+from hubslice_config.periods import Window, between
+
+from ...gate import Gate
+from ...policy.hours import hours_of, open_spans
+from ..access import gate_of, require_decider
+from ..forms import Day, Fields, message_of, parse
+from ..page_handler import PageHandler
+from .bookings import MAX_SEATS, NewBooking, book, booking_models, cancel
+from .line import whole_line
+
+_LINE_ROWS = 200
+
+
+class Week(Fields):
+    since: Day | None = None
+
+
+class Bar(NamedTuple):
+    text: str
+    left: float
+    width: float
+    """Like `left`, in percent of the day."""
+
+
+class Row(NamedTuple):
+    name: str
+    days: list[list[Bar]]
+    otherwise: str
+
+
+def _bar(span: Window, day: Window, catalog: Catalog, label: str = "") -> Bar:
+    start, end = map(day.clamp, span)
+    last = "24:00" if end == day.end else f"{catalog.local_time(end):%H:%M}"
+    percent = 100 / (day.end - day.start)
+    text = f"{catalog.local_time(start):%H:%M}\u2013{last} {label}".strip()
+    return Bar(text, round((start - day.start) * percent, 1), round((end - start) * percent, 1))
+
+
+def _rows(gate: Gate, days: list[Window]) -> Iterator[Row]:
+    catalog = gate.catalog
+    timed = [
+        (f"Pool {name}", hours_of(catalog, pool=name), pool.hours.keep)
+        for name, pool in catalog.pools.items()
+        if pool.hours
+    ]
+    timed += [
+        (f"Template {name}", hours_of(catalog, template=name), None)
+        for name, template in catalog.templates.items()
+        if template.hours
+    ]
+    for name, hours, keep in timed:
+        bars = [[_bar(span, day, catalog) for span in open_spans(hours, *day)] for day in days]
+        yield Row(name, bars, f"{keep} open" if keep else "Closed")
+    bookings = sorted(gate.bookings.all.items.values(), key=lambda booking: booking.starts_at)
+    for template in sorted({booking.template for booking in bookings}):
+        bars = [
+            [
+                _bar(Window(b.starts_at, b.ends_at), day, catalog, f"{b.seats} for {b.group}")
+                for b in bookings
+                if b.template == template and b.starts_at < day.end and day.start < b.ends_at
+            ]
+            for day in days
+        ]
+        if any(bars):
+            yield Row(f"Booked: {template}", bars, "")
+
+
+class SchedulePage(PageHandler):
+    @web.authenticated
+    async def get(self) -> None:
+        await self._show()
+
+    @web.authenticated
+    async def post(self) -> None:
+        decider = await require_decider(self)
+        try:
+            await book(self, decider, parse(NewBooking, self.form()))
+        except web.HTTPError as error:
+            self.set_status(error.status_code)
+            await self._show(message_of(error))
+        else:
+            self.go_to("schedule")
+
+    async def _show(self, error: str = "") -> None:
+        decider, gate = await require_decider(self), await gate_of(self)
+        now = gate.catalog.local_time(gate.clock())
+        first: date = (
+            parse(Week, {"since": self.get_query_argument("since", None)}).since or now.date()
+        )
+        dates = [first + timedelta(days=offset) for offset in range(7)]
+        days = [between(day, day + timedelta(days=1), gate.catalog.time_zone) for day in dates]
+        line = whole_line(gate, decider)
+        await self.show(
+            "schedule",
+            error=error,
+            typed=self.form(),
+            dates=dates,
+            earlier=first - timedelta(days=7),
+            later=first + timedelta(days=7),
+            zone=gate.catalog.time_zone or now.tzname(),
+            rows=list(_rows(gate, days)),
+            bookings=booking_models(gate, decider),
+            line=line[:_LINE_ROWS],
+            waiting=len(line),
+            templates=list(gate.catalog.templates),
+            teams=decider.teams or [],
+            max_seats=MAX_SEATS,
+        )
+
+
+class CancelForm(PageHandler):
+    @web.authenticated
+    async def post(self, number: str) -> None:
+        await cancel(self, await require_decider(self), number)
+        self.go_to("schedule")

@@ -1,0 +1,183 @@
+"""Bookings, on an injected clock. It begins on a Monday at 09:00."""
+
+import pytest
+
+from hubslice_config import load_catalog
+from hubslice_spawner.store.requests import RequestRefused
+from tests.campus import Campus
+from tests.simulation import HOUR
+
+CARD = "nvidia.com/gpu"
+GPU = {"labels": {"pool": "gpu"}, "gpu": {"model": "T4"}}
+CATALOG = {
+    "time_zone": "UTC",
+    "pools": {
+        "gpu": GPU,
+        "cloud": GPU | {"labels": {"pool": "cloud"}, "autoscale": {"max_nodes": 2}},
+    },
+    "templates": {
+        "card": {"pool": "gpu", "cpu": 1, "gpu": 1},
+        "pair": {"pool": "gpu", "cpu": 1, "gpu": 2},
+        "special": {"pool": "gpu", "cpu": 1, "gpu": 1, "on_request": True},
+        "staff": {"pool": "gpu", "cpu": 1, "gpu": 1, "groups": ["staff"]},
+        "office": {"pool": "gpu", "cpu": 1, "gpu": 1, "hours": "08:00-18:00"},
+        "cores": {"cpu": 7},
+        "cloud": {"pool": "cloud", "cpu": 1, "gpu": 1},
+    },
+    "teams": {"vision": {"gpus": 2}},
+}
+NODES = {"gpu-1": {CARD: 2, "cpu": "8"}, "gpu-2": {CARD: 2, "cpu": "8"}}
+OPENS = 2 * HOUR - 15 * 60
+
+
+@pytest.fixture
+async def campus(tmp_path):
+    async with Campus(CATALOG, f"sqlite:///{tmp_path}/store.sqlite", NODES) as campus:
+        campus.people.groups = {f"s{number}": ["class"] for number in range(6)}
+        campus.people.groups["vic"] = ["class", "vision"]
+        yield campus
+
+
+async def test_a_booking_that_does_not_fit_is_refused_with_the_reason(campus):
+    await campus.book("card", 3, "class", 2, 4)
+    campus.add_node("cloud-1", {CARD: 3})
+    for order, why in [
+        (("card", 5, "class", 30, 31), "Only 4 of 5 seats would fit on its nodes."),
+        (("card", 2, "class", 1, 3), "Only 1 of 2 .* of 3 \u00d7 card for class on 4 Jan at 11:00"),
+        (("pair", 1, "class", 3, 5), "Only 0 of 1 seat would fit beside"),
+        (("cloud", 7, "class", 2, 4), "Only 6 of 7"),
+        (("office", 1, "class", 8, 10), "office is not open for all of that time."),
+        (("staff", 1, "class", 8, 9), "no template 'staff' for the group class"),
+        (("card", 1, "clas", 8, 9), "The hub has no group 'clas'."),
+        (("card", 1, "class", -3, -2), "That time has passed."),
+        (("card", 3, "class", 8, 9, "vision"), "would take 3 GPUs at once, .* quota is 2 GPUs"),
+    ]:
+        with pytest.raises(RequestRefused, match=why):
+            await campus.book(*order)
+    await campus.book("card", 1, "class", 3, 5)
+    await campus.book("card", 3, "class", 4.25, 6)
+    assert len(campus.gate.bookings.all.items) == 3
+
+
+async def test_only_a_run_that_is_in_the_way_gets_an_end_and_is_stopped(campus):
+    await campus.book("card", 3, "class", 2, 4)
+    opens_at = campus.now + OPENS
+    assert (await campus.start("ann", "card")).stop is None
+    await campus.tick(1)
+    shown = (await campus.card("bob", "card")).stop
+    assert (shown.at, shown.reason) == (opens_at, "its place is booked for class")
+    assert (await campus.start("bob", "card")).stop == shown
+    for _ in range(OPENS // 60 + 1):
+        await campus.tick(60)
+    assert {user for user, _ in campus.stopped} == {"bob"}
+    assert 0 <= campus.stopped[0][1] - opens_at < 60
+    assert sum("will stop in" in text for _, text in campus.sent) == 2
+
+
+async def test_an_end_is_lifted_when_room_comes_or_the_booking_goes(campus):
+    number = await campus.book("card", 3, "class", 2, 4)
+    for user in ("ann", "bob", "cy"):
+        await campus.start(user, "card")
+        await campus.tick(1)
+    assert len(campus.gate.ends) == 2
+    campus.delete("ann")
+    await campus.tick(1)
+    assert [campus.gate.ledger.runs[run].user_name for run in campus.gate.ends] == ["cy"]
+    await campus.host.cancel(number, "admin")
+    await campus.tick(1)
+    assert not campus.gate.ends
+
+
+async def test_a_run_without_an_end_is_steered_off_the_seats_cores(campus):
+    await campus.book("card", 2, "class", 2, 4)
+    assert (await campus.start("ann", "cores")).stop is None
+    assert campus.node_of("ann") == "gpu-2"
+    assert (await campus.card("bob", "cores")).stop
+
+
+async def test_a_running_server_gives_way_only_with_a_days_notice(campus):
+    await campus.start("ann", "pair")
+    await campus.tick()
+    with pytest.raises(RequestRefused, match="It would stop 1 running server"):
+        await campus.book("card", 3, "class", 20, 22)
+    await campus.book("card", 3, "class", 26, 28)
+    assert "will be stopped tomorrow at 10:45 if its place is still" in campus.sent[-1][1]
+
+
+async def test_seats_are_for_the_group_and_unclaimed_ones_lapse(campus):
+    await campus.book("card", 3, "class", 2, 4)
+    await campus.start("ann", "card")
+    await campus.tick(OPENS)
+    refusal = await campus.start("bob", "card")
+    assert refusal.refused
+    assert refusal.reason.startswith("Seats are booked for class until 13:00.")
+    await campus.join("bob", "card")
+    assert (await campus.card("s0", "card")).status == "A seat is booked for you"
+    for student in ("s0", "s1"):
+        assert not (await campus.start(student, "card")).refused
+    assert (await campus.start("s0", "card", server="second")).refused, "one seat each"
+    await campus.tick(45 * 60 - 1)
+    campus.delete("s1")
+    await campus.tick()
+    assert campus.holders() == []
+    await campus.tick(1)
+    assert campus.holders() == ["bob"]
+    assert (await campus.start("s2", "card")).refused
+    assert not (await campus.start("s1", "card")).refused, "a claimed seat outlasts a restart"
+    assert not campus.stopped
+
+
+async def test_no_more_of_the_group_get_in_than_there_are_seats(campus):
+    await campus.book("special", 2, "class", 2, 4)
+    ends_at = campus.now + 4 * HOUR
+    assert (await campus.start("s0", "special")).state == "on_request"
+    await campus.tick(OPENS)
+    decisions = [await campus.start(student, "special") for student in ("s0", "s1", "s2")]
+    assert [decision.refused for decision in decisions] == [False, False, True]
+    assert decisions[0].stop.at == ends_at
+    while campus.now < ends_at:
+        await campus.tick(300)
+    assert sorted(campus.stopped) == [("s0", ends_at), ("s1", ends_at)]
+    assert not campus.gate.bookings.all.items
+
+
+async def test_a_leads_booking_approves_only_what_their_team_pays(campus):
+    await campus.book("special", 2, "class", 0, 2, team="vision")
+    assert (await campus.start("s0", "special")).state == "on_request"
+    assert not (await campus.start("vic", "special")).refused
+
+
+async def test_a_member_who_is_early_is_not_stopped_for_their_own_seat(campus):
+    await campus.book("card", 4, "class", 2, 4)
+    assert (await campus.start("s0", "card")).stop is None
+    await campus.tick(OPENS)
+    await campus.tick(600)
+    assert not campus.stopped
+    starts = [await campus.start(f"s{number}", "card") for number in range(1, 5)]
+    assert [decision.refused for decision in starts] == [False, False, False, True]
+
+
+async def test_bookings_and_claims_outlast_a_crash(database_url):
+    async with Campus(CATALOG, database_url, NODES) as campus:
+        campus.people.groups = {"s0": ["class"]}
+        await campus.book("pair", 2, "class", 0, 4)
+        await campus.start("s0", "pair")
+        await campus.tick()
+        await campus.crash()
+        campus.delete("s0")
+        await campus.tick(HOUR)
+        await campus.boot()
+        assert (await campus.card("bob", "pair")).free == 1
+        assert (await campus.card("s0", "pair")).status == "A seat is booked for you"
+
+
+async def test_admins_hear_of_a_booking_that_has_lost_its_room_or_its_template(campus):
+    await campus.book("card", 3, "class", 2, 4)
+    campus.remove_node("gpu-2")
+    await campus.tick()
+    assert "lacks 1 seat" in campus.messenger.alerts["bookings"]
+    campus.catalog = load_catalog(CATALOG | {"templates": {}})
+    campus.gate.use(campus.catalog)
+    await campus.tick()
+    assert list(campus.messenger.alerts) == ["cancelled booking"]
+    assert not campus.gate.bookings.all.items
