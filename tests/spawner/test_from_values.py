@@ -18,7 +18,7 @@ jupyterhub:
     nodeSelector: {hub: "yes", zone: a}
     extraResource: {guarantees: {example.org/fpga: 1}}
     profileList:
-      - display_name: "Ann's caf\u00e9: 1,000 ways"
+      - display_name: "Ann's caf\u00e9\u00a0no\u20131: 1,000 ways"
         description: 'See <a href="https://example.org/x">the guide</a>.<br>R &amp; Python'
       - display_name: Sized
         kubespawner_override: &sized

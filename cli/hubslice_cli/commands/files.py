@@ -51,4 +51,5 @@ def read_with(reader: Callable[[bytes], T], path: Path, limit: int) -> T:
 def refuse(origin: object, problems: Iterable[object]) -> NoReturn:
     from hubslice_config import CatalogError
 
-    fail(str(CatalogError(str(origin), list(map(str, problems)))))
+    name = "standard input" if str(origin) == "-" else str(origin)
+    fail(str(CatalogError(name, list(map(str, problems)))))

@@ -1,7 +1,7 @@
 """What people ran and wanted to run, from a hub's ledger and refusals."""
 
 import statistics
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -49,14 +49,14 @@ def uses_in(
     runs = []
     for row in rows:
         start = seconds(row["started_at"])
-        end = seconds(row["ended_at"]) if row["ended_at"] else max(now, start + 1)
+        end = seconds(row["ended_at"]) if row["ended_at"] else max(now, start) + 1
         cards, gpu = Fraction(row["gpus"]).limit_denominator(10_000), gpus.get(row["template"])
         size = Room(round(row["cpu"] * 1000), row["memory"])
         gpu = gpu if gpu and abs(gpu.cards - cards) < 0.001 else None
         if end > since:
             where = row["account"], row["template"], row["pool"]
             runs.append(Use(max(start, since), end, *where, size, gpu.cards if gpu else cards, gpu))
-    return runs + _wishes(catalog, runs, refusals, gpus)
+    return runs + _wishes(catalog, runs, refusals, gpus, now)
 
 
 def _wishes(
@@ -64,6 +64,7 @@ def _wishes(
     runs: list[Use],
     refusals: Iterable[Mapping[str, Any]],
     gpus: Mapping[str, GpuRequest | None],
+    now: int,
 ) -> list[Use]:
     """A refusal stands for a run of the usual length, which ends once that person gets in.
 
@@ -81,12 +82,13 @@ def _wishes(
             continue
         who = refusal["account"], template.pool
         if at >= until[who]:
-            later = bisect_right(starts[who], at)
-            end = until[who] = min([at + usual.get(name, HOUR), *starts[who][later : later + 1]])
+            later = bisect_left(starts[who], at)
+            ends = [at + usual.get(name, HOUR), max(now, at) + 1, *starts[who][later : later + 1]]
+            end = until[who] = min(ends)
             size = Room.of(_reserved(template.cpu), _reserved(template.memory))
             cards = gpu.cards if (gpu := gpus[name]) else Fraction(0)
             wishes.append(Use(at, end, who[0], name, who[1], size, cards, gpu, refusal["cause"]))
-    return wishes
+    return [wish for wish in wishes if wish.end > wish.start]
 
 
 def _reserved(size: Size[Any] | None) -> Any:

@@ -101,7 +101,8 @@ def _slug(profile: dict[str, Any]) -> str:
     if "slug" in profile:
         return profile["slug"] if isinstance(profile["slug"], str) else ""
     name = unicodedata.normalize("NFD", str(profile.get("display_name", "")))
-    name = "".join(char for char in name if not unicodedata.combining(char))
+    kinds = {"Mn": "", "Pd": "-", "Zs": " "}  # accents, dashes and spaces
+    name = "".join(kinds.get(unicodedata.category(char), char) for char in name)
     if not name.isascii() or re.search(r"&#?\w+;", name):
         return ""
     return re.sub(r"[^a-z0-9]+", "-", re.sub(r"(?<=\d),(?=\d)", "", name.lower())).strip("-")

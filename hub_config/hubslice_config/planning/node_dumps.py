@@ -75,11 +75,13 @@ def nodes_in(objects: list[dict[str, Any]]) -> list[Node]:
     daemons: dict[str, list[_Container]] = defaultdict(list)
     try:
         for each in objects:
-            if each.get("kind") == "Pod":
+            if each["kind"] == "Pod":
                 pod = _PodObject.model_validate(each)
                 if pod.owner in ("DaemonSet", "Node"):  # the latter owns static pods
                     daemons[pod.node] += pod.containers + pod.first
-        found = [_NodeObject.model_validate(o) for o in objects if o.get("kind") == "Node"]
+            elif each["kind"] != "Node":
+                raise ValueError(f"it holds a {each['kind']!r:.60}; {_EXPECTED}")
+        found = [_NodeObject.model_validate(o) for o in objects if o["kind"] == "Node"]
         nodes = {node.name: _node(node, daemons[node.name]) for node in found}
     except ValidationError as error:
         details = error.errors()[0]

@@ -104,6 +104,15 @@ def test_trying_again_is_one_wish_which_ends_when_they_get_in():
     assert pool["wanted"]["cpu"] == 12
 
 
+def test_a_start_that_was_only_observed_and_ran_at_once_counts_once():
+    pool = advice(runs(1, "cpu", 1, account="ann"), refusals(1, "cpu", 1, account="ann"))["cpu"]
+    assert (pool["verdict"], pool["wanted"]["cpu"]) == ("keep", 4)
+
+
+def test_a_refusal_of_this_very_second_adds_to_the_runs_under_way():
+    assert advice(runs(1, "cpu", end=None), refusals(1, "cpu", 24))["cpu"]["wanted"]["cpu"] == 8
+
+
 def test_a_quota_or_a_template_that_is_gone_asks_for_no_nodes():
     refused = refusals(5, "cpu", cause="over_quota") + refusals(1, "gone")
     assert advice(runs(1, "cpu"), refused)["cpu"]["verdict"] == "keep"

@@ -268,12 +268,13 @@ def test_a_name_cannot_break_out_of_its_comment():
         ('{"items": [{"metadata": {}}]}', "metadata.name: Field required"),
         ("[" * 100_000, "expected the output of"),
         ("- " * 100, "nested more than 64 deep"),
+        ('{"items": [{"kind": "Service", "metadata": {}}]}', "it holds a 'Service'"),
         ("a: &a [1]\nb: *a", "it has an alias"),
         (json.dumps(node("n", cpu="lots")), "'lots' is not a Kubernetes quantity"),
         (json.dumps(node("n", cpu="100m")), "No node can host a notebook"),
         (json.dumps(node("n", labels={"pool": "a b"})), "'a b' is not a Kubernetes label value"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_faulty_dump_is_refused_with_its_cause(dump, message):
     result = from_dump(dump)

@@ -5,10 +5,12 @@ import sys
 from fractions import Fraction
 from functools import cache
 from itertools import product
+from pathlib import Path
 
 import pytest
 
 from hubslice_config.planning.node_counts import Pods, fewest_nodes
+from hubslice_config.planning.presets import PRESETS
 from hubslice_config.planning.room import Room
 from hubslice_config.quantities import GIB
 from tests.planning import DOMINO, hubslice, sound
@@ -185,6 +187,18 @@ def test_a_faulty_workload_is_refused_with_its_cause(plan, workload, message):
     result = plan(workload)
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_the_manuals_workload_and_node_sizes_hold(plan):
+    manual = (Path(__file__).parents[3] / "docs/planning.md").read_text()
+    assert figures(plan, manual.split("```yaml")[1].split("```")[0])["cpu"] == 100
+    for pool in PRESETS["mainstream"].node_pools:
+        counts = [{p.name: p.nodes for p in each.node_pools} for each in PRESETS.values()]
+        (row,) = [line for line in manual.splitlines() if line.startswith(f"| `{pool.name}` |")]
+        assert [cell.strip() for cell in row.split("|")[4:8]] == [
+            f"{pool.cores}, {pool.memory_gib}",
+            *(str(count.get(pool.name, "")) for count in counts),
+        ]
 
 
 def test_the_commands_import_none_of_the_extras(tmp_path):
