@@ -43,8 +43,9 @@ CONFIG = """
 import pathlib, time
 from hubslice_spawner import dcgm, runtime
 from hubslice_spawner.sharing import usage
+from hubslice_spawner.upkeep import warden
 runtime._now = lambda: int(time.time()) + pathlib.Path({clock!r}).stat().st_size * 60
-usage._BRISK_SECONDS, dcgm.FRESH_SECONDS = 8, 0
+usage._BRISK_SECONDS, dcgm.FRESH_SECONDS, warden._RECHECK_SECONDS = 8, 0, 1
 c.HubSlice.prometheus_url = {prometheus!r}
 c.JupyterHub.activity_resolution = 0
 """
@@ -103,8 +104,9 @@ class Server:
         return self.call("POST", "usage", json={"spans": spans}, **more)
 
     def live(self, minutes, span=IDLE):
-        os.truncate(self.hub.clock, self.hub.clock.stat().st_size + minutes)
-        self.report(*[span] * minutes).raise_for_status()
+        for _ in range(minutes):
+            os.truncate(self.hub.clock, self.hub.clock.stat().st_size + 1)
+            self.report(span).raise_for_status()
 
     def keep(self):
         return self.call("POST", "keep", json={"server": self.name})
@@ -171,8 +173,9 @@ def test_an_idle_server_is_warned_kept_up_to_the_cap_and_stopped(hub):
     eventually(lambda: not server.model(), 30)
     with hub.logged_in(server.user) as browser:
         eventually(lambda: "was stopped because its GPU has been" in browser.get("/home").text)
-    steps = hub.client.get("/hubslice/audit").text
-    assert steps.count('"kept"') >= 2
+    steps = hub.client.get("/hubslice/audit").json()["audit"]
+    own = [step["action"] for step in steps if step["subject"] == server.user]
+    assert own == ["stopped", "kept", "kept"]
 
 
 @pytest.mark.parametrize(
@@ -186,30 +189,33 @@ def test_an_idle_server_is_warned_kept_up_to_the_cap_and_stopped(hub):
 )
 def test_only_a_figure_of_its_own_shows_a_gpu_idle(hub, template, span, in_dcgm, is_idle):
     server = Server(hub, template, in_dcgm=in_dcgm)
-    for _ in range(11):
-        server.live(1, span)
+    server.live(11, span)
     assert bool(server.status()["run"]["stop"]) is is_idle
 
 
 @pytest.mark.browser
-@pytest.mark.any_hub
-def test_keeping_it_on_the_hubs_page(hub):
-    server = Server(hub, "slice")
+def test_keeping_it_on_the_hubs_home_page(hub):
+    server = Server(hub, "slice", "second")
     server.live(11)
     eventually(server.warning)
     with launch_chromium() as browser:
-        page = log_in(browser, hub.url, server.user, hub.local.password, "/hub/hubslice/keep")
-        expect(page.get_by_role("status")).to_contain_text("idle for over 10 minutes")
-        assert axe_violations(page, "main") == []
-        screenshot(page, "idle-keep")
-        page.get_by_role("button", name="Keep it").press("Enter")
+        page = log_in(browser, hub.url, server.user, hub.local.password, "/hub/home")
+        expect(page.locator(".hs-notice")).to_contain_text("idle for over 10 minutes")
+        assert axe_violations(page, ".hs-notice, form[action*=keep]") == []
+        screenshot(page, "idle-home")
+        page.get_by_role("button", name="Keep it: second").press("Enter")
         expect(page.get_by_role("status")).to_contain_text("It is kept.")
         expect(page.locator("main")).to_contain_text("keep it idle once more")
         page.set_viewport_size({"width": 360, "height": 640})
         page.evaluate("document.documentElement.dataset.bsTheme = 'dark'")
         screenshot(page, "idle-kept-dark-narrow")
         assert axe_violations(page, "main") == []
-    assert server.status()["run"]["stop"] is None
+        assert server.status()["run"]["stop"] is None
+
+        server.live(11)
+        page.reload()
+        page.get_by_role("button", name="Keep it").click()
+        expect(page.locator("main")).to_contain_text("cannot be kept idle again")
 
 
 @pytest.mark.any_hub
