@@ -147,6 +147,7 @@ class Gate(Standings):
         stamp = replace(
             self._stamp(uuid.uuid4().hex, account, candidate.name, size.priced, team),
             grant_id=decision.grant.id if decision.grant else None,
+            shown_end=decision.stop.at if decision.stop else None,
             booked_until=decision.booked_until,
         )
         view.reservations.reserve(pod_key, stamp, size.pod, node)

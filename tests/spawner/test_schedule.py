@@ -202,7 +202,7 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         expect(admin.get_by_text("Only 6 of 7 seats would fit")).to_be_visible()
         admin.get_by_label("Seats", exact=True).fill("6")
         admin.get_by_role("button", name="Book").click()
-        expect(admin.get_by_text("09:00\u201312:30 6 for class")).to_be_visible()
+        expect(admin.get_by_text("09:00\u201312:30, 6 for class")).to_be_visible()
         expect(admin.get_by_role("region", name="The line")).to_contain_text(user)
         screenshot(admin, "schedule")
         assert axe_violations(admin, "main") == []

@@ -30,6 +30,8 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     grace: int = 0
     """Seconds that its `before_stop` command may take."""
     idle: IdleTerms | None = None
+    shown_end: int | None = None
+    """The forced stop that its owner saw as they started it."""
     booked_until: int | None = None
     """The end of the booking without which it could not have started."""
 

@@ -84,14 +84,16 @@ class Warned(NamedTuple):
     """Of the stop that they were warned of. Another cause takes a warning of its own."""
 
 
-def next_warning(stop: Stop | None, warned: Warned, picked_at: int | None, now: int) -> Warned:
-    """What the owner should have been told by now. At `picked_at`, the picker told them."""
+def next_warning(
+    stop: Stop | None, warned: Warned, picked_at: int, shown_end: int | None, now: int
+) -> Warned:
+    """What the owner should have been told by now. At `picked_at`, the picker showed an end."""
     due = [ahead for ahead in WARNINGS if stop and stop.at - now <= ahead]
     if not (stop and due):
         return Warned()
     last = WARNINGS[-1]
-    foretold = picked_at is not None and now - picked_at <= last
-    # After an outage, a lowered budget or a revoked grant, the stop is upon them unannounced.
+    foretold = shown_end and now - picked_at <= last and stop.at >= shown_end - _PUNCTUAL
+    # After an outage, a changed catalog or a revoked grant, the stop is upon them unannounced.
     if warned.level != last and stop.at - now < last - _PUNCTUAL and not foretold:
         return Warned(last, now + last, stop.code)
     return Warned(due[-1], warned.not_before, stop.code)

@@ -9,6 +9,7 @@ from hubslice_config import Catalog
 
 from ..cluster.objects import Toleration
 from ..cluster.shift_marks import CLOSED, FOR_BATCH, NOTEBOOK_TOLERATION, gets_past
+from .affinity import require_of_node
 
 _NOT_CLOSED = {"key": CLOSED, "operator": "DoesNotExist"}
 
@@ -27,11 +28,4 @@ def follow_shifts(spawner: KubeSpawner, pod: Any) -> None:
     if not gets_past(msgspec.convert(tolerations, list[Toleration]), FOR_BATCH):
         return
     # No taint stops a pod that tolerates everything.
-    affinity = pod.spec.affinity = serialize(pod.spec.affinity) or {}
-    required = affinity.setdefault("nodeAffinity", {}).setdefault(
-        "requiredDuringSchedulingIgnoredDuringExecution", {}
-    )
-    required["nodeSelectorTerms"] = required.get("nodeSelectorTerms") or [{}]
-    for term in required["nodeSelectorTerms"]:
-        if _NOT_CLOSED not in term.setdefault("matchExpressions", []):
-            term["matchExpressions"].append(_NOT_CLOSED)
+    require_of_node(spawner, pod, "matchExpressions", _NOT_CLOSED)

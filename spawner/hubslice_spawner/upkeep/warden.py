@@ -78,7 +78,7 @@ class Warden:
                 await gate.ledger.amend(run.stamp.run, observed_stop=True)
             return min(later, stop.at) if stop and stop.at > now else later
 
-        warned = next_warning(stop, run.warned, None if run.adopted else run.started_at, now)
+        warned = next_warning(stop, run.warned, run.started_at, run.stamp.shown_end, now)
         stop = stop and stop._replace(at=max(stop.at, warned.not_before))
         gate.ends.pop(run.stamp.run, None)
         if stop and stop.code != SHRINK:

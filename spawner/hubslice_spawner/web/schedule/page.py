@@ -41,7 +41,7 @@ def _bar(span: Window, day: Window, catalog: Catalog, label: str = "") -> Bar:
     start, end = map(day.clamp, span)
     last = "24:00" if end == day.end else f"{catalog.local_time(end):%H:%M}"
     percent = 100 / (day.end - day.start)
-    text = f"{catalog.local_time(start):%H:%M}\u2013{last} {label}".strip()
+    text = f"{catalog.local_time(start):%H:%M}\u2013{last}{label}"
     return Bar(text, round((start - day.start) * percent, 1), round((end - start) * percent, 1))
 
 
@@ -64,7 +64,7 @@ def _rows(gate: Gate, days: list[Window]) -> Iterator[Row]:
     for template in sorted({booking.template for booking in bookings}):
         bars = [
             [
-                _bar(Window(b.starts_at, b.ends_at), day, catalog, f"{b.seats} for {b.group}")
+                _bar(Window(b.starts_at, b.ends_at), day, catalog, f", {b.seats} for {b.group}")
                 for b in bookings
                 if b.template == template and b.starts_at < day.end and day.start < b.ends_at
             ]
