@@ -36,8 +36,8 @@ from hubslice_spawner.store.encoding import encode
 from tests.hubs import eventually, running_hub, with_hubslice
 from tests.light_server import Handler
 
-USERS, TEAMS, RUNNING, NODES, OTHER_PODS = 10_000, 100, 2000, 1500, 3000
-LEDGER_ROWS, LOG_ROWS, WAITING, GRANTS = 10**6, 10**5, 200, 500
+USERS, TEAMS, RUNNING, NODES, OTHER_PODS = 10_000, 200, 2000, 1500, 1500
+LEDGER_ROWS, LOG_ROWS, WAITING, GRANTS = 10**6, 10**5, 100, 500
 ROUNDS = 7
 YEAR = 365 * 24 * HOUR
 FIRST_ID, CREATED = 100, datetime(2020, 1, 1)
@@ -50,6 +50,7 @@ CATALOG = workloads.catalog(8) | {
         for n in range(TEAMS)
     },
 }
+CATALOG["templates"]["train"] = CATALOG["templates"]["t2"] | {"on_request": True}
 # Each round asks for another page, whose people's budgets the hub has yet to read.
 PAGES = {
     "Pools": ["pools?page={n}", "pools?search=u{n}"],
@@ -58,7 +59,7 @@ PAGES = {
     "Requests": ["requests?page={n}"],
     "Grants": ["grants?page={n}"],
     "Audit log": ["audit", "audit?user=u{n}", "audit?log=interventions&user=u{n}"],
-    "Reports": ["reports"],
+    "Reports": ["reports", "reports?by=person"],
 }
 
 
@@ -106,7 +107,7 @@ def _fill_hub(path, port):
 
 def _fill_history(path, now):
     """In SQL alone, which leaves Python free to fill the cluster meanwhile."""
-    who = f"""{FIRST_ID} + u || ':{_account(0).partition(":")[2]}'"""
+    who = f"""({FIRST_ID} + u) || ':{_account(0).partition(":")[2]}'"""
     person = {"account": who, "user_name": "'u' || u", "team": f"'team' || (u % {TEAMS})"}
     wish = f"'{encode(Wish(2, 't2'))}'"
     ledger = person | {
@@ -129,15 +130,12 @@ def _fill_history(path, now):
     audit |= {"subject": person["user_name"], "team": person["team"]}
     refusals = person | {"at": "at", "kind": "'refusal'", "enforced": 1, "template": "'t2'"}
     refusals |= {"cause": "'over_quota'", "reason": "'It would pass your limit of 1 GPU.'"}
-    requests = person | {"wish": wish, "peak": "'{}'", "status": "'pending'", "created_at": now}
-    requests |= dict.fromkeys(("server", "run", "reason", "message"), "''")
-    grants = {"holder": f"'account:' || ({who})", "subject": person["user_name"], "wish": wish}
+    grants = {"holder": f"'account:' || {who}", "subject": person["user_name"], "wish": wish}
     grants |= {"granted_at": now, "lapses_at": now + YEAR}
     tables = {
         "ledger": (LEDGER_ROWS, ledger),
         "audit": (LOG_ROWS, audit),
         "interventions": (LOG_ROWS, refusals),
-        "requests": (WAITING, requests),
         "grants": (GRANTS, grants),
     }
     with closing(sqlite3.connect(path)) as db, db:
@@ -198,20 +196,26 @@ def _set_up(hub, port):
     with ThreadPoolExecutor(5) as pool:
         history = pool.submit(_fill_history, store, int(time.time()))
         _fill_hub(hub.local.directory / "jupyterhub.sqlite", port)
-        for count, add in [
-            (NODES, lambda n: add_node(hub.kube, workloads.nth_node(n))),
-            (OTHER_PODS, lambda n: hub.kube.post(others, workloads.nth_pod(n, NODES))),
-            (RUNNING, lambda n: _add_server(hub, catalog, installation, port, n)),
-        ]:
-            list(pool.map(add, range(count)))
+        list(pool.map(lambda n: add_node(hub.kube, workloads.nth_node(n)), range(NODES)))
+        list(pool.map(lambda n: _add_server(hub, catalog, installation, port, n), range(RUNNING)))
         history.result()
+        # The hub's start keeps only one core busy.
+        adding = pool.map(
+            lambda n: hub.kube.post(others, workloads.nth_pod(n, NODES)), range(OTHER_PODS)
+        )
         hub.local.start()
+        list(adding)
         eventually(lambda: time.sleep(1) or _is_ready(hub), 120)
         list(pool.map(lambda n: _report_use(hub, n), range(RUNNING)))
+    for number in range(WAITING):
+        hub.ask(f"u{number * 7919 % USERS}", "train").raise_for_status()
     assert _get(hub.client, "/hubslice/servers?order=asc").json()["servers"][0]["waste"]
-    assert _get(hub.client, "/hubslice/people").json()["total"] > USERS
     assert _get(hub.client, "/hubslice/pools").json()["total"] == NODES
-    hub.client.get(_years_report("team"), timeout=300)  # waits until the new rows are read
+    people = _get(hub.client, "/hubslice/people").json()
+    assert people["total"] > USERS
+    assert people["people"][0]["held"]["servers"] == 1
+    # It waits until the hub has read the new rows, once.
+    hub.client.get(_years_report("team"), timeout=300).raise_for_status()
 
 
 def _is_ready(hub):
@@ -249,7 +253,7 @@ def _someone_else_asking(hub, times):
 
     def ask():
         while not done.wait(0.05):
-            times.append(_ms(hub.client, "/hubslice/users/u1000/quota"))
+            times.append(_ms(hub.client, "/hubslice/users/u0/quota"))
 
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(ask)

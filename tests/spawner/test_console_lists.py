@@ -3,15 +3,20 @@
 from fractions import Fraction
 
 import pytest
+import sqlalchemy as sa
+from jupyterhub import orm
+from sqlalchemy.orm import Session
 
 from hubslice_config import Catalog, load_catalog
 from hubslice_spawner.cluster.objects import Taint
 from hubslice_spawner.cluster.placement import NodeFacts
+from hubslice_spawner.people import Person
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.policy.idle import Span
-from hubslice_spawner.upgrading.desk import Decider
+from hubslice_spawner.policy.stops import Stop
 from hubslice_spawner.web.console.groups import groups_named
 from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
+from hubslice_spawner.web.console.roster import Roster
 from hubslice_spawner.web.console.servers import ServersQuery, list_servers
 from hubslice_spawner.web.console.viewer import Viewer
 from tests.simulation import Simulation
@@ -114,15 +119,23 @@ async def test_waste_weighs_cores_against_cards_and_unknown_is_not_zero(hub):
     assert (ann["waste"], ann["unused"]["gpus"], ann["fully_measured"]) == (0, None, False)
 
 
-async def test_a_teams_audit_log_follows_who_paid_and_not_who_is_a_member_now(hub):
-    for user in ("ann", "bob"):
-        request = await hub.grant(user, Wish(1, "train"), Decider("admin", None))
-        await hub.gate.grants.end(request.grant_id, "revoked", "admin")
-    hub.people.groups["bob"] = ["vision"]
-    steps = await hub.gate.journal.audit(100, teams=["vision"])
-    assert [(step["subject"], step["action"]) for step in steps] == [
-        ("ann", action) for action in ("revoked", "granted", "approved", "requested")
-    ]
+async def test_a_teams_logs_follow_who_paid_and_not_who_is_a_member_now(database_url):
+    async with Simulation(CATALOG, database_url) as hub:
+        hub.people.groups, gate = {"ann": ["vision"], "bob": ["speech"]}, hub.gate
+        for user in ("ann", "bob"):
+            request = await hub.grant(user, Wish(1, "train"))
+            await gate.grants.end(request.grant_id, "revoked", "admin")
+            await hub.start(user, "wide")
+        for run in list(gate.ledger.runs.values()):
+            await hub.warden.stop(run, Stop(hub.now, "admin", "it was ordered"), "admin")
+        hub.people.groups["bob"] = ["vision"]
+        steps = await gate.journal.audit(100, teams=["vision"])
+        assert [(step["subject"], step["action"]) for step in steps] == [
+            ("ann", action) for action in ("stopped", "revoked", "granted", "approved", "requested")
+        ]
+        stops = await gate.journal.interventions(100, teams=["vision"])
+        assert [stop["user_name"] for stop in stops] == ["ann"]
+        assert await gate.journal.audit(100, names=["bob"], teams=["vision"]) == []
 
 
 def test_every_key_of_the_catalog_that_names_a_group_is_looked_at():
@@ -140,3 +153,17 @@ def test_every_key_of_the_catalog_that_names_a_group_is_looked_at():
     found = [group for group, _ in groups_named(load_catalog(catalog))]
     assert found == list("abcde")
     assert len(keys) == len(found)
+
+
+async def test_the_roster_reads_more_people_than_one_batch():
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
+        orm.Base.metadata.create_all(connection)
+        db = Session(connection)
+        db.execute(orm.User.__table__.insert(), [{"name": f"u{n}"} for n in range(2500)])
+        last = orm.User.find(db, "u2499")
+        db.add(orm.Group(name="Gr\u00dcn", users=[last]))
+        db.commit()
+        roster = Roster(db)
+        assert list((await roster.users()).values()) == [f"u{n}" for n in range(2500)]
+        assert await roster.members(["gr\u00fcn", "none"]) == {last.id: "u2499"}
+        assert roster.people([last.id, 9999]) == [Person.of(last)]

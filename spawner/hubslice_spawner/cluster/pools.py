@@ -10,6 +10,7 @@ from hubslice_config import Catalog, Pool, Template
 from hubslice_config.catalog import TemplateGpu
 from hubslice_config.gpu_requests import GpuRequest, gpu_request, gpus_in
 
+from .amounts import is_extended
 from .placement import NodeFacts
 
 PRODUCT = "nvidia.com/gpu.product"
@@ -34,7 +35,8 @@ class Membership(NamedTuple):
 
     def cards(self, amounts: Mapping[str, int]) -> float:
         """Of what the node offers, or of any part of that."""
-        return sum(count * _cards_in(resource, self.unit) for resource, count in amounts.items())
+        devices = filter(is_extended, amounts)
+        return sum(amounts[resource] * _cards_in(resource, self.unit) for resource in devices)
 
 
 def _unit(pools: Mapping[str, Pool], name: str, product: str = "") -> GpuRequest | None:

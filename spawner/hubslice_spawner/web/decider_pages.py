@@ -76,6 +76,8 @@ class InboxPage(PageHandler):
                     model["choices"] = await self._choices(gate, asker, wish.template)
         except RequestRefused as error:
             model["problem"] = str(error)
+        except web.HTTPError as error:
+            model["problem"] = error.log_message
         except Exception:  # one person's profile list must not take the page from all the others
             self.log.warning("Cannot describe request %s", request.id, exc_info=True)
         return model

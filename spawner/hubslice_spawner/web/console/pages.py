@@ -10,6 +10,7 @@ from ..access import require_admin
 from ..forms import Fields, PageSize, parse
 from ..page_handler import PageHandler, query_string
 from . import orders
+from .listing import in_turns
 from .logs import LogQuery, read_log
 from .people import PeopleQuery, list_people, list_teams
 from .pools import NO_POOL, PoolsQuery, list_pools
@@ -32,7 +33,7 @@ class _AuditQuery(LogQuery):
 
 class _ConsolePage(PageHandler):
     async def show_to(self, viewer: Viewer, page: str, query: Fields, **values: Any) -> None:
-        await self.show(page, viewer=viewer, query=query, words=_WORDS, **values)
+        await self.show(page, viewer=viewer, query=query, words=_WORDS, in_turns=in_turns, **values)
 
 
 class PoolsPage(_ConsolePage):

@@ -44,12 +44,12 @@ class Roster:
     async def _names(self, table: sa.Table, *conditions: Any) -> dict[int, str]:
         """In batches, since the hub's one session belongs to its event loop."""
         query = sa.select(table.c.id, table.c.name).where(*conditions).order_by(table.c.id)
-        names: dict[int, str] = {}
         batch = self._all(query.limit(_BATCH))
-        while batch:
-            names.update(batch)
+        names = dict(batch)
+        while len(batch) == _BATCH:
             await asyncio.sleep(0)
             batch = self._all(query.where(table.c.id > batch[-1].id).limit(_BATCH))
+            names.update(batch)
         return names
 
     def _all(self, query: sa.Executable) -> Any:
