@@ -38,7 +38,14 @@ WORDS = "Idle since <b>Monday</b> & {{ 7 * 7 }}"
 
 
 @pytest.fixture(scope="module")
-def hub(plane, add_nodes, tmp_path_factory):
+def catalog_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("hub") / "hubslice.yaml"
+    path.write_text(json.dumps(CATALOG))
+    return path
+
+
+@pytest.fixture(scope="module")
+def hub(plane, add_nodes, catalog_file):
     """Ann runs for vision and bob for speech. Cyd is in both, and runs for speech."""
     add_nodes(
         node("cpu-1", cpu=16, labels={"pool": "cpu"}),
@@ -46,7 +53,7 @@ def hub(plane, add_nodes, tmp_path_factory):
     )
     batch = filler_pod("batch-job", {"cpu": 2, SMALL: 2}, nodeName="a100-1")
     plane.api.post("/api/v1/namespaces/default/pods", batch)
-    with running_hub(plane, tmp_path_factory.mktemp("hub"), with_hubslice(CATALOG)) as hub:
+    with running_hub(plane, catalog_file.parent, with_hubslice(str(catalog_file))) as hub:
         for name, *groups in ["ann", "cv"], ["bob", "speech"], ["cyd", "cv", "speech"], ["lea"]:
             hub.user(*groups, name=name)
         hub.run("ann", "slice")
@@ -278,3 +285,16 @@ def test_a_stray_pod_is_shown_to_admins_who_can_stop_it(hub, logins):
     eventually(lambda: len(read(hub, "servers", user="ann")["servers"]) == 1, 60)
     assert server_of(hub, "ann")["state"] == "running"
     assert hub.pod("ann", "lost") is None
+
+
+def test_an_alert_shows_to_admins_alone_until_it_is_taken_back(hub, logins, catalog_file):
+    def shown():
+        visits = [(who, page) for who in ("admin", "lea") for page in ("home", "hubslice/teams")]
+        return [
+            visit for visit in visits if "Needs an admin" in logins[visit[0]].get(visit[1]).text
+        ]
+
+    catalog_file.write_text("tempaltes: {}")
+    eventually(lambda: shown() == [("admin", "home"), ("admin", "hubslice/teams")])
+    catalog_file.write_text(json.dumps(CATALOG))
+    eventually(lambda: not shown())
