@@ -58,14 +58,15 @@ def compile_report(
     def figures(lines: _Lines) -> list[Line]:
         count = len(lines.labels)
         columns = [
-            *zip(*lines.labels, strict=True),
+            [name for name, _ in lines.labels],
+            [account for _, account in lines.labels],
             *sizes.spent(lines.cells),
             *_utilisation(lines.tallies),
             lines.peaks[0].astype(int).tolist(),
             *(peak.tolist() for peak in lines.peaks[1:]),
             *_enforced(interventions, lines.of_interventions, count),
         ]
-        return list(map(Line, *columns)) if count else []
+        return list(map(Line, *columns))
 
     by_step = _Lines(
         [(day.isoformat(), None) for day in days[:-1]],

@@ -22,6 +22,10 @@ Rows = Sequence[Sequence[Any]]
 Read = Callable[[int, int], Awaitable[Batch | None]]
 """Gives the next rows with an id above the first number, and up to the second."""
 
+# The garbage collector lets go of plain tuples. A million lists would set off full collections,
+# each of which holds up the whole hub.
+_decode_rows = msgspec.json.Decoder(list[Name]).decode
+
 
 class Layout(NamedTuple):
     """A change to one needs a migration that deletes its packs."""
@@ -103,7 +107,7 @@ class Sheet:
         )
 
     def _encode(self, rows: Rows) -> dict[str, NDArray[Any]]:
-        fields = dict(zip(self._layout.fields, zip(*rows, strict=True), strict=True))
+        fields = {field: [row[n] for row in rows] for n, field in enumerate(self._layout.fields)}
         numbers = self._layout.numbers
         values = {column: np.array(fields[column], kind) for column, kind in numbers.items()}
         for column, codes in self._codes.items():
@@ -123,7 +127,7 @@ class Sheet:
 
     def _take(self, batch: Batch) -> bytes | None:
         """Returns a pack, if there are rows enough for one."""
-        self.length = self._write(self._encode(msgspec.json.decode(batch.rows)))
+        self.length = self._write(self._encode(_decode_rows(batch.rows)))
         self._last_id = batch.last_id
         if self.length - self._packed_rows < BATCH_ROWS:
             return None

@@ -34,14 +34,17 @@ class History:
         self, table: sa.Table, columns: Sequence[str], after: int, up_to: int, limit: int
     ) -> Batch | None:
         """As one value: row by row, the driver would queue for the GIL at each in a busy hub."""
-        wanted = table.select().where(table.c.id > after, table.c.id <= up_to)
-        batch = wanted.order_by(table.c.id).limit(limit).subquery().c
+        row = table.c
 
         def read(db: sa.Connection) -> Batch | None:
             gather, array = (getattr(sa.func, name) for name in _JSON_FUNCTIONS[db.dialect.name])
-            rows = sa.cast(gather(array(*(batch[name] for name in columns))), sa.Text)
-            found = Batch(*db.execute(sa.select(sa.func.max(batch.id), rows)).one())
-            return found if found.last_id else None
+            rows = sa.cast(gather(array(*(row[name] for name in columns))), sa.Text)
+            first = db.scalar(sa.select(sa.func.min(row.id)).where(row.id > after))
+            if first is None or first > up_to:
+                return None
+            # With a LIMIT and stale statistics, PostgreSQL would sort all that is left each time.
+            last = min(first + limit - 1, up_to)
+            return Batch(last, db.scalars(sa.select(rows).where(row.id.between(first, last))).one())
 
         return await self._database.transact(read)
 
