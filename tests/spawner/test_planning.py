@@ -123,13 +123,19 @@ async def test_a_plans_nodes_hold_its_workload(cluster, tmp_path):
     assert len(await cluster.start(catalog.read_text(), load, ["team-1"])) == sum(load.values())
 
 
-async def test_templates_from_a_cluster_fit_it_beside_its_daemonsets(cluster, plane):
+async def test_templates_from_a_cluster_fit_it_beside_its_daemonsets(cluster, plane, tmp_path):
     gke = {"cloud.google.com/gke-nodepool": "l4", "cloud.google.com/gke-accelerator": "nvidia-l4"}
     nodes = [*reported_nodes(), *fixed_nodes(), gpu_node("gke", "", "gpu=2", gke, taints=GPU_TAINT)]
     cluster.add(nodes, "2100m", "5Gi")  # more than is assumed where pods are not known
     command = ("init", "--from-cluster", "--kubeconfig", plane.kubeconfig)
     text = (await asyncio.to_thread(hubslice, *command)).stdout
-    catalog = sound(text)
+    catalog, path = sound(text), tmp_path / "hubslice.yaml"
+    path.write_text(text)
+
+    check = ("check", path, "--cluster", "--kubeconfig", plane.kubeconfig)
+    checked = await asyncio.to_thread(hubslice, *check)
+    assert checked.exit_code == 0, checked.stderr
+    assert "\n  line " not in checked.stderr  # a warning about a pool or a template
 
     every_gpu, others = {}, []
     for name, template in catalog.templates.items():
