@@ -31,7 +31,7 @@ _NOBODY = Person("", "")
 # These counters exist from the start, or Prometheus would miss the first time that each goes up.
 _CAUSES = {
     "refusal": [state.value for state in State if state not in (State.AVAILABLE, State.SCALES_UP)],
-    "stop": ["max_hours", "budget", "grant", "shrink", "idle", "closing", "admin"],
+    "stop": ["max_hours", "budget", "grant", "shrink", "idle", "closing", "booking", "admin"],
 }
 
 Samples = Mapping[tuple[str, ...], float]
