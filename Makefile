@@ -10,7 +10,7 @@ WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.pro
 SLOW := cluster or browser or server
 VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prune -o -type f -print)
 
-.PHONY: demo test test-unit lint bench wheel screenshots browser
+.PHONY: demo test test-unit soak lint bench wheel screenshots browser
 
 demo: .venv/.installed
 	@exec $(BIN)/hubslice demo $(ARGS)
@@ -21,6 +21,10 @@ test: test-unit .venv-chart/.installed browser
 
 test-unit: .venv/.dev
 	$(BIN)/pytest -m "not ($(SLOW))"
+
+soak: .venv/.dev
+	$(BIN)/pytest tests/faults -m long
+	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -7,6 +7,7 @@ import msgspec
 from hubslice_spawner.cluster.amounts import add, amounts
 from hubslice_spawner.cluster.objects import PodSpec
 from hubslice_spawner.cluster.outline import Outline
+from hubslice_spawner.cluster.shift_marks import FOR_BATCH
 from hubslice_spawner.gate import Candidate
 from hubslice_spawner.upkeep.host import Host, Order
 from hubslice_spawner.upkeep.usher import Usher
@@ -55,7 +56,8 @@ class Campus(Simulation):
     def add_node(self, name, offers):
         offers = {"cpu": "64", "memory": "512Gi", "pods": "110"} | offers
         labels = {"pool": name.partition("-")[0]}
-        node = {"metadata": {"name": name, "labels": labels}, "status": {"allocatable": offers}}
+        node = {"metadata": {"name": name, "labels": labels}, "spec": {"taints": []}}
+        node["status"] = {"allocatable": offers}
         self.nodes[name] = node
         self._tell(self.gate and self.gate.view.nodes, "ADDED", node)
 
@@ -86,6 +88,7 @@ class Campus(Simulation):
             name
             for name, node in self.nodes.items()
             if name not in avoid
+            and not any(taint["key"] == FOR_BATCH for taint in node["spec"]["taints"])
             and spec.node_selector.items() <= node["metadata"]["labels"].items()
             and all(left[name].get(resource, 0) >= amount for resource, amount in needs)
         ]
