@@ -4,6 +4,7 @@ The hub is real, and finds its servers running as it starts: their pods are in t
 and one small HTTP server answers for them all. Users and history are written into its databases.
 """
 
+import json
 import random
 import sqlite3
 import statistics
@@ -60,6 +61,8 @@ PAGES = {
     "Grants": ["grants?page={n}"],
     "Audit log": ["audit", "audit?user=u{n}", "audit?log=interventions&user=u{n}"],
     "Reports": ["reports", "reports?by=person"],
+    "Schedule": ["schedule"],
+    "Catalog": ["catalog"],
 }
 
 
@@ -269,7 +272,7 @@ def _measure(hub):
     with _someone_else_asking(hub, quiet):
         time.sleep(10)
     pages = {name: [f"/hubslice/{path}" for path in paths] for name, paths in PAGES.items()}
-    a_leads = [paths[0].replace("{n}", "1") for name, paths in pages.items() if name != "Grants"]
+    a_leads = [pages[name][0].format(n=1) for name in pages if name not in ("Grants", "Catalog")]
     reports = map(_years_report, ("team", "cost_center", "person", "template", "pool"))
     with (
         hub.logged_in("admin") as admin,
@@ -293,11 +296,12 @@ def _measure(hub):
 
 
 def run():
-    with (
-        tempfile.TemporaryDirectory() as name,
-        _answering_for_all_servers() as port,
-        ControlPlane(Path(name)) as plane,
-        running_hub(plane, Path(name), with_hubslice(CATALOG)) as hub,
-    ):
-        _set_up(hub, port)
-        return list(_measure(hub))
+    with tempfile.TemporaryDirectory() as name, _answering_for_all_servers() as port:
+        catalog = Path(name, "hubslice.yaml")
+        catalog.write_text(json.dumps(CATALOG, indent=2))
+        with (
+            ControlPlane(Path(name)) as plane,
+            running_hub(plane, Path(name), with_hubslice(str(catalog))) as hub,
+        ):
+            _set_up(hub, port)
+            return list(_measure(hub))

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from hubslice_config import Catalog, load_catalog
 from hubslice_spawner.cluster.objects import Taint
 from hubslice_spawner.cluster.placement import NodeFacts
+from hubslice_spawner.cluster.shift_marks import CLOSED
 from hubslice_spawner.people import Person
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.policy.idle import Span
@@ -84,12 +85,14 @@ async def test_a_pool_adds_up_its_nodes_and_one_out_of_service_has_nothing_free(
     occupancy, cordon = hub.gate.view.occupancy, (Taint("node.kubernetes.io/unschedulable"),)
     for name, taints in {"t4-1": cordon, "t4-2": (), "t4-3": ()}.items():
         occupancy.set_node(name, NodeFacts(name, {"pool": "t4"}, taints, {GPU: 8}))
+    occupancy.nodes["t4-3"].labels[CLOSED] = "true"
     occupancy.occupy("batch/job", "t4-2", 0, {GPU: 3})
     found = await pools(hub, pool="t4", sort="free_gpus", limit=2)
     (gpu,) = found["pools"][0]["gpus"]
     assert (gpu["label"], figures(gpu)) == ("T4, shared by up to 4", (24, 3, 0, 13))
     assert [(pool["name"], pool["nodes"]) for pool in found["pools"]] == [("t4", 3), ("-", 1)]
     assert ([node["name"] for node in found["nodes"]], found["total"]) == (["t4-3", "t4-2"], 3)
+    assert [node["closed"] for node in found["nodes"]] == [True, False]
     assert [node["name"] for node in (await pools(hub, search="BATCH"))["nodes"]] == ["t4-2"]
 
 

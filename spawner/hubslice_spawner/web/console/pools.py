@@ -9,6 +9,7 @@ from hubslice_config.gpu_requests import GpuRequest, gpus_in
 from ...cluster.amounts import Amounts, add
 from ...cluster.placement import NodeFacts, is_passing
 from ...cluster.pools import PRODUCT, Membership, NodePools
+from ...cluster.shift_marks import CLOSED
 from ...gate import Gate
 from ..forms import Name
 from .holders import Holders, is_promise
@@ -120,6 +121,7 @@ def _node_model(node: _Node, holders: Holders) -> dict[str, Any]:
         "pools": node.member.pools,
         "product": node.facts.labels.get(PRODUCT),
         "in_service": node.in_service,
+        "closed": CLOSED in node.facts.labels,
         "holders": holders.on(node.facts.name),
     }
 
