@@ -9,6 +9,7 @@ from ..gate import Candidate, Gate
 from ..people import Person
 from ..policy.decision import State, capacity_of
 from ..policy.quota import Limit
+from ..policy.stops import Stop
 from ..policy.words import duration, name_of, show
 from ..store.ledger import Run
 from .changes import dropped_limits, some_of
@@ -70,14 +71,12 @@ async def _exceeded(gate: Gate, person: Person, teams: list[str]) -> dict[str, L
 
 
 async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effect]:
-    stopped = []
-    for run in runs:
-        await asyncio.sleep(0)
-        owner = gate.owner_of(run)
-        if trial.enforces(owner) and (stop := await trial.forced_stop(run)):
-            planned = await gate.forced_stop(run) if gate.enforces(owner) else None
-            if planned is None or stop.at < planned.at - _SAME_MOMENT_SECONDS:
-                stopped.append((stop, f"{owner.name}/{run.server}".rstrip("/")))
+    sooner, planned = await _stops(trial, runs), await _stops(gate, runs)
+    stopped = [
+        (stop, name)
+        for name, stop in sooner.items()
+        if name not in planned or stop.at < planned[name].at - _SAME_MOMENT_SECONDS
+    ]
     if not stopped:
         return []
     now = gate.clock()
@@ -87,6 +86,16 @@ async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effec
         for stop, name in sorted(stopped)
     ]
     return [_listing(f"{_servers(len(stopped))} would be stopped sooner.", details)]
+
+
+async def _stops(gate: Gate, runs: list[Run]) -> dict[str, Stop]:
+    stops = {}
+    for run in runs:
+        await asyncio.sleep(0)
+        owner = gate.owner_of(run)
+        if gate.enforces(owner) and (stop := await gate.forced_stop(run)):
+            stops[f"{owner.name}/{run.server}".rstrip("/")] = stop
+    return stops
 
 
 async def _misfits(trial: Gate, candidates: Iterable[Candidate]) -> list[Effect]:
