@@ -147,10 +147,13 @@ def test_bad_input_is_named(running, route, body, status, told):
 def test_from_a_slip_to_a_saved_edit_and_back(hub, page, path):
     field = page.locator("#hs-text")
     assert page.locator(".hs-lines > div").all_text_contents() == TEXT.split("\n")
-    assert page.locator(".hs-lines .hs-comment").last.text_content() == "# for reading"
+    assert page.locator(".hs-yaml-comment").last.text_content() == "# for reading"
     field.fill(TEXT.replace("cpu: 4", "cpus: 4"))
     expect(page.locator("#hs-findings")).to_contain_text("did you mean 'cpu'")
     expect(page.locator("[data-mark=error]")).to_have_text("    cpus: 4")
+    word = page.locator("[data-mark=error] .hs-yaml-amount").bounding_box()
+    page.mouse.click(word["x"] + 1, word["y"] + word["height"] / 2)
+    assert field.evaluate("f => f.value.slice(0, f.selectionStart)").endswith("    cpus: ")
     look_at(page, "error")
 
     press(page, "Line 12: templates.train.cpus")
@@ -225,8 +228,10 @@ def test_a_read_only_file_is_previewed_and_handed_over(hub, page, path):
     path.chmod(0o444)
     expect(page.locator("#hs-state")).to_have_text("Not in force")
     page.get_by_label("That is what I mean").check()
-    press(page, "Save and apply")
-    eventually(lambda: hub.quota("ann")["cpu"] == (2, None))
+    with page.expect_event("load"):
+        press(page, "Save and apply")
+    expect(page.locator("#hs-state")).to_have_text("In force")
+    assert hub.quota("ann")["cpu"] == (2, None)
 
 
 @pytest.mark.any_hub

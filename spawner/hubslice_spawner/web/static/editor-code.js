@@ -23,7 +23,7 @@ function coloured(text) {
   let done = 0;
   for (const match of text.length > LONGEST_COLOURED ? [] : text.matchAll(TOKEN)) {
     const kind = Object.keys(match.groups).find((name) => match.groups[name]);
-    line.append(text.slice(done, match.index), element("span", `hs-${kind}`, match[0]));
+    line.append(text.slice(done, match.index), element("span", `hs-yaml-${kind}`, match[0]));
     done = match.index + match[0].length;
   }
   line.append(text.slice(done));
