@@ -1,13 +1,14 @@
 """Spawners that see a catalog which is not in force."""
 
 import asyncio
-from typing import Any
 
 from ...gate import Candidate, Gate
 from ...runtime import HubSlice
+from ...spawning.manifest import estimated_spec
+from ...spawning.seams import KubeSpawnerSeams
 
 
-def trying(spawner: Any, hubslice: HubSlice, trial: Gate) -> Any:
+def trying(spawner: KubeSpawnerSeams, hubslice: HubSlice, trial: Gate) -> KubeSpawnerSeams:
     scratch, stand_in = spawner.scratch_copy(), hubslice.trying(trial)
     # The copy shares the user and the database row, which a mere preview must not be able to set.
     settings = spawner.traits(config=True)
@@ -24,6 +25,6 @@ async def candidates(hubslice: HubSlice, trial: Gate) -> list[Candidate]:
     for profile in scratch.hubslice.profiles:
         profile.pop("allowed_groups", None)
     for profile in scratch.initialized_menu([]):
-        found.append(Candidate(profile["slug"], scratch.try_on(profile, {})))
+        found.append(Candidate(profile["slug"], scratch.try_on(profile, {}, estimated_spec)))
         await asyncio.sleep(0)
     return found
