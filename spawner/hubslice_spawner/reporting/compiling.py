@@ -188,7 +188,10 @@ def _only(sheet: Columns, wanted: Numbers, teams: frozenset[str] | None) -> Colu
     if teams is not None:
         theirs = [team in teams for team, *_ in sheet.names["terms"]]
         wanted = wanted & np.array(theirs, bool).take(sheet("terms"))
-    return sheet._replace(values={name: values[wanted] for name, values in sheet.values.items()})
+    first = int(wanted.argmax()) if len(wanted) else 0
+    stretch = slice(first, first + int(np.count_nonzero(wanted)))
+    rows = stretch if wanted[stretch].all() else wanted  # a slice is not copied
+    return sheet._replace(values={name: values[rows] for name, values in sheet.values.items()})
 
 
 def _with_all_terms(interventions: Columns, catalog: Catalog) -> Columns:

@@ -56,7 +56,8 @@ class Timeline:
         self._size, self._seconds = size, end - start
         # Sorting plain numbers is the quickest there is, so each event is packed into one.
         # At the same moment, ends come first: a server that follows another makes no peak.
-        events = np.concatenate([end, start]) - edges[0]
+        events = np.concatenate([end, start])
+        events -= edges[0]
         events <<= 1
         events[len(end) :] += 1
         events <<= _ROW_BITS
@@ -64,15 +65,16 @@ class Timeline:
         events.sort(kind="stable")  # it merges, and so gains from a ledger's rough order
         self._cuts = events.searchsorted((self._edges * 2 + 1) << _ROW_BITS)
         self._order = events & (2**_ROW_BITS - 1)
-        self._moments = events >> (_ROW_BITS + 1)
-        self._change = np.concatenate([size, size + sizes]).take(self._order)
+        self._moments = np.right_shift(events, _ROW_BITS + 1, out=events)
+        self._change = np.concatenate([size, size + sizes], dtype=np.intp).take(self._order)
         """The size that ends, or `sizes` more than the one that starts."""
 
     def by_step(self) -> Cells:
         """A line for each step from one edge to the next."""
         steps, sizes = len(self._edges) - 1, self._sizes
-        step = np.repeat(np.arange(steps) * 2 * sizes, np.diff(self._cuts))
-        cell, cells = step + self._change, steps * 2 * sizes
+        cells = steps * 2 * sizes
+        cell = np.repeat(np.arange(steps) * 2 * sizes, np.diff(self._cuts))
+        cell += self._change
 
         def net(by_cell: Numbers) -> Numbers:
             ends, starts = by_cell.reshape(steps, 2, sizes).swapaxes(0, 1)

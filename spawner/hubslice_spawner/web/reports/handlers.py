@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import msgspec
 from jupyterhub.handlers import BaseHandler
 from tornado import web
 
 from ...reporting.report import Line, Report
 from ..access import hubslice_of
+from ..console.listing import in_turns
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler
 from ..page_handler import PageHandler
@@ -24,7 +26,8 @@ class ReportHandler(JsonHandler):
         if query.format == "csv":
             _send_csv(self, report, await as_csv(report))
         else:
-            self.answer(report)
+            rows = [msgspec.Raw(msgspec.json.encode(row)) async for row in in_turns(report.rows)]
+            self.answer(msgspec.structs.replace(report, rows=rows))
 
 
 class ReportPage(PageHandler):
