@@ -230,6 +230,8 @@ class Template(Section):
     """How long its owner may make a run, by extending it."""
     before_stop: BeforeStop | None = None
     """In place of the hub's own `preStop` hook."""
+    restart: Annotated[Literal["never", "on_node_loss"], ANY_CASE] = "never"
+    """With `on_node_loss`, a server that ends with its node is started again on another."""
     hours: OpeningHours | None = None
     """When it may run, within the hours of its pool."""
     idle: IdleReclaim | None = None

@@ -32,6 +32,7 @@ from .sharing.usage import UsageBook
 from .standings import Payers, Standings
 from .store import Store
 from .store.ledger import Change, Run
+from .store.write_queue import WriteQueue
 
 __all__ = ["Candidate", "Gate", "Payers", "Sized"]
 
@@ -74,6 +75,7 @@ class Gate(Standings):
         super().__init__(store, view, people, clock)
         self.requests, self.restarts, self.journal = store.requests, store.restarts, store.journal
         self.database, self.log = store.database, log
+        self.writes = WriteQueue()
         self.ends: dict[str, int] = {}
         """By run, its forced stop as the warden last saw it."""
         self.samples: dict[str, Candidate] = {}
@@ -199,9 +201,8 @@ class Gate(Standings):
         earlier -= self.view.departed.keys()
         if leftover := self.view.servers.get(pod_key):
             earlier.discard(leftover.stamp.run)
-        await self.ledger.edit(
-            dict.fromkeys(earlier, _drop_if_podless) | {stamp.run: lambda _: Change(run)}
-        )
+        edits = dict.fromkeys(earlier, _drop_if_podless) | {stamp.run: lambda _: Change(run)}
+        await self.writes.join(self.view.in_background(self.ledger.edit(edits)))
 
     def note_stop(self, run_id: str) -> None:
         """The hub is stopping it. That does not wait for the database."""

@@ -30,9 +30,11 @@ from .upkeep.bookkeeper import Bookkeeper
 from .upkeep.host import Host
 from .upkeep.hub_api import HubApi, new_service
 from .upkeep.loops import keep_doing
+from .upkeep.lost_nodes import LostNodes
 from .upkeep.messenger import Messenger, Receiver
 from .upkeep.night_shift import NightShift
 from .upkeep.outlines import HubOutlines, nobodys_spawner
+from .upkeep.undertaker import Undertaker
 from .upkeep.usher import Usher
 from .upkeep.warden import Warden
 
@@ -49,6 +51,9 @@ class HubSlice(LoggingConfigurable):
     ).tag(config=True)
     unschedulable_timeout = Float(
         30, help="Seconds after which a start that no node of a fixed pool takes is ended."
+    ).tag(config=True)
+    node_loss_timeout = Float(
+        30, help="Seconds after which a server is given up whose node is lost, unless it answers."
     ).tag(config=True)
     notify_urls = List(
         Unicode(), help="Apprise URLs that get each notice. `{user}` stands for the owner's name."
@@ -155,6 +160,8 @@ class HubSlice(LoggingConfigurable):
         workers = (
             self.keeper,
             Bookkeeper(gate, messenger),
+            Undertaker(gate, messenger, hub_api, self.restarter.bring_back),
+            LostNodes(gate, messenger, hub_api, self.node_loss_timeout),
             self.warden,
             self.night_shift,
             self.usher,

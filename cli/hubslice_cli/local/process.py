@@ -75,6 +75,12 @@ class Process:
                 raise self._failure(f"was not ready after {timeout:g} s")
             time.sleep(0.05)
 
+    def signal(self, number: int) -> None:
+        """To the command's process group."""
+        if self._supervisor.poll() is None:
+            with suppress(ProcessLookupError, ValueError):  # it has just ended
+                os.killpg(self.pid, number)
+
     def wait(self) -> int:
         return self._supervisor.wait()
 

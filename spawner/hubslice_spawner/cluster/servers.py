@@ -64,6 +64,12 @@ def stamp_on(pod: Json) -> Stamp | None:
     return None
 
 
+def hub_url_of(pod: Json) -> str | None:
+    """Where it was told to find its hub."""
+    variables = (each for c in pod["spec"]["containers"] for each in c.get("env", ()))
+    return next((v.get("value") for v in variables if v["name"] == "JUPYTERHUB_API_URL"), None)
+
+
 def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) -> Server | None:
     """None for a pod that is not this hub's."""
     metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]

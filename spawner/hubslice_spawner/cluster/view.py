@@ -28,6 +28,7 @@ from .watch import Kind, Watch
 T = TypeVar("T")
 
 _PROBE_SECONDS = 600
+_NODE_MAY_COME_SECONDS = 10
 
 
 class ClusterView:
@@ -51,7 +52,10 @@ class ClusterView:
         self.servers: dict[str, Server] = {}  # by pod key
         self.departed: dict[str, tuple[Server, int]] = {}  # by run, until the ledger has them
         self.servers_changed = False
+        self.on_end: Callable[[Server], None] = lambda _: None
+        """Called once for each server whose pod has finished or is gone."""
         self._node_health: dict[str, tuple[bool, int | None]] = {}
+        self._removed_nodes: set[str] = set()
         self.installation, self._adopt, self._clock = installation, adopt, clock
         self.namespace = namespace
         self._log = log
@@ -145,9 +149,18 @@ class ClusterView:
     def count_nodes(self, labels: dict[str, str]) -> int:
         return self.occupancy.count_nodes(tuple(labels.items()))
 
-    def node_health(self, name: str) -> tuple[bool, int | None] | None:
-        """Whether it is ready, and since when if we know. None while nodes cannot be seen."""
-        return self._node_health.get(name, (False, None)) if self.nodes.live else None
+    def node_health(self, server: Server) -> tuple[bool, int | None] | None:
+        """Whether its node is ready, and since when if we know. None where we cannot tell."""
+        if not self.nodes.live or server.bound_at is None:
+            return None
+        if health := self._node_health.get(server.node):
+            return health
+        # The watch may have yet to show a new node.
+        return None if self._clock() < server.bound_at + _NODE_MAY_COME_SECONDS else (False, None)
+
+    def has_lost_node(self, server: Server) -> bool:
+        health = self.node_health(server)
+        return health is not None and not health[0]
 
     def pod(self, key: str) -> Json:
         """The whole pod of one of `servers`."""
@@ -205,9 +218,20 @@ class ClusterView:
             since = ready and ready.last_transition_time
             is_ready = ready is None or ready.status == "True"
             self._node_health[name] = (is_ready, seconds(since) if since else None)
+            self._removed_nodes.discard(name)
+        elif former and self.nodes.live:
+            self._remember_removal(name, former)
         if former != self._node_health.get(name):
             self.tell_of_servers()
         self.signals.notify()
+
+    def _remember_removal(self, name: str, former: tuple[bool, int | None]) -> None:
+        """For as long as servers are bound to it."""
+        self._node_health[name] = (False, self._clock()) if former[0] else former
+        self._removed_nodes.add(name)
+        for unused in self._removed_nodes - {server.node for server in self.servers.values()}:
+            self._removed_nodes.remove(unused)
+            self._node_health.pop(unused, None)
 
     def _on_pod(self, key: str, pod: objects.Pod | None) -> None:
         # Notebooks are left to their own watch: the one that starts and stops wait on.
@@ -248,6 +272,10 @@ class ClusterView:
             self.reservations.release(key, server.stamp.run)
         self.holdings.set(key, server.stamp if server and not server.finished else None)
         self.reservations.follow(key)
+        if former and not former.finished:
+            goes_on = server and server.uid == former.uid and not server.finished
+            if not goes_on:
+                self.on_end(former)
         self.signals.notify(key)
         self.tell_of_servers()
 

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 _PAGE_SIZE = 250
 _WATCH_SECONDS = 45
+_ANSWER_SECONDS = 15
+_NEWS_SECONDS = 4
 _LONGEST_RETRY_SECONDS = 2.0
 _FORBIDDEN_RETRY_SECONDS = 10.0
 _TURN_SECONDS = 0.004
@@ -75,6 +77,7 @@ async def call(
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     """A request through the Kubernetes client, without its slow models."""
     form = "strategic-merge-patch+json" if method == "PATCH" else "json"
+    patience = query.get("timeoutSeconds", 0) + _ANSWER_SECONDS
     response = await api.call_api(
         path,
         method,
@@ -83,7 +86,7 @@ async def call(
         body=body,
         auth_settings=["BearerToken"],
         _preload_content=False,
-        _request_timeout=aiohttp.ClientTimeout(sock_connect=5, sock_read=_WATCH_SECONDS + 10),
+        _request_timeout=aiohttp.ClientTimeout(sock_connect=5, sock_read=patience),
     )
     async with response:
         if not response.ok:
@@ -112,6 +115,12 @@ class Watch(Generic[T]):
         self._generation = 0
         self._version = ""
         self._turn_ends = 0.0
+        self._silence: asyncio.Timeout | None = None
+
+    def expect_news(self) -> None:
+        """Something has just changed, so a stream that stays silent hangs, and is replaced."""
+        if self._silence and self._silence.when() is None:
+            self._silence.reschedule(asyncio.get_running_loop().time() + _NEWS_SECONDS)
 
     async def run(self, api: Any, log: logging.Logger) -> NoReturn:
         failures, reported = 0, ""
@@ -128,9 +137,10 @@ class Watch(Generic[T]):
                 reported = "" if self.live else reported
                 self._set_health(live=False, forbidden=status == 403)
                 self._version = ""
-                problem = f"it lacks the RBAC rule {self.kind.rule}" if self.forbidden else error
-                if status != 410 and str(problem) != reported:
-                    reported = str(problem)
+                lack = f"it lacks the RBAC rule {self.kind.rule}"
+                problem = lack if self.forbidden else str(error) or "the API server is silent"
+                if status != 410 and problem != reported:
+                    reported = problem
                     log.warning("HubSlice cannot watch %s: %s", self.kind.resource, problem)
                 pause = min(0.05 * 2 ** min(failures, 10), _LONGEST_RETRY_SECONDS)
                 pause = _FORBIDDEN_RETRY_SECONDS if self.forbidden else pause
@@ -165,11 +175,19 @@ class Watch(Generic[T]):
             resourceVersion=self._version,
             timeoutSeconds=_WATCH_SECONDS,
         )
-        async with call(api, "GET", self.kind.path, query) as response:
-            self._set_health(live=True, forbidden=False)
-            async for line in response.content:
-                self.handle(line)
-                await self._share_the_loop()
+        try:
+            async with (
+                asyncio.timeout(None) as self._silence,
+                call(api, "GET", self.kind.path, query) as response,
+            ):
+                self._set_health(live=True, forbidden=False)
+                async for line in response.content:
+                    if self._silence.when():
+                        self._silence.reschedule(None)
+                    self.handle(line)
+                    await self._share_the_loop()
+        finally:
+            self._silence = None
 
     def handle(self, line: bytes) -> None:
         """Apply one line of a watch stream."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -24,7 +25,7 @@ from .causes import cause_of
 from .manifest import estimated_spec, final_spec, hide_gpus, size_of, size_settings
 from .menu import paying_team
 from .offers import default_offers
-from .refusals import StartError, in_plain_words
+from .refusals import StartError, in_plain_words, no_database, out_of_reach
 from .shifts import follow_shifts, has_shifts
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _CLUSTER_PATIENCE_SECONDS = 10
 _ALTERNATIVES = 3
+_WAITING_FOR_CLUSTER = "Waiting for the cluster to answer."
 
 
 class Attempt:
@@ -46,6 +48,8 @@ class Attempt:
         self._recorded = False
         self._enlargement: Enlargement | None = None
         self._runs_with_pods: set[str] = set()
+        self._created = False
+        self._held_up: StartError | None = None
 
     async def run(self, start: Callable[[], Awaitable[str]]) -> str:
         spawner = self._spawner
@@ -57,16 +61,18 @@ class Attempt:
             # The hub ends a start that is late by cancelling it, and would give no cause.
             if isinstance(error, asyncio.CancelledError) and time.monotonic() > began + timeout - 1:
                 message = f"The server did not start within {timeout} seconds."
-                raise StartError(504, f"{message} {self._progress.last_message}") from None
-            if isinstance(error, ApiException | aiohttp.ClientError):
+                late = StartError(504, f"{message} {self._progress.last_message}")
+                cause = (self._held_up or late) if self._view.knows_holdings else out_of_reach()
+                raise cause from None
+            gave_up = isinstance(error, TimeoutError) and self._runs_with_pods and not self._created
+            if gave_up or isinstance(error, ApiException | aiohttp.ClientError):
                 spawner.log.warning("Kubernetes did not take %s: %s", self._key, error)
                 if isinstance(error, ApiException):
                     raise in_plain_words(error) from None
-                raise _out_of_reach() from None
+                raise out_of_reach() from None
             if isinstance(error, SQLAlchemyError):
                 spawner.log.error("HubSlice cannot use its database: %s", error)
-                message = "The hub cannot keep its accounts at the moment. Try again in a minute."
-                raise StartError(424, message) from None
+                raise no_database() from None
             raise
 
     async def admit_estimate(self) -> None:
@@ -91,15 +97,22 @@ class Attempt:
         pod.metadata.annotations = (pod.metadata.annotations or {}) | {ANNOTATION: stamp.encode()}
         if spawner.hubslice.hide_gpus:
             hide_gpus(spawner, pod, self._gate.size(candidate).priced.gpu)
-        await self._gate.announce(
-            stamp, self._key, payers.person.name, spawner.name, self._enlargement
-        )
+        with self._needing_database():
+            await self._gate.announce(
+                stamp, self._key, payers.person.name, spawner.name, self._enlargement
+            )
         self._runs_with_pods.add(stamp.run)
 
     def pod_was_rejected(self) -> None:
         self._runs_with_pods.discard(self._run)
 
+    def pod_must_wait(self) -> None:
+        self._progress.say(_WAITING_FOR_CLUSTER, 5)
+
     async def await_pod(self) -> None:
+        self._created = True
+        if not self._own_pod():
+            self._spawner.follow_pods(self._view).watch.expect_news()
         await self._view.signals.until(self._own_pod, self._key, self._spawner.start_timeout)
 
     async def await_ready(self) -> None:
@@ -128,10 +141,12 @@ class Attempt:
         """Quota fails closed: without a live view of the pods, nothing starts."""
         gate, view = self._gate, self._view
         pods = self._spawner.follow_pods(view)
-        if not await view.signals.until(
-            lambda: view.knows_holdings, None, _CLUSTER_PATIENCE_SECONDS
-        ):
-            raise _out_of_reach()
+        while not await view.signals.until(lambda: view.knows_holdings, None, 1):
+            if pods.watch.forbidden:
+                raise StartError(
+                    424, "The hub has lost the right to see its servers. Tell an admin."
+                )
+            self.pod_must_wait()
         if gate.line.waiters.items or gate.bookings.all.items:
             # Just after the hub's start, a passer-by would otherwise get what is kept.
             await view.signals.until(
@@ -143,9 +158,16 @@ class Attempt:
             raise StartError(500, "The hub may not use this server's namespace. Tell an admin.")
         person = Person.of(self._spawner.user)
         named = self._spawner.user_options.get("team")
-        return await gate.payers(
-            person, paying_team(gate.teams_of(person), named, gate.enforces(person))
-        )
+        teams = paying_team(gate.teams_of(person), named, gate.enforces(person))
+        with self._needing_database():
+            return await gate.payers(person, teams)
+
+    @contextmanager
+    def _needing_database(self) -> Iterator[None]:
+        """Should the start's time run out in here, that is the database's doing."""
+        self._held_up = no_database()
+        yield
+        self._held_up = None
 
     def _enlarge(self, payers: Payers) -> None:
         """For a restart into a size that could not be had in place."""
@@ -161,6 +183,9 @@ class Attempt:
         if self._key != self._spawner.pod_key:  # a profile or a hook has renamed the pod
             self._view.reservations.release(self._key, self._run)
             self._key = self._spawner.pod_key
+        if self._spawner.meets_other_hubs_pod():
+            message = "Another hub has a server under the same name in this cluster. Tell an admin."
+            raise StartError(409, message)
         gate, candidate = self._gate, Candidate(self._spawner.loaded_profile, spec)
         decision, stamp, avoid = gate.admit(
             payers, candidate, self._key, may_change, self._enlargement
@@ -226,7 +251,3 @@ class Attempt:
 def is_up(spawner: "KubeSpawnerSeams", pod: Json) -> bool:
     reported = pod["status"].keys() >= {"podIP", "containerStatuses"}
     return bool(reported and spawner.is_pod_running(pod))
-
-
-def _out_of_reach() -> StartError:
-    return StartError(424, "The hub cannot reach the cluster at the moment. Try again in a minute.")

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..cluster.notebooks import Json
+from ..upgrading.restarter import AWAITS_STORAGE
 
 
 class Cause(NamedTuple):
@@ -80,7 +81,7 @@ def _on_node(pod: Json, reasons: list[str | None]) -> Cause:
         case "Pulling":
             return Cause("Pulling the image, which can take a few minutes on a new node.", 45)
         case "FailedMount" | "FailedAttachVolume":
-            return Cause("Waiting for your storage to be attached.", 35)
+            return Cause(AWAITS_STORAGE, 35)
         case "Pulled":
             return Cause("Starting the server.", 80)
     return Cause("Found a node.", 30)

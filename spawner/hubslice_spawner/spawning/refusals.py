@@ -5,6 +5,9 @@ import re
 from kubernetes_asyncio.client.exceptions import ApiException
 from tornado import web
 
+PASSING = (429, 502, 503, 504)
+"""The answers of an API server that is busy or away."""
+
 
 class StartError(web.HTTPError):
     """With a status below 500, JupyterHub 6 does not count it as a failure of the hub."""
@@ -18,8 +21,18 @@ class BadChoice(ValueError):
     """A ValueError, since that is what KubeSpawner's own form expects of stale saved options."""
 
 
+def out_of_reach() -> StartError:
+    return StartError(424, "The hub cannot reach the cluster at the moment. Try again in a minute.")
+
+
+def no_database() -> StartError:
+    return StartError(424, "The hub cannot keep its accounts at the moment. Try again in a minute.")
+
+
 def in_plain_words(error: ApiException) -> StartError:
     """The API server's own words name pods and headers, and go to the hub's log alone."""
+    if error.status in PASSING:
+        return out_of_reach()
     body = str(error.body)
     if exceeded := re.search(r"exceeded quota: .*?, requested: (.*?), used", body):
         resources = {re.sub(r"^(requests|limits)\.|=.*", "", r) for r in exceeded[1].split(",")}

@@ -5,7 +5,8 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
-from jupyterhub.utils import maybe_future
+import aiohttp
+from jupyterhub.utils import make_ssl_context, maybe_future
 from kubernetes_asyncio.client.exceptions import ApiException
 from kubespawner import KubeSpawner
 from traitlets import Instance
@@ -14,6 +15,7 @@ from hubslice_config.profiles import TEMPLATE_KEY, Profile, adjustments
 
 from ..cluster.notebooks import Json, NotebookPods, PodEvents
 from ..cluster.outline import Outline
+from ..cluster.servers import hub_url_of
 from ..cluster.view import ClusterView
 from ..runtime import HubSlice
 from ..upkeep.hub_api import FORCED_STOP_GRACE
@@ -22,7 +24,7 @@ from .causes import cause_of
 from .manifest import as_list, outline_of
 from .menu import chosen_profile, drop_unused_fields, menu
 from .progress import Progress
-from .refusals import BadChoice, StartError
+from .refusals import PASSING, BadChoice, StartError
 
 T = TypeVar("T")
 
@@ -38,6 +40,8 @@ class KubeSpawnerSeams(KubeSpawner):
     loaded_profile = ""
     last_own_profiles: list[Profile] = []
     called_an_override = False
+    out_of_touch = False
+    """Its node is lost, and it does not answer."""
     start_progress = Instance(Progress, ())
     _attempt: Attempt | None = None
     _pods: NotebookPods | None = None
@@ -93,6 +97,42 @@ class KubeSpawnerSeams(KubeSpawner):
         """For a second after it cancels a start, the hub would tell the page that it is ready."""
         return bool(super().ready) and not self._cancelled
 
+    @property
+    def pending(self) -> str | None:
+        return super().pending or ("check" if self.out_of_touch else None)  # type: ignore[no-any-return]
+
+    async def answers(self, seconds: float) -> bool:
+        """Whether Jupyter does, asked as the hub asks at its start."""
+        settings = self.user.settings
+        tls = make_ssl_context(*(settings.get(f"internal_ssl_{x}") for x in ("key", "cert", "ca")))
+        try:
+            async with asyncio.timeout(seconds):
+                await self.server.wait_up(http=True, ssl_context=tls, extra_path="api")
+        except (TimeoutError, OSError):
+            return False
+        return True
+
+    def meets_other_hubs_pod(self) -> bool:
+        """Two hubs in one namespace give their namesakes' pods the same name."""
+        gate, pod = self.hubslice.open_gate, self._pods and self._pods.pods.get(self.pod_key)
+        if not (gate and pod) or self.pod_key in gate.view.servers:
+            return False
+        url = hub_url_of(pod)
+        return bool(url and not url.startswith(self.hub_connect_url or self.hub.api_url))
+
+    async def poll(self) -> int | None:
+        await self._start_watching_pods()
+        if self.meets_other_hubs_pod():
+            return 1
+        status: int | None = await super().poll()
+        server = (await self.hubslice.gate()).view.servers.get(self.pod_key)
+        # KubeSpawner goes by the container, whose state an eviction may leave as it was.
+        return 1 if status is None and server and server.finished else status
+
+    async def stop(self, now: bool = False) -> None:
+        if not self.meets_other_hubs_pod():
+            await super().stop(now)
+
     async def get_url(self) -> str:
         """Asked as the hub starts. A pod that was still booting is waited for, and so adopted."""
         view, pods = (await self.hubslice.gate()).view, (await self._start_watching_pods()).pods
@@ -121,11 +161,16 @@ class KubeSpawnerSeams(KubeSpawner):
         attempt = self._attempt
         assert attempt, "pods are created only during a start"
         await attempt.admit_pod(pod)
+        # KubeSpawner logs a manifest that is turned down, with the server's token in it.
+        pod.to_str = lambda: f"pod {pod.metadata.name}"
         try:
             if not await super()._make_create_pod_request(pod, request_timeout):
                 return False
-        except ApiException as error:
-            if error.status < 500:
+        except (ApiException, aiohttp.ClientError) as error:
+            if _is_passing(error):
+                attempt.pod_must_wait()
+                return False
+            if isinstance(error, ApiException) and error.status < 500:
                 attempt.pod_was_rejected()
             raise
         await attempt.await_pod()
@@ -149,19 +194,29 @@ class KubeSpawnerSeams(KubeSpawner):
         view = gate.view
         if server := view.servers.get(key):
             run = gate.ledger.runs.get(server.stamp.run)
-            if grace_seconds and server.ready:
+            if view.has_lost_node(server):  # no kubelet would confirm the end
+                grace_seconds = delete_options.grace_period_seconds = 0
+            elif grace_seconds and server.ready:
                 restarts = (server.stamp.account, self.name) in self.hubslice.restarter.under_way
                 forced = FORCED_STOP_GRACE if restarts or (run and run.stop_reason) else 0
                 grace_seconds = max(grace_seconds, server.stamp.grace, forced)
                 delete_options.grace_period_seconds = grace_seconds
-            gate.note_stop(server.stamp.run)
-        if not await super()._make_delete_pod_request(
-            pod_name, delete_options, grace_seconds, request_timeout
-        ):
-            return False
+            if not (server.terminating or server.finished):  # or the cause of its end is another
+                gate.note_stop(server.stamp.run)
+        try:
+            if not await super()._make_delete_pod_request(
+                pod_name, delete_options, grace_seconds, request_timeout
+            ):
+                return False
+        except (ApiException, aiohttp.ClientError) as error:
+            if _is_passing(error):
+                return False
+            raise
         # Likewise: by the time KubeSpawner looks, the pod is gone.
-        pods = self.follow_pods(view).pods
-        await view.signals.until(lambda: key not in pods, key, grace_seconds + 5)
+        notebooks = self.follow_pods(view)
+        if (pod := notebooks.pods.get(key)) and "deletionTimestamp" not in pod["metadata"]:
+            notebooks.watch.expect_news()
+        await view.signals.until(lambda: key not in notebooks.pods, key, grace_seconds + 5)
         return True
 
     # Profiles
@@ -182,7 +237,7 @@ class KubeSpawnerSeams(KubeSpawner):
 
     def clear_state(self) -> None:
         self._forget_profile()
-        self.start_progress, self._cancelled = Progress(), False
+        self.start_progress, self._cancelled, self.out_of_touch = Progress(), False, False
         super().clear_state()
 
     def _get_initialized_profile_list(self, profile_list: list[Profile]) -> list[Profile]:
@@ -303,6 +358,10 @@ class KubeSpawnerSeams(KubeSpawner):
             return None
         finally:
             self._forget_profile()
+
+
+def _is_passing(error: Exception) -> bool:
+    return not isinstance(error, ApiException) or error.status in PASSING
 
 
 def _copy_dicts(value: dict[Any, Any]) -> dict[Any, Any]:

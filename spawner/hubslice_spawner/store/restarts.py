@@ -14,7 +14,8 @@ from .tables import restarts
 class Restart(Struct, frozen=True):
     account: str
     server: str
-    request_id: int
+    request_id: int | None
+    """None after the loss of a node."""
     began_at: int
     old_run: str
     old_options: dict[str, Any]

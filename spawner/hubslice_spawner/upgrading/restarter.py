@@ -1,4 +1,4 @@
-"""Restarts a server into an upgrade, and brings the old one back if the new one fails."""
+"""Restarts a server into an upgrade, with the old one to fall back on, or off a lost node."""
 
 import dataclasses
 import logging
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hubslice_config.charges import Charge
 
 from ..cluster.placement import Demand
+from ..cluster.servers import Server
 from ..gate import Candidate, Gate
 from ..policy.room import Shortage
 from ..policy.sizes import enlargement
@@ -24,7 +25,10 @@ from .storage import Storage, all_of, storage_of
 ENLARGED = "enlarged"
 """The user option with which a server starts at the size that its grants come to."""
 
+AWAITS_STORAGE = "Waiting for your storage to be attached."
+
 _RESUME_WITHIN_SECONDS = 3600
+_DETACH_SECONDS = 600  # Kubernetes takes a volume from a dead node after six minutes
 
 
 class Plan(NamedTuple):
@@ -110,6 +114,29 @@ class Restarter:
         self.under_way[restart.account, restart.server] = "Stopping your server."
         gate.view.in_background(self._carry_out(restart, asker.person.name, kept, stop=True))
 
+    async def bring_back(self, lost: Server, user: str, options: dict[str, Any]) -> None:
+        """Start a server anew that has ended with its node."""
+        who, now = (lost.stamp.account, lost.name), self._gate.clock()
+        restart = Restart(*who, None, now, lost.stamp.run, options, options)
+        if who not in self.under_way:
+            await self._write(restart, user, "node_lost", lost.node, finished=False)
+            await self._move(restart, user)
+
+    async def _move(self, restart: Restart, user: str) -> None:
+        await self._hub.settle(user, restart.server, restart.old_run)
+        while failure := await self._hub.start(user, restart.server, restart.new_options):
+            in_time = self._gate.clock() < restart.began_at + _DETACH_SECONDS
+            if not (in_time and failure.endswith(AWAITS_STORAGE)):
+                break
+        outcome = (
+            f"could not be started on another. {failure.rstrip('.')}"
+            if failure
+            else "was started on another. What was only in its memory is gone"
+        )
+        kind, what = "stopped" if failure else "info", f"lost its node, and {outcome}"
+        await self._messenger.tell(restart.account, user, restart.server, kind, what)
+        await self._write(restart, user, "restart_failed" if failure else "restarted", failure)
+
     async def resume(self) -> None:
         """After a crash of the hub. A server that still runs is left alone."""
         gate = self._gate
@@ -120,6 +147,8 @@ class Restarter:
             stale = gate.clock() > restart.began_at + _RESUME_WITHIN_SECONDS
             if person is None or stale or any(not server.terminating for server in runs):
                 await self._write(restart, person.name if person else "", "restart_dropped")
+            elif restart.request_id is None:
+                gate.view.in_background(self._move(restart, person.name))
             else:
                 self.under_way[restart.account, restart.server] = "Starting the new server."
                 gate.view.in_background(

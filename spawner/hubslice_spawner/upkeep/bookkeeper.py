@@ -16,7 +16,6 @@ from .messenger import Messenger
 
 _HEARTBEAT_SECONDS = 5
 _POD_MAY_COME_SECONDS = 120
-_NODE_MAY_COME_SECONDS = 10
 
 
 class Bookkeeper:
@@ -49,7 +48,7 @@ class Bookkeeper:
                     edits[run_id] = partial(self._end, server, ending)
             else:
                 self._inherited.discard(run_id)
-                run, health = ledger.runs.get(run_id), view.node_health(server.node)
+                run, health = ledger.runs.get(run_id), view.node_health(server)
                 former = self._in_step.get(run_id)
                 if former and former[0] is server and former[1] is run and former[2] == health:
                     in_step[run_id] = former
@@ -77,14 +76,17 @@ class Bookkeeper:
             for run_id in departed:
                 view.departed.pop(run_id, None)
             for change in changes:
-                if change.charged and change.ending and change.ending.reason != "resized":
+                if change.charged and change.ending and change.run is None:
                     await self._messenger.ended(change.charged, change.ending)
 
     async def _take_up(self, server: Server, now: int) -> Edit:
         """For a pod without a run: it was started without HubSlice, or was thought to be gone."""
         found = Run(server.stamp, server.key, server.user, server.name, now)
-        found = replace(found, adopted=not server.stamped, grant_id=server.stamp.grant_id)
-        if last := await self._ledger.last_part(server.stamp.run):
+        last = await self._ledger.last_part(server.stamp.run)
+        found = replace(
+            found, adopted=not (server.stamped and last), grant_id=server.stamp.grant_id
+        )
+        if last:
             resumed = {"started_at": server.bound_at, "charged_since": last[1]}
             found = replace(found, parts=last[0] + 1, **resumed)
         return lambda run: self._follow(server, now, run or found)
@@ -98,7 +100,7 @@ class Bookkeeper:
             return Change(run)
         if run.stamp.charge != server.billed.charge:
             return _resized(run, server.billed, now)
-        health = self._view.node_health(server.node)
+        health = self._view.node_health(server)
         if health is None:
             return Change(run)
         ready, since = health
@@ -106,8 +108,6 @@ class Bookkeeper:
             return Change(replace(run, charged_since=max(since or now, run.charged_until)))
         if ready or run.charged_since is None:
             return Change(run)
-        if since is None and now < run.started_at + _NODE_MAY_COME_SECONDS:
-            return Change(run)  # a new node, which its watch has yet to show
         lost_at = max(since or self._ledger.seen_at, run.charged_since)
         paused = replace(run, charged_since=None, charged_until=lost_at, parts=run.parts + 1)
         return Change(paused, run, Ending(lost_at, "node_lost", estimated=since is None))

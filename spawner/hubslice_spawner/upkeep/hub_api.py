@@ -14,6 +14,7 @@ import aiohttp
 from jupyterhub import orm
 from jupyterhub.utils import make_ssl_context
 
+from ..cluster.servers import Server
 from ..gate import Gate
 from ..store.ledger import Run
 
@@ -36,17 +37,33 @@ class HubApi:
                 hub.db.delete(former)
         hub.db.commit()
 
+    def spawner_of(self, server: Server) -> Any:
+        """None unless the hub has a server in this pod, running or on its way in or out."""
+        owner = self._gate.people.with_account(server.stamp.account)
+        spawner = self._hub.users[owner.name].spawners.get(server.name) if owner else None
+        return spawner if spawner and spawner.active and spawner.pod_key == server.key else None
+
+    async def until_serving(self) -> None:
+        await asyncio.shield(self._hub._start_future)  # the hub's only sign that it listens
+
+    async def poll_now(self, spawner: Any) -> None:
+        """Have the hub find out that a server has ended. A stop could hit its successor."""
+        await self.until_serving()
+        await self._while_pending(spawner.user.name, spawner.name)
+        if spawner.ready:
+            await spawner.poll_and_notify()
+
     async def stop(self, run: Run) -> None:
-        view, owner = self._gate.view, self._gate.people.with_account(run.stamp.account)
+        view = self._gate.view
         server = self._gate.server_of(run)
         if server is None or server.terminating:
             return
-        spawner = self._hub.users[owner.name].spawners.get(run.server) if owner else None
+        spawner = self.spawner_of(server)
         try:
             if spawner and spawner.pending:
                 return  # a stop is under way, or a start that is not to be cancelled
-            if owner and spawner and spawner.ready and spawner.pod_key == run.pod_key:
-                await self._delete(owner.name, run.server)
+            if spawner:
+                await self._delete(spawner.user.name, run.server)
             elif server.stamped:  # ours beyond doubt, though the hub has lost track of it
                 await view.requests.delete(
                     run.pod_key, server.uid, max(run.stamp.grace, FORCED_STOP_GRACE)
@@ -106,7 +123,7 @@ class HubApi:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Where the hub listens: a network policy may close the address that it gives out."""
         hub, bound = self._hub, urlsplit(self._hub.hub.bind_url)
-        await asyncio.shield(hub._start_future)  # the hub's only sign that it listens
+        await self.until_serving()
         connector: aiohttp.BaseConnector
         if bound.scheme.startswith("http+unix"):
             origin, connector = "http://localhost", aiohttp.UnixConnector(unquote(bound.netloc))

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from threading import Thread
 
 import httpx
@@ -11,6 +12,7 @@ from hubslice_cli.local.kubelet import FROZEN, READY_MESSAGE, SHUTDOWN_GRACE
 from hubslice_cli.local.kubelet.pod_worker import PodWorker
 from hubslice_cli.local.kubelet.reporter import Reporter
 from hubslice_cli.local.kubelet.runtime import Runtime
+from hubslice_cli.local.nodes import readiness
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +26,8 @@ class PodWatch:
         self._workers: dict[str, PodWorker] = {}  # by uid, since names are used again
 
     def run_forever(self) -> None:
-        while True:
-            try:
-                self._list_and_watch()
-            except (httpx.TransportError, KubeApiError) as error:
-                log.warning("The watch ended: %r", error)
-                time.sleep(0.5)
+        Thread(target=_keep_watching, args=[self._watch_nodes], daemon=True).start()
+        _keep_watching(self._list_and_watch)
 
     def shut_down(self) -> None:
         """Stop every notebook, and leave the pods as they are."""
@@ -55,6 +53,14 @@ class PodWatch:
             else:
                 self._update(event["object"])
 
+    def _watch_nodes(self) -> None:
+        for event in self._api.watch("/api/v1/nodes"):
+            node = event["object"]
+            reachable = event["type"] != "DELETED" and readiness(node) == "True"
+            for worker in list(self._workers.values()):
+                if worker.node == node["metadata"]["name"]:
+                    worker.set_reachable(reachable)
+
     def _update(self, pod: Object) -> None:
         metadata = pod["metadata"]
         if metadata.get("annotations", {}).get(FROZEN) == "true":
@@ -74,3 +80,12 @@ class PodWatch:
         """The pod is gone, perhaps by force and with its process still running."""
         if worker := self._workers.pop(uid, None):
             Thread(target=worker.stop, args=[0], daemon=True).start()
+
+
+def _keep_watching(watch: Callable[[], None]) -> None:
+    while True:
+        try:
+            watch()
+        except (httpx.TransportError, KubeApiError) as error:
+            log.warning("The watch ended: %r", error)
+            time.sleep(0.5)

@@ -28,6 +28,9 @@ class PodWorker:
         self._launching = Lock()
         self._stopping = Event()
         self._deleting = False
+        self._reachable = Event()
+        self._reachable.set()
+        self.node: str = pod["spec"]["nodeName"]
 
     def start(self) -> None:
         self._life.start()
@@ -36,9 +39,20 @@ class PodWorker:
         if self._notebook:
             self._report.follow_resize(pod)
 
+    def set_reachable(self, reachable: bool) -> None:
+        """On a lost node the notebook stands still, and nobody ends or removes its pod."""
+        if reachable != self._reachable.is_set() and self._notebook:
+            if self._process:
+                self._process.signal(signal.SIGCONT if reachable else signal.SIGSTOP)
+            if reachable:
+                self._reachable.set()
+            else:
+                self._reachable.clear()
+
     def stop(self, grace: float) -> None:
         with self._launching:
             self._stopping.set()
+        self.set_reachable(True)
         if self._process:
             self._process.stop(grace)
 
@@ -121,6 +135,7 @@ class PodWorker:
         return max(deadline - time.monotonic(), 0)
 
     def _stop_and_remove(self, grace: float) -> None:
+        self._reachable.wait()
         if self._process:
             self._report.event("Killing", "Stopping container notebook")
             grace = self._run_pre_stop_hook(grace)
