@@ -18,6 +18,7 @@ from .editing.keeper import Edition, Keeper, first_edition
 from .editing.sources import CatalogFile, Source
 from .gate import Gate
 from .people import HubPeople
+from .reporting.metrics import Metrics
 from .reporting.reporter import Reporter
 from .store import Store
 from .store.catalogs import History
@@ -167,6 +168,7 @@ class HubSlice(LoggingConfigurable):
             self.usher,
             self.host,
             self.reporter,
+            Metrics(gate, messenger, self.reporter),
             Resizer(gate, messenger, self.log),
             GrantKeeper(gate),
         )

@@ -4,6 +4,7 @@ import asyncio
 import copy
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
 
 import aiohttp
 from jupyterhub.utils import make_ssl_context, maybe_future
@@ -99,7 +100,7 @@ class KubeSpawnerSeams(KubeSpawner):
 
     @property
     def pending(self) -> str | None:
-        return super().pending or ("check" if self.out_of_touch else None)  # type: ignore[no-any-return]
+        return super().pending or ("check" if self.out_of_touch else None)
 
     async def answers(self, seconds: float) -> bool:
         """Whether Jupyter does, asked as the hub asks at its start."""
@@ -117,8 +118,8 @@ class KubeSpawnerSeams(KubeSpawner):
         gate, pod = self.hubslice.open_gate, self._pods and self._pods.pods.get(self.pod_key)
         if not (gate and pod) or self.pod_key in gate.view.servers:
             return False
-        url = hub_url_of(pod)
-        return bool(url and not url.startswith(self.hub_connect_url or self.hub.api_url))
+        url, own = hub_url_of(pod), self.hub_connect_url or self.hub.api_url
+        return bool(url and urlsplit(url).netloc != urlsplit(own).netloc)
 
     async def poll(self) -> int | None:
         await self._start_watching_pods()
