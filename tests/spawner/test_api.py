@@ -1,23 +1,32 @@
-"""Who may call which route, and what bad input is told."""
+"""Who may call which route, that each answers as described, and what bad input is told."""
 
 import re
+import sys
+import threading
 from contextlib import ExitStack
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 
-from hubslice_cli.local.nodes import node
 from hubslice_spawner.web.routes import ROUTES
 from tests.hubs import env_of, running_hub, with_hubslice
+from tests.spawner.description import DOCUMENT, OPERATIONS, SCHEMAS, Witness, methods_of, route_of
+from tests.spawner.tour import CATALOG, NODE, NULL_ON_THE_TOUR, booking, dcgm_figures, take_tour
 
 pytestmark = pytest.mark.cluster
 
-CATALOG = {
-    "templates": {"small": {}, "train": {"on_request": True}},
-    "teams": {"vision": {"leads": ["Lea"]}, "speech": {"leads": ["leo"]}},
-}
-OWNERS, ADMIN = {"notebook", "owner", "admin"}, {"admin"}
-# `{request}` is a fresh one of ann's, who is in team vision.
+ADMINS = {"admin", "admin:servers alone"}
+IN_PERSON = ADMINS | {"owner", "admin:servers over ann"}
+OWNERS = IN_PERSON | {"notebook"}
+HER_DECIDERS = ADMINS | {"lead"}
+DECIDERS = HER_DECIDERS | {"another team's lead"}
+ANYONE = OWNERS | DECIDERS | {"none", "narrow", "another user", "a shared server's"}
+ANYONE |= {"a lead's notebook", "an admin's notebook"}
+# `{request}` is a fresh one of ann's, who is in team vision, and `{booking}` is one of that team's.
 ACCESS = {
     "GET /users/ann/templates": OWNERS,
     "GET /users/ann/quota": OWNERS,
@@ -29,36 +38,103 @@ ACCESS = {
     "POST /users/ann/requests": OWNERS,
     "POST /users/ann/requests/preview": OWNERS,
     "POST /users/ann/requests/{request}/withdraw": OWNERS,
-    "POST /users/ann/requests/{request}/restart": {"owner", "admin"},
-    "GET /requests": {"lead", "another team's lead", "admin"},
-    "POST /requests/{request}/approve": {"lead", "admin"},
-    "POST /requests/{request}/deny": {"lead", "admin"},
-    "GET /grants": ADMIN,
-    "POST /grants": ADMIN,
-    "POST /grants/999/revoke": ADMIN,
-    "GET /ledger": ADMIN,
-    "GET /interventions": ADMIN,
-    "GET /audit": ADMIN,
+    "POST /users/ann/requests/{request}/restart": IN_PERSON,
+    "POST /users/ann/usage": OWNERS,
+    "POST /users/ann/keep": OWNERS,
+    "GET /users/ann/waitlist": OWNERS,
+    "POST /users/ann/waitlist": OWNERS,
+    "POST /users/ann/waitlist/leave": OWNERS,
+    "POST /users/ann/waitlist/start": IN_PERSON,
+    "GET /requests": DECIDERS,
+    "POST /requests/{request}/approve": HER_DECIDERS,
+    "POST /requests/{request}/deny": HER_DECIDERS,
+    "GET /grants": ADMINS,
+    "POST /grants": ADMINS,
+    "POST /grants/999/revoke": ADMINS,
+    "GET /ledger": ADMINS,
+    "GET /interventions": DECIDERS,
+    "GET /audit": DECIDERS,
+    "GET /pools": DECIDERS,
+    "GET /servers": DECIDERS,
+    "GET /servers?team=vision": HER_DECIDERS,
+    "POST /servers/gone/warn": ADMINS,
+    "POST /servers/gone/stop": ADMINS,
+    "GET /people": DECIDERS,
+    "GET /people?team=vision": HER_DECIDERS,
+    "GET /teams": DECIDERS,
+    "GET /teams?team=vision": HER_DECIDERS,
+    "GET /reports": DECIDERS,
+    "GET /reports?team=vision&format=csv": HER_DECIDERS,
+    "GET /waitlist": DECIDERS,
+    "GET /bookings": DECIDERS,
+    "POST /bookings": DECIDERS,
+    "POST /bookings/{booking}/cancel": HER_DECIDERS,
+    "GET /catalog": ADMINS,
+    "PUT /catalog": {"admin"},
+    "POST /catalog/check": ADMINS,
+    "POST /catalog/preview": ADMINS,
+    "POST /catalog/picker": ADMINS,
+    "POST /catalog/merge": ADMINS,
+    "GET /catalog/versions": ADMINS,
+    "GET /catalog/versions/1": ADMINS,
+    "GET /openapi.json": ANYONE,
 }
+ADMIN = {"admin"}
+LEA = ADMIN | {"lea"}
+LEADS = LEA | {"leo"}
+LOGINS = LEADS | {"ann"}
 PAGES = {
-    "GET /upgrade": {"ann", "lea", "leo", "admin"},
-    "POST /upgrade": {"ann", "lea", "leo", "admin"},
+    "GET /upgrade": LOGINS,
+    "POST /upgrade": LOGINS,
     "POST /requests/{request}/withdraw": {"ann"},
     "GET /requests/{request}/restart": {"ann"},
     "POST /requests/{request}/restart": {"ann"},
-    "GET /start/small": {"ann", "lea", "leo", "admin"},
-    "GET /requests": {"lea", "leo", "admin"},
-    "POST /requests/{request}/approve": {"lea", "admin"},
+    "GET /start/small": LOGINS,
+    "GET /keep": LOGINS,
+    "POST /keep": LOGINS,
+    "GET /line": LOGINS,
+    "POST /line": LOGINS,
+    "GET /requests": LEADS,
+    "POST /requests/{request}/approve": LEA,
+    "POST /requests/{request}/deny": LEA,
     "GET /grants": ADMIN,
     "POST /grants": ADMIN,
     "POST /grants/999/revoke": ADMIN,
+    "GET /pools": LEADS,
+    "GET /servers": LEADS,
+    "GET /servers/{run}/warn": ADMIN,
+    "POST /servers/gone/warn": ADMIN,
+    "GET /servers/{run}/stop": ADMIN,
+    "POST /servers/gone/stop": ADMIN,
+    "GET /people": LEADS,
+    "GET /teams": LEADS,
+    "GET /audit": LEADS,
+    "GET /reports": LEADS,
+    "GET /reports?team=vision": LEA,
+    "GET /schedule": LEADS,
+    "POST /schedule": LEADS,
+    "POST /bookings/{booking}/cancel": LEA,
+    "GET /catalog": ADMIN,
 }
 
 
 @pytest.fixture(scope="module")
 def hub(plane, add_nodes, tmp_path_factory):
-    add_nodes(node("any"))
-    with running_hub(plane, tmp_path_factory.mktemp("hub"), with_hubslice(CATALOG)) as hub:
+    add_nodes(NODE)
+    directory = tmp_path_factory.mktemp("hub")
+    catalog, figures = directory / "hubslice.yaml", directory / "prometheus/api/v1/query"
+    catalog.write_text(yaml.safe_dump(CATALOG, sort_keys=False))
+    figures.parent.mkdir(parents=True)
+    files = partial(SimpleHTTPRequestHandler, directory=directory / "prometheus")
+    with ExitStack() as stack:
+        prometheus = stack.enter_context(HTTPServer(("127.0.0.1", 0), files))
+        threading.Thread(target=prometheus.serve_forever, daemon=True).start()
+        stack.callback(prometheus.shutdown)
+        config = f"c.HubSlice.prometheus_url = 'http://127.0.0.1:{prometheus.server_port}'\n"
+        hub = stack.enter_context(
+            running_hub(plane, directory, with_hubslice(str(catalog)) + config)
+        )
+        figures.write_text(dcgm_figures(hub.namespace))
         yield hub
 
 
@@ -85,6 +161,8 @@ def tokens(hub):
         "notebook": notebook_of(ann),
         "a shared server's": shared_with(bob),
         "owner": hub.token(ann),
+        "admin:servers over ann": hub.token("admin", ["admin:servers!user=ann"]),
+        "admin:servers alone": hub.token("admin", ["admin:servers"]),
         "admin": hub.token("admin"),
     }
 
@@ -94,6 +172,12 @@ def call(hub, client, prefix, route, **options):
     if "{request}" in path:
         hub.client.post(f"/hubslice/grants/{next(iter(grant_ids(hub)), 0)}/revoke")
         path = path.format(request=hub.ask("ann", "train").json()["id"])
+    if "{booking}" in path:
+        made = hub.client.post("/hubslice/bookings", json=booking("vision")).raise_for_status()
+        path = path.format(booking=made.json()["id"])
+    if "{run}" in path:
+        (server,) = hub.client.get("/hubslice/servers?user=ann").json()["servers"]
+        path = path.format(run=server["run"])
     return client.request(method, prefix + path, **options)
 
 
@@ -101,35 +185,86 @@ def grant_ids(hub):
     return [grant["id"] for grant in hub.client.get("/hubslice/grants").json()["grants"]]
 
 
+def method_and_path(route):
+    return re.sub("{.*?}", "1", route).partition("?")[0].split()
+
+
 def test_the_tables_name_every_route():
-    paths = [f"/api/hubslice{route.split()[1]}" for route in ACCESS]
-    paths += [f"/hubslice{route.split()[1]}" for route in PAGES]
-    for pattern, *_ in ROUTES:
-        assert "static" in pattern or any(re.fullmatch(pattern, p.format(request=1)) for p in paths)
+    assert {route_of(*method_and_path(route)) for route in ACCESS} == OPERATIONS.keys()
+    named = [method_and_path(route) for route in PAGES]
+    for pattern, handler, *_ in ROUTES:
+        if pattern.startswith("/hubslice"):
+            methods = {m for m, path in named if re.fullmatch(pattern, f"/hubslice{path}")}
+            assert methods == set(methods_of(handler)), pattern
+
+
+def lets_in(hub, route, token):
+    headers = {"Authorization": f"token {token}".strip()}
+    response = call(hub, hub.client, "/hubslice", route, headers=headers)
+    assert response.status_code < 500
+    Witness().check(response)
+    return response.status_code != 403 or "extended" in response.text
 
 
 @pytest.mark.parametrize("route", ACCESS)
 def test_each_route_against_each_credential(hub, tokens, route):
-    let_in = set()
-    for name, token in tokens.items():
-        headers = {"Authorization": f"token {token}".strip()}
-        response = call(hub, hub.client, "/hubslice", route, headers=headers)
-        assert response.status_code < 500
-        if response.status_code != 403 or "extended" in response.text:
-            let_in.add(name)
-    assert let_in == ACCESS[route]
+    assert {name for name, token in tokens.items() if lets_in(hub, route, token)} == ACCESS[route]
+
+
+def test_the_described_scopes_are_those_that_open_each_route(hub, tokens):
+    holders = {
+        "users:activity!user={user}": ("ann", "notebook"),
+        "servers!user={user}": ("ann", "owner"),
+        "servers!user={lead}": ("lea", "lead"),
+        "admin:servers": ("admin", "admin:servers alone"),
+    }
+    bare = {
+        scope: hub.token(user, [scope.format(user="ann", lead="lea")])
+        for scope, (user, _) in holders.items()
+    }
+    for route, let_in in ACCESS.items():
+        ways = [way["token"] for way in OPERATIONS[route_of(*method_and_path(route))]["security"]]
+        assert (not ways) == (let_in == ANYONE), route
+        for scope, (_, credential) in holders.items() if ways else ():
+            described = [scope] in ways
+            # `admin:servers` includes `servers` over everyone.
+            implied = scope == "admin:servers" and ["servers!user={user}"] in ways
+            assert (described or implied) == (credential in let_in), (route, scope)
+            assert not described or lets_in(hub, route, bare[scope]), (route, scope)
+
+    (way,) = OPERATIONS["PUT /catalog"]["security"]
+    assert lets_in(hub, "PUT /catalog", hub.token("admin", way["token"]))
+
+
+@pytest.fixture(scope="module")
+def tour(hub):
+    witness = Witness()
+    take_tour(hub, witness)
+    return witness
+
+
+def test_every_operation_answers_as_described(hub, tour):
+    assert tour.succeeded == OPERATIONS.keys()
+    assert hub.client.get("/hubslice/openapi.json").json() == DOCUMENT
+
+
+def test_the_answers_that_were_checked_were_not_empty(tour):
+    fields = {
+        f"{name}.{field}"
+        for name, schema in SCHEMAS.items()
+        for field in schema.get("properties", ())
+        if name != "Error" and not name.endswith("Body")
+    }
+    assert fields - tour.filled <= NULL_ON_THE_TOUR
 
 
 @pytest.fixture(scope="module")
 def logins(hub, tokens):
     with ExitStack() as stack:
-        yield {
-            name: stack.enter_context(hub.logged_in(name))
-            for name in ("ann", "lea", "leo", "admin")
-        }
+        yield {name: stack.enter_context(hub.logged_in(name)) for name in sorted(LOGINS)}
 
 
-@pytest.mark.parametrize("route", ACCESS)
+@pytest.mark.parametrize("route", [route for route in ACCESS if ACCESS[route] != ANYONE])
 def test_a_cookie_without_its_xsrf_token_opens_no_route(hub, logins, route):
     as_a_script = {"Sec-Fetch-Mode": "cors"}  # the hub lets a plain navigation read
     response = call(hub, logins["admin"], "/api/hubslice", route, json={}, headers=as_a_script)
@@ -155,6 +290,34 @@ def test_each_page_against_each_login(hub, tokens, logins, route):
     ) as bare:
         response = call(hub, bare, "/hub/hubslice", route)
     assert response.status_code == 403 or response.headers["Location"].startswith("/hub/login")
+
+
+def other_hosts_in(text):
+    """Addresses with a scheme, and those that begin with `//`. The name of SVG loads nothing."""
+    found = re.findall(r"""(?:\b(?:https?|wss?|ftp):|["'`(=]\s*)//[\w\[$][^\s"'`)<]*""", text, re.I)
+    return [address for address in found if address != "http://www.w3.org/2000/svg"]
+
+
+@pytest.mark.any_hub
+def test_no_page_style_or_script_refers_to_another_host(hub, tokens, logins, tour):
+    bad = '<img src=//a.test/x> url( "//b.test") fetch(`HTTPS://${host}`) // fine'
+    assert len(other_hosts_in(bad)) == 3
+
+    texts, root = {}, Path(__file__).parents[2]
+    lab = Path(sys.prefix, "share/jupyter/labextensions/hubslice")
+    for folder in (root / "spawner", root / "server_ext", lab):
+        files = [f for f in folder.rglob("*") if f.suffix in (".html", ".css", ".js", ".svg")]
+        assert files, folder
+        texts |= {file: file.read_text() for file in files}
+    for route in filter(lambda route: route.startswith("GET"), PAGES):
+        browser = logins["admin" if "admin" in PAGES[route] else "ann"]
+        page = call(hub, browser, "/hubslice", route, follow_redirects="start" not in route)
+        assert page.status_code < 400, route
+        texts[route] = page.text + page.headers.get("Location", "")
+    with hub.logged_in("gus") as browser:
+        for path in ("/home", "/spawn", "/hubslice/line"):
+            texts[path] = browser.get(path).raise_for_status().text
+    assert {name: found for name, text in texts.items() if (found := other_hosts_in(text))} == {}
 
 
 def test_a_reason_stays_text_and_a_denial_reaches_the_user(hub):

@@ -9,6 +9,7 @@ from . import (
     decider_pages,
     editor,
     idle,
+    openapi,
     reports,
     schedule,
     server_api,
@@ -48,6 +49,7 @@ ROUTES = [
     *editor.ROUTES,
     *idle.ROUTES,
     *schedule.ROUTES,
+    *openapi.ROUTES,
     ("/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
 ]
 

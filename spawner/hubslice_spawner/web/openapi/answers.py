@@ -1,0 +1,222 @@
+"""The shapes of the answers about one person, and of requests and grants.
+
+These only describe. Handlers build their answers themselves, and a test holds the two together.
+"""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ...policy.decision import State
+from ...policy.outlook import Outcome
+
+Cores = Annotated[float, Meta(description="In cores.")]
+Bytes = Annotated[float, Meta(description="In bytes.")]
+Cards = Annotated[float, Meta(description="In cards: a 3g slice of a seven-slice card is 3/7.")]
+Time = Annotated[datetime, Meta(tz=True)]
+Html = Annotated[str, Meta(extra_json_schema={"contentMediaType": "text/html"})]
+
+
+class Error(Struct):
+    status: int
+    message: str
+
+
+class Gpu(Struct):
+    label: str
+    profile: str | None
+    cards: Cards
+    memory: Bytes | None
+    count: int
+    shared: bool
+
+
+class Stop(Struct):
+    """A forced stop to come. If it `shrinks`, the server only goes back to its own size."""
+
+    at: Time
+    reason: str
+    shrinks: bool
+
+
+class Template(Struct):
+    """`free` is how many more would fit now. `position` is the place in line, taken or to take."""
+
+    name: str
+    state: State
+    free: int | None
+    reason: str
+    status: str
+    display_name: str
+    summary: str
+    cpu: Cores
+    memory: Bytes
+    gpu: Gpu | None
+    stop: Stop | None
+    startable: bool
+    requestable: bool
+    position: int | None
+
+
+class Templates(Struct):
+    templates: list[Template]
+
+
+class Limit(Struct):
+    """`scope` is `user` or `team:NAME`. `resource` is as in the catalog, such as `slices.1g.10gb`.
+
+    `limit` is null for none. Only a budget has `per` and `resets`.
+    """
+
+    scope: str
+    resource: str
+    used: float
+    limit: float | None
+    per: Literal["day", "week", "month", "term"] | None
+    resets: Time | None
+    currency: str | None
+
+
+class Quota(Struct):
+    limits: list[Limit]
+
+
+class PickerParts(Struct):
+    quota: Html
+    cards: dict[str, Html]
+    seen: str
+
+
+class Size(Struct):
+    guarantee: float | None
+    limit: float | None
+
+
+class Run(Struct):
+    """`keeps_left` is null unless the run is to be stopped as idle."""
+
+    template: str
+    team: str | None
+    started: Time | None
+    gpu: Gpu | None
+    stop: Stop | None
+    extendable_hours: float
+    keeps_left: int | None
+    last_oom: Time | None
+    cpu: Size
+    memory: Size
+
+
+class Notice(Struct):
+    """Only an offer of a place has a `url`."""
+
+    id: int
+    at: Time
+    kind: str
+    message: str
+    url: str = ""
+
+
+class Status(Struct):
+    run: Run | None
+    in_line: bool
+    notices: list[Notice]
+
+
+class Pace(Struct):
+    """When the hub would like the next report."""
+
+    next_seconds: float
+
+
+class DeviceMemory(Struct):
+    used: Bytes | None
+    limit: Bytes | None
+
+
+class Device(Struct):
+    """`card` is a UUID, `instance` a slice's id, and `utilization` in percent."""
+
+    card: str
+    instance: int | None
+    utilization: int | None
+    memory: DeviceMemory
+
+
+class GpuMetrics(Struct):
+    """Null where the hub has no Prometheus."""
+
+    gpus: list[Device] | None
+
+
+class Wish(Struct):
+    id: int
+    kind: Literal["template", "size", "budget"]
+    summary: str
+    template: str | None
+    display_name: str
+    cpu: Cores | None
+    memory: Bytes | None
+    budget: str | None
+    scope: str | None
+    amount: float | None
+    hours: float
+
+
+class Progress(Struct):
+    state: Literal["ready", "applying", "applied", "needs_restart"]
+    message: str
+
+
+class Request(Wish):
+    user: str
+    team: str | None
+    server: str
+    reason: str
+    peak: dict[str, float]
+    status: Literal["pending", "approved", "denied", "withdrawn", "expired", "revoked"]
+    message: str
+    decided_by: str | None
+    rule: str | None
+    created: Time
+    expires: Time | None
+    progress: Progress | None
+    restart_url: str | None
+
+
+class Requests(Struct):
+    requests: list[Request]
+
+
+class Outlook(Struct):
+    outcome: Outcome
+    message: str
+    free: int | None
+
+
+class Grant(Wish):
+    to: str
+    used: bool
+    expires: Time
+
+
+class Grants(Struct):
+    grants: list[Grant]
+
+
+class Place(Struct):
+    template: str
+    display_name: str
+    server: str
+    team: str | None
+    auto_start: bool
+    joined: Time
+    status: Literal["waiting", "held", "starting", "barred"]
+    held_until: Time | None
+    reason: str
+    position: int | None
+
+
+class OwnPlace(Struct):
+    place: Place | None

@@ -1,0 +1,138 @@
+"""Puts the OpenAPI 3.1 document together."""
+
+import re
+from functools import cache
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from pydantic import ValidationError
+from pydantic.json_schema import models_json_schema
+
+from ..forms import Fields
+from ..paths import API
+from .admin_operations import CATALOG, CONSOLE
+from .answers import Error
+from .operation import ANYONE, Operation
+from .user_operations import LINE, SERVERS, UPGRADES
+
+Json = dict[str, Any]
+
+OPERATIONS = {
+    "servers": SERVERS,
+    "upgrades": UPGRADES,
+    "line": LINE,
+    "console": CONSOLE,
+    "catalog": CATALOG,
+    "description": [Operation("GET /openapi.json", "describe", "This description", ANYONE, dict)],
+}
+_SCHEMAS = "#/components/schemas/"
+_IN_PATH: dict[str, Json] = {
+    "user": {"description": "The user's name on the hub.", "schema": {"type": "string"}},
+    "id": {"schema": {"type": "integer", "minimum": 0, "maximum": 10**9 - 1}},
+    "run": {"description": "As `GET /servers` gives it.", "schema": {"type": "string"}},
+}
+_ABOUT = (
+    "Shares a cluster's CPUs and GPUs among the users of a JupyterHub. Amounts are in cores, "
+    "bytes, cards and hours. A figure that is not known is null. Answers may gain fields."
+)
+_TOKEN = (
+    "A token of the hub's, with the scopes that the operation lists. `{user}` stands for the user "
+    "in the path, and `{lead}` for the caller. A login cookie with its XSRF token also serves."
+)
+
+
+@cache
+def document(hub_url: str) -> Json:
+    paths: dict[str, Json] = {}
+    schemas: Json = {}
+    for tag, operations in OPERATIONS.items():
+        for operation in operations:
+            method, path = operation.route.split()
+            paths.setdefault(path, {})[method.lower()] = _describe(operation, tag, schemas)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "HubSlice", "version": "1", "description": _ABOUT},
+        "servers": [{"url": hub_url.rstrip("/") + API}],
+        "paths": paths,
+        "components": {
+            "schemas": dict(sorted(schemas.items())),
+            "securitySchemes": {
+                "token": {"type": "http", "scheme": "bearer", "description": _TOKEN}
+            },
+        },
+    }
+
+
+def _describe(operation: Operation, tag: str, schemas: Json) -> Json:
+    """Adds to `schemas` those that it refers to."""
+    success: Json = {"description": HTTPStatus(operation.status).phrase}
+    if operation.answer:
+        success["content"] = _answer(operation.answer, schemas)
+    if operation.csv:
+        success["content"]["text/csv"] = {"schema": {"type": "string"}}
+    error = _answer(Error, schemas)
+    described = {
+        "operationId": operation.name,
+        "tags": [tag],
+        "summary": operation.summary,
+        "description": f"{operation.callers.words} {operation.notes}".strip(),
+        "security": [{"token": scopes} for scopes in operation.callers.scopes],
+        "parameters": _parameters(operation),
+        "responses": {str(operation.status): success}
+        | {status: {"description": why, "content": error} for status, why in _errors(operation)},
+    }
+    if body := operation.body:
+        references, found = models_json_schema(
+            [(body, "validation")], ref_template=_SCHEMAS + "{model}Body"
+        )
+        schemas |= {
+            f"{name}Body": schema | {"title": f"{name}Body"}
+            for name, schema in found["$defs"].items()
+        }
+        described["requestBody"] = {
+            "required": _is_needed(body),
+            "content": {"application/json": {"schema": references[body, "validation"]}},
+        }
+    return described
+
+
+def _is_needed(body: type[Fields]) -> bool:
+    try:
+        body()
+    except ValidationError:
+        return True
+    return False
+
+
+def _answer(shape: object, schemas: Json) -> Json:
+    (schema,), found = msgspec.json.schema_components([shape], ref_template=_SCHEMAS + "{name}")
+    schemas |= found
+    return {"application/json": {"schema": schema}}
+
+
+def _parameters(operation: Operation) -> list[Json]:
+    fields = operation.query.model_json_schema()["properties"] if operation.query else {}
+    return [
+        {"name": name, "in": "path", "required": True} | _IN_PATH[name]
+        for name in re.findall(r"{(\w+)}", operation.route)
+    ] + [{"name": name, "in": "query", "schema": _not_null(it)} for name, it in fields.items()]
+
+
+def _not_null(schema: Json) -> Json:
+    """A query cannot say null: the field is left out instead."""
+    choices: list[Json] = schema.get("anyOf", [schema])
+    return next(it for it in choices if it.get("type") != "null")
+
+
+def _errors(operation: Operation) -> list[tuple[str, str]]:
+    usual = [
+        (400, operation.query or operation.body, "The input is wrong, as the message tells."),
+        (403, operation.callers.scopes, "The caller may not do this."),
+        (404, "{" in operation.route, "What it names is not there."),
+        (413, operation.body, "The body is too large."),
+    ]
+    errors = {status: why for status, applies, why in usual if applies}
+    for status, why in operation.errors.items():
+        errors[status] = f"{errors.get(status, '')} {why}".strip()
+    return [(str(status), errors[status]) for status in sorted(errors)]
