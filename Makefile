@@ -41,8 +41,8 @@ wheel: .venv/.tools
 	$(WITH_NODE) $(BIN)/uv build --wheel
 
 screenshots: .venv/.dev browser
-	$(WITH_NODE) $(BIN)/pytest tests/test_five_steps.py
-	cp test-results/picker.png test-results/widget.png test-results/requests.png docs/images/
+	$(WITH_NODE) $(BIN)/pytest -m "browser and cluster"
+	for image in docs/images/*; do cp "test-results/$${image##*/}" "$$image" || exit; done
 
 browser: .venv/.dev
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
