@@ -26,6 +26,7 @@ from . import tables
 from .audit import Step
 from .database import Database
 from .encoding import decode, encode
+from .journal import Notice
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -63,6 +64,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     kept_at: int = 0
     """When its owner last answered a warning of idleness with "Keep it"."""
     times_kept: int = 0
+    admin_warning: Notice | None = None
+    """Beside the server's own notice, which may warn of a forced stop."""
 
     @property
     def time_up_at(self) -> int | None:
