@@ -70,7 +70,7 @@ class ClusterView:
         self._notebooks: dict[tuple[str | None, str], NotebookPods] = {}
         self._events: dict[str | None, PodEvents] = {}
         self._mirrors: dict[str, tuple[Watch[Any], dict[str, Any]]] = {}
-        self._quotas: dict[str, objects.ResourceQuota] = {}
+        self.quotas: dict[str, objects.ResourceQuota] = {}
         self.admit = lru_cache(maxsize=2048)(lambda spec: admit(spec, self._rules))
 
         unfinished = ",".join(f"status.phase!={phase}" for phase in FINISHED)
@@ -134,9 +134,9 @@ class ClusterView:
             return Room(0, Shortage.NAMESPACE_FORBIDS, pod.forbidden)
         self.promises.settle()
         share = None
-        if self._quotas:
+        if self.quotas:
             on_their_way = [*self.reservations.on_their_way(), *self.promises.ahead()]
-            share = namespace_room(pod, self._quotas.values(), on_their_way)
+            share = namespace_room(pod, self.quotas.values(), on_their_way)
             if share and not share.free:
                 return share
         if not self.knows_capacity:
@@ -181,6 +181,7 @@ class ClusterView:
             else:
                 known[key] = value
             if model is objects.ResourceQuota:  # changes with every pod, and alters none
+                self.promises.renew()
                 self.signals.notify()
             else:
                 self._refresh()
@@ -192,7 +193,7 @@ class ClusterView:
         self._rules.limit_ranges = live.get("limitranges")
         self._rules.priority_classes = live.get("priorityclasses")
         self._rules.runtime_classes = live.get("runtimeclasses")
-        self._quotas = live.get("resourcequotas", {})
+        self.quotas = live.get("resourcequotas", {})
         self.admit.cache_clear()
         self.promises.renew()
         self.tell_of_servers()

@@ -143,7 +143,8 @@ class Watch(Generic[T]):
                     reported = problem
                     log.warning("HubSlice cannot watch %s: %s", self.kind.resource, problem)
                 pause = min(0.05 * 2 ** min(failures, 10), _LONGEST_RETRY_SECONDS)
-                pause = _FORBIDDEN_RETRY_SECONDS if self.forbidden else pause
+                if self.forbidden and not self.listed:  # a right that many hubs never get
+                    pause = _FORBIDDEN_RETRY_SECONDS
                 await asyncio.sleep(pause * random.uniform(0.5, 1))
 
     def _query(self, **more: object) -> dict[str, Any]:
