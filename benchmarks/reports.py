@@ -80,8 +80,8 @@ async def measure(name, url, rows=ROWS):
         for number in range(RUNNING):
             await hub.start(f"u{number}", "slice")
         await hub.tick(HOUR)
-        first, first_waits = await _timed(hub, Reporter(hub.gate, None), "team")
-        reporter = Reporter(hub.gate, None)
+        first, first_waits = await _timed(hub, Reporter(hub.gate), "team")
+        reporter = Reporter(hub.gate)
         restarted, _ = await _timed(hub, reporter, "team")
         rounds = {by: [await _timed(hub, reporter, by) for _ in range(5)] for by in get_args(By)}
     slowest = max(statistics.median(seconds for seconds, _ in each) for each in rounds.values())

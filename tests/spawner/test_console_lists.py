@@ -15,6 +15,7 @@ from hubslice_spawner.people import Person
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.policy.stops import Stop
+from hubslice_spawner.store.audit import Step
 from hubslice_spawner.web.console.groups import groups_named
 from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
 from hubslice_spawner.web.console.roster import Roster
@@ -139,6 +140,14 @@ async def test_a_teams_logs_follow_who_paid_and_not_who_is_a_member_now(database
         stops = await gate.journal.interventions(100, teams=["vision"])
         assert [stop["user_name"] for stop in stops] == ["ann"]
         assert await gate.journal.audit(100, names=["bob"], teams=["vision"]) == []
+
+
+async def test_a_step_on_a_run_is_in_the_log_of_the_team_that_pays(hub):
+    for run in list(hub.gate.ledger.runs.values()):
+        step = Step(hub.now, run.user_name, "extended", run.user_name)
+        await hub.gate.ledger.amend(run.stamp.run, step, extended_hours=1)
+    steps = await hub.gate.journal.audit(100, teams=["vision"])
+    assert [(step["subject"], step["action"]) for step in steps] == [("ann", "extended")]
 
 
 def test_every_key_of_the_catalog_that_names_a_group_is_looked_at():

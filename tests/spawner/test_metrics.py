@@ -35,7 +35,7 @@ def follow(hub, monkeypatch):
     def start():
         monkeypatch.setattr(metrics, "REGISTRY", registry := CollectorRegistry())
         hub.gate.samples = {name: hub.candidate(name)[0] for name in hub.catalog.templates}
-        reporter = Reporter(hub.gate, hub.messenger)
+        reporter = Reporter(hub.gate)
         collector = metrics.Metrics(hub.gate, hub.messenger, reporter)
 
         async def scrape(rounds=4):

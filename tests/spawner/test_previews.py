@@ -8,6 +8,8 @@ from hubslice_config import load_catalog
 from hubslice_spawner.editing.effects import effects_of
 from hubslice_spawner.editing.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
+from hubslice_spawner.reporting.reporter import Reporter
+from hubslice_spawner.web.editor.trials import overspenders
 from tests.simulation import HOUR, Simulation
 
 TEMPLATES = {"small": {"cpu": 2}, "train": {"cpu": 8, "on_request": True}}
@@ -33,7 +35,9 @@ async def hub():
 async def effects(hub, **sections):
     hub.catalog = load_catalog(CATALOG | sections)
     candidates = [hub.candidate(name)[0] for name in hub.catalog.templates]
-    found = await effects_of(hub.gate, hub.gate.trying(hub.catalog), candidates)
+    trial = hub.gate.trying(hub.catalog)
+    accounts = await overspenders(hub.gate, trial, Reporter(hub.gate))
+    found = await effects_of(hub.gate, trial, candidates, accounts)
     assert hub.gate.catalog == load_catalog(CATALOG)
     return {effect.message: list(effect.details) for effect in found}
 
@@ -67,6 +71,17 @@ async def test_a_budget_that_would_stop_a_server(hub):
     assert detail.startswith("cy: after a warning")
     await hub.tick(HOUR)
     assert hub.stopped == []
+
+
+async def test_a_budget_that_someone_without_a_server_has_spent(hub):
+    hub.delete("ann")
+    await hub.tick(HOUR)
+    for user in ("bob", "cy", "dee"):
+        hub.delete(user)
+    await hub.tick()
+    default = CATALOG["quotas"]["default"] | {"cpu_hours": 3, "per": "month"}
+    found = await effects(hub, quotas={"default": default, "users": {"dee": {"cpu_hours": 9}}})
+    assert [name.split()[0] for name in found["2 people would be over quota."]] == ["bob", "cy"]
 
 
 async def test_what_would_go(hub):
@@ -105,6 +120,8 @@ def test_edits_of_different_lines_are_both_kept():
         ("a\nB\nc", "a\nB\nc", "a\nB\nc\n"),
         ("A\nb\nc", "a\nB\nc", "A\nB\nc\n"),
         ("a\nM\nc", "a\nT\nc", "a\n<<<<<<< yours\nM\n=======\nT\n>>>>>>> theirs\nc\n"),
+        ("a\nb\n  of b\nc", "a\nc", "a\n<<<<<<< yours\nb\n  of b\n=======\n>>>>>>> theirs\nc\n"),
+        ("a\nc", "a\nb\n  of b\nc", "a\n<<<<<<< yours\n=======\nb\n  of b\n>>>>>>> theirs\nc\n"),
         ("a\nM\nc", "", "<<<<<<< yours\na\nM\nc\n=======\n>>>>>>> theirs\n"),
         ("a\nb\nc\nM", "a\nb\nc\nT", "a\nb\nc\n<<<<<<< yours\nM\n=======\nT\n>>>>>>> theirs\n"),
     ],

@@ -169,6 +169,60 @@ async def test_a_writer_that_stalls_opens_no_template(hub, path):
     assert hub.simulation.gate.catalog.templates["large"].on_request
 
 
+TEAMS = "teams:\n  vision:\n    leads: [ann]\n    cpu: 64\n  speech:\n    cpu: 16\n"
+
+
+@pytest.mark.parametrize(
+    ("lost", "told"),
+    [
+        (TEAMS, "it would remove every team"),
+        (TEAMS[TEAMS.index("    cpu") :], "it would lift every team's limit"),
+        ("6\n", "it ends in the middle of a line"),
+        (" 16\n", "it ends in the middle of a line"),
+    ],
+)
+@pytest.mark.parametrize("beginning", [GOOD, MORE], ids=["as it was", "edited"])
+async def test_a_file_that_is_cut_among_its_teams_is_held_back(hub, path, beginning, lost, told):
+    await hub.save(GOOD + TEAMS)
+    path.write_text((beginning + TEAMS).removesuffix(lost))
+    for _ in ("running", "restarted"):
+        await hub.wait(20)
+        assert hub.keeper.in_force.text == GOOD + TEAMS
+        assert told in hub.alert
+        await hub.boot()
+    await hub.save(path.read_text(), on_purpose=True)
+    await hub.wait(2)
+    assert (hub.keeper.in_force.text, hub.alert) == (path.read_text(), None)
+
+
+@pytest.mark.parametrize(
+    ("former", "new"),
+    [
+        (TEAMS, TEAMS[: TEAMS.index("\n  speech")]),
+        (TEAMS, TEAMS[: TEAMS.index("speech")]),
+        (TEAMS, TEAMS.replace("16\n", "6")),
+        (TEAMS, TEAMS.replace("16\n", "1\n")),
+        (TEAMS.rstrip(), TEAMS.replace("16\n", "1")),
+        (TEAMS.replace("16", "16  # for now"), TEAMS.replace("ann", "bob").rstrip()),
+    ],
+)
+async def test_an_edit_of_the_last_lines_is_no_cut(hub, path, former, new):
+    await hub.save(GOOD + former)
+    path.write_text(GOOD + new)
+    await hub.wait(6)
+    assert (hub.keeper.in_force.text, hub.alert) == (GOOD + new, None)
+
+
+async def test_a_file_past_the_limit_is_neither_shown_in_part_nor_replaced(hub, path):
+    path.write_text(long := GOOD + "# a note\n" * 30_000 + TEAMS)
+    await hub.wait(2)
+    assert "larger than 256 KiB" in hub.alert
+    assert hub.keeper.source.read().text == ""
+    with pytest.raises(NotSaved, match="larger than 256 KiB"):
+        await hub.save(MORE)
+    assert path.read_text() == long
+
+
 async def test_limits_can_be_dropped_or_lifted_on_purpose(hub, path):
     path.write_text(GOOD.replace("    gpus: 1\n", ""))
     await hub.wait(6)
@@ -186,6 +240,7 @@ async def test_limits_can_be_dropped_or_lifted_on_purpose(hub, path):
         ({"templates": {"a": {}}}, {"currency": "EUR"}, True),
         ({"teams": {"t": {"cpu": 0}}}, {"templates": {"a": {}}}, True),
         ({"quotas": {"users": {"ann": {"cpu": 1}}}}, {"teams": {"t": {"cpu": 1}}}, True),
+        ({"teams": {"t": {"leads": ["ann"]}}}, {"templates": {"a": {}}}, True),
         ({"teams": {"t": {"cpu": 1}}}, {"teams": {"u": {"cpu": 1}}}, False),
     ],
 )

@@ -52,7 +52,7 @@ ZONES = ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathm
 class Reporting(Simulation):
     async def boot(self):
         await super().boot()
-        self.reporter = Reporter(self.gate, None)
+        self.reporter = Reporter(self.gate)
 
     async def restart(self):
         await self.crash()

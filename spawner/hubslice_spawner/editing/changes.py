@@ -1,5 +1,6 @@
 """How two catalogs differ, and whether one looks like a file that was cut short."""
 
+import re
 from collections.abc import Sequence
 
 from hubslice_config import Catalog
@@ -25,18 +26,26 @@ def doubt_about(former: Catalog, new: Catalog) -> str:
     dropped, left = dropped_limits(former, new), _limits(new)
     if (former.pools or former.templates or dropped) and not (new.pools or new.templates or left):
         return "it has no pool, template or limit"
-    if any(map(_is_personal, dropped)) and not any(map(_is_personal, left)):
-        return "it would lift every quota"
-    return "it would lift every limit" if dropped and not left else ""
+    if former.teams and not new.teams:
+        return "it would remove every team"
+    for section, what in {"quotas.": "quota", "teams.": "team's limit"}.items():
+        loses, keeps = (any(name.startswith(section) for name in each) for each in (dropped, left))
+        if loses and not keeps:
+            return f"it would lift every {what}"
+    return ""
+
+
+def breaks_off(former: str, new: str) -> bool:
+    """Whether a text ends in the middle of one of the former's lines, as `cpu: 1` of `cpu: 16`."""
+    ending = new.split("\n")[-2:]
+    if not (former.endswith("\n") and ending[-1].strip()):
+        return False
+    return bool(re.search(re.escape("\n".join(ending)) + r" *[^\s#]", former))
 
 
 def some_of(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-
-
-def _is_personal(limit: str) -> bool:
-    return limit.startswith("quotas.")
 
 
 def _entries(catalog: Catalog) -> dict[str, object]:

@@ -1,11 +1,11 @@
 """What another catalog would mean for the servers, people and nodes of this moment."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..gate import Candidate, Gate
+from ..pacing import in_turns
 from ..people import Person
 from ..policy.decision import State, capacity_of
 from ..policy.quota import Limit
@@ -25,11 +25,16 @@ class Effect(NamedTuple):
     details: Sequence[str] = ()
 
 
-async def effects_of(gate: Gate, trial: Gate, candidates: Iterable[Candidate]) -> list[Effect]:
-    """`candidates` are the trial's templates. Warnings come first."""
+async def effects_of(
+    gate: Gate, trial: Gate, candidates: Iterable[Candidate], accounts: set[str]
+) -> list[Effect]:
+    """Warnings come first.
+
+    `candidates` are the trial's templates, and `accounts` may be over a limit without a server.
+    """
     runs = [run for run in gate.ledger.runs.values() if run.charged_since is not None]
     effects = [
-        *await _over_limits(gate, trial, runs),
+        *await _over_limits(gate, trial, accounts | {run.stamp.account for run in runs}),
         *await _earlier_stops(gate, trial, runs),
         *await _misfits(trial, candidates),
         *_lifted(gate, trial),
@@ -38,9 +43,8 @@ async def effects_of(gate: Gate, trial: Gate, candidates: Iterable[Candidate]) -
     return sorted(effects, key=lambda effect: effect.kind != "warning")
 
 
-async def _over_limits(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effect]:
+async def _over_limits(gate: Gate, trial: Gate, accounts: set[str]) -> list[Effect]:
     async def newly_over(person: Person, teams: list[str]) -> str:
-        await asyncio.sleep(0)
         was, would = [await _exceeded(each, person, teams) for each in (gate, trial)]
         return ", ".join(
             f"{name_of(resource)}: {show(limit, limit.used)} of {show(limit, limit.limit)}"
@@ -48,14 +52,18 @@ async def _over_limits(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effect]
             if limit.limit is not None and resource not in was
         )
 
-    owners = sorted({gate.owner_of(run) for run in runs})
-    people = [f"{p.name} ({over})" for p in owners if (over := await newly_over(p, []))]
-    nobody = Person("", "")
+    people = [
+        f"{person.name} ({over})"
+        async for account in in_turns(accounts)
+        if (person := gate.people.with_account(account)) and (over := await newly_over(person, []))
+    ]
     teams = [
-        f"{t} ({over})" for t in trial.catalog.teams if (over := await newly_over(nobody, [t]))
+        f"{team} ({over})"
+        async for team in in_turns(trial.catalog.teams)
+        if (over := await newly_over(Person("", ""), [team]))
     ]
     return [
-        _listing(f"{_count(len(names), *words)} would be over quota.", names)
+        _listing(f"{_count(len(names), *words)} would be over quota.", sorted(names))
         for names, words in ((people, ("person", "people")), (teams, ("team", "teams")))
         if names
     ]
@@ -90,8 +98,7 @@ async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effec
 
 async def _stops(gate: Gate, runs: list[Run]) -> dict[str, Stop]:
     stops = {}
-    for run in runs:
-        await asyncio.sleep(0)
+    async for run in in_turns(runs):
         owner = gate.owner_of(run)
         if gate.enforces(owner) and (stop := await gate.forced_stop(run)):
             stops[f"{owner.name}/{run.server}".rstrip("/")] = stop
@@ -100,8 +107,7 @@ async def _stops(gate: Gate, runs: list[Run]) -> dict[str, Stop]:
 
 async def _misfits(trial: Gate, candidates: Iterable[Candidate]) -> list[Effect]:
     effects, unjudged = [], []
-    for candidate in candidates:
-        await asyncio.sleep(0)
+    async for candidate in in_turns(candidates):
         ask, room = trial.ask_and_room(candidate)
         if room.free is None:
             unjudged.append(candidate.name)

@@ -13,7 +13,7 @@ from ..gate import Gate
 from ..store.audit import HUBSLICE
 from ..store.catalogs import History, Version
 from ..upkeep.messenger import Messenger
-from .changes import changed_entries, doubt_about, dropped_limits, some_of
+from .changes import breaks_off, changed_entries, doubt_about, dropped_limits, some_of
 from .sources import CatalogFile, Reading, Source
 
 TOPIC = "catalog"
@@ -34,23 +34,52 @@ class NotSaved(Exception):
         self.status = status
 
 
+class _Verdict(NamedTuple):
+    """On a file that is to take the place of an edition."""
+
+    checked: Checked
+    objection: str = ""
+    quiet_seconds: float = _QUIET_SECONDS
+
+
 class _Sighting(NamedTuple):
     reading: Reading
     since: float
-    checked: Checked | None = None
+    verdict: _Verdict | None = None
+
+
+def _judge(reading: Reading, former: Edition) -> _Verdict:
+    checked, text = reading.check(), reading.text
+    if (new := checked.catalog) is None:
+        errors = list(map(str, checked.errors))
+        more = [f"{len(errors) - _ERRORS_TOLD} more"] if errors[_ERRORS_TOLD:] else []
+        return _Verdict(checked, f"cannot be used: {'; '.join(errors[:_ERRORS_TOLD] + more)}")
+    if text == former.text:
+        return _Verdict(checked)
+    doubt = doubt_about(former.catalog, new)
+    if doubt or (new != former.catalog and breaks_off(former.text, text)):
+        why = doubt or "it ends in the middle of a line"
+        return _Verdict(
+            checked, f"looks cut short: {why}. If that is meant, confirm it in the editor"
+        )
+    if dropped_limits(former.catalog, new) or former.text.startswith(text):
+        return _Verdict(checked, quiet_seconds=_QUIET_SECONDS_IF_PARTS_ARE_GONE)
+    return _Verdict(checked)
 
 
 async def first_edition(file: CatalogFile, history: History, now: int) -> Edition:
     """What a hub starts with. Raises CatalogError if it has never had a good one."""
     reading, stored = await asyncio.to_thread(file.read), await history.text_of()
-    checked = await asyncio.to_thread(reading.check)
-    new, last = checked.catalog, None
-    if new and stored == reading.text:
-        return Edition(reading.text, new)
+    last = None
     if stored is not None:
         last = (await asyncio.to_thread(check_catalog, stored.encode())).catalog
-        if last and (new is None or doubt_about(last, new)):
-            return Edition(stored, last)
+    former = Edition(stored or "", last or Catalog())
+    if last and stored == reading.text:
+        return former
+    checked, objection, _ = await asyncio.to_thread(_judge, reading, former)
+    if last and objection:
+        return former
+    new = checked.catalog
     if new is None:
         raise CatalogError(file.name, list(map(str, checked.errors)))
     await history.add(Version(now, HUBSLICE, _summary(last, new), reading.text))
@@ -96,8 +125,7 @@ class Keeper:
             # A file that was held back can be confirmed even where it is read-only.
             if edited.text != present.text or present.failure:
                 await asyncio.to_thread(self._write, edited)
-                present = edited
-            self._seen = _Sighting(present, self._timer(), checked)
+            self._seen = None
             self._take(Edition(edited.text, checked.catalog), by, note)
             try:
                 await self._record()
@@ -126,29 +154,17 @@ class Keeper:
             return
         if now - seen.since < _QUIET_SECONDS:
             return
-        if seen.checked is None:
-            checked = await asyncio.to_thread(reading.check)
-            self._seen = seen._replace(checked=checked)
-            self._log_findings(checked)
+        if seen.verdict is None:
+            verdict = await asyncio.to_thread(_judge, reading, self.in_force)
+            self._seen = seen._replace(verdict=verdict)
+            self._log_findings(verdict.checked)
             return  # to see that it is still the same
-        former, new = self.in_force.catalog, seen.checked.catalog
-        if new is None:
-            errors = list(map(str, seen.checked.errors))
-            more = [f"{len(errors) - _ERRORS_TOLD} more"] if errors[_ERRORS_TOLD:] else []
-            self._hold(f"cannot be used: {'; '.join(errors[:_ERRORS_TOLD] + more)}")
-        elif reading.text == self.in_force.text:
-            self._messenger.alert(TOPIC, None)
-        elif doubt := doubt_about(former, new):
-            self._hold(f"looks cut short: {doubt}. If that is meant, confirm it in the editor")
-        elif now - seen.since >= _QUIET_SECONDS_IF_PARTS_ARE_GONE or not (
-            dropped_limits(former, new) or self.in_force.text.startswith(reading.text)
-        ):
-            self._take(Edition(reading.text, new), HUBSLICE, "")
-
-    def _hold(self, why: str) -> None:
-        self._messenger.alert(
-            TOPIC, f"The last good catalog stays in force, because {self.source.name} {why}"
-        )
+        checked, objection, quiet_seconds = seen.verdict
+        if objection:
+            why = f"{self.source.name} {objection}"
+            self._messenger.alert(TOPIC, f"The last good catalog stays in force, because {why}")
+        elif checked.catalog and now - seen.since >= quiet_seconds:
+            self._take(Edition(reading.text, checked.catalog), HUBSLICE, "")
 
     def _take(self, edition: Edition, by: str, note: str) -> None:
         self._messenger.alert(TOPIC, None)

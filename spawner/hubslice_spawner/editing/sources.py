@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 
 from hubslice_config import Checked, Finding, check_catalog
-from hubslice_config.yaml_text import read_file
+from hubslice_config.yaml_text import MAX_BYTES, read_file
 
+_TOO_LARGE = f"larger than {MAX_BYTES // 1024} KiB"
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF16_LE: "utf-16",
@@ -68,13 +69,18 @@ class CatalogFile:
 
     def read(self) -> Reading:
         try:
-            return Reading(read_file(self._path))
+            content = read_file(self._path)
         except OSError as error:
             return Reading(b"", str(error.strerror))
+        # Only its beginning was read, which the editor must not take for the whole.
+        too_large = len(content) > MAX_BYTES
+        return Reading(b"", f"the file is {_TOO_LARGE}") if too_large else Reading(content)
 
     def why_read_only(self) -> str:
         target = self._target()
         try:
+            if target.stat().st_size > MAX_BYTES:
+                return f"{self.name} is {_TOO_LARGE}, so the hub cannot edit it."
             # Root may write anything, and the mode still says what the file's owner wants.
             writable = target.stat().st_mode & 0o222 and os.access(target, os.R_OK | os.W_OK)
         except OSError:

@@ -43,7 +43,8 @@ def merge(base: str, mine: str, theirs: str) -> tuple[str, int]:
     while edits:
         touching = [edits.pop(0)]
         start, end = touching[0][:2]
-        while edits and (edits[0].start < end or edits[0].start == start):
+        # Lines that are added right after the other's change may belong to what that removed.
+        while edits and (edits[0].start < end or edits[0].start == start or edits[0].end == end):
             touching.append(edits.pop(0))
             end = max(end, touching[-1].end)
         ours, others = (

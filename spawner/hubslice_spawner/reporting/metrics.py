@@ -17,6 +17,7 @@ from hubslice_config import Catalog
 from ..cluster.placement import NodeFacts
 from ..cluster.pools import NodePools
 from ..gate import Gate
+from ..pacing import in_turns
 from ..people import Person
 from ..policy.decision import State
 from ..upkeep.messenger import Messenger
@@ -26,7 +27,6 @@ OTHER = "(other)"
 """For what the catalog does not name, such as a profile that the hub makes up for one person."""
 
 _REFRESH_SECONDS = 5
-_AT_ONCE = 200
 _NOBODY = Person("", "")
 # These counters exist from the start, or Prometheus would miss the first time that each goes up.
 _CAUSES = {
@@ -74,15 +74,13 @@ class Metrics(Collector):
         if view.knows_holdings:
             gpus = defaultdict(float, {(n,): 0 for n, pool in catalog.pools.items() if pool.gpu})
             servers = defaultdict(float, {(name,): 0 for name in catalog.templates})
-            for count, server in enumerate(list(view.servers.values()), 1):
+            async for server in in_turns(view.servers.values()):
                 stamp = server.stamp
                 if not server.finished:
                     servers[stamp.template if stamp.template in catalog.templates else OTHER,] += 1
                     if server.node and (cards := stamp.charge["gpus"]):
                         pool = stamp.pool if stamp.pool and stamp.pool in catalog.pools else OTHER
                         gpus[pool,] += float(cards)
-                if count % _AT_ONCE == 0:
-                    await asyncio.sleep(0)
         return [
             _gauge("pool_gpus_held", "Cards that this hub's servers hold.", ["pool"], gpus),
             _gauge("template_servers", "Servers, running or starting.", ["template"], servers),
@@ -93,7 +91,7 @@ class Metrics(Collector):
         gpus: dict[tuple[str, ...], float] = defaultdict(float)
         if view.nodes.live:
             gpus |= {(name,): 0 for name, pool in self._catalog.pools.items() if pool.gpu}
-            for count, node in enumerate(list(view.occupancy.nodes.values()), 1):
+            async for node in in_turns(view.occupancy.nodes.values()):
                 offer = known.get(node.name)
                 if not offer or offer[0] is not node:
                     member = self._node_pools.of(node)
@@ -101,29 +99,25 @@ class Metrics(Collector):
                 _, pools, cards = self._offers[node.name] = offer
                 for pool in (pools or [OTHER]) if cards else ():
                     gpus[pool,] += cards
-                if count % _AT_ONCE == 0:
-                    await asyncio.sleep(0)
         return _gauge("pool_gpus_offered", "Cards that a pool's nodes offer.", ["pool"], gpus)
 
     async def _free(self) -> Metric:
         free: dict[tuple[str, ...], float] = {}
-        for name, sample in list(self._gate.samples.items()):
+        async for name, sample in in_turns(self._gate.samples.items()):
             if (places := self._gate.ask_and_room(sample)[1].free) is not None:
                 free[name,] = places
-            await asyncio.sleep(0)
         return _gauge("template_free_places", "How many more would fit.", ["template"], free)
 
     async def _teams(self) -> list[Metric]:
         gate = self._gate
         used: dict[tuple[str, ...], float] = {}
         limits: dict[tuple[str, ...], float] = {}
-        for team in self._catalog.teams if gate.view.knows_holdings else ():
+        async for team in in_turns(self._catalog.teams if gate.view.knows_holdings else ()):
             for limit in gate.standing(await gate.payers(_NOBODY, [team])).limits:
                 if limit.team:
                     used[team, limit.resource] = float(limit.used)
                     if limit.limit is not None:
                         limits[team, limit.resource] = float(limit.limit)
-            await asyncio.sleep(0)
         labels = ["team", "resource"]
         return [
             _gauge("team_used", "What a team holds, or has spent in this period.", labels, used),

@@ -8,7 +8,6 @@ from ..gate import Gate
 from ..store import tables
 from ..store.history import History
 from ..store.ledger import Ending, Run, ledger_row
-from ..upkeep.messenger import Messenger
 from .compiling import compile_report, count_causes
 from .layouts import INTERVENTIONS, LEDGER, USAGE
 from .report import Cause, Question, Report
@@ -23,8 +22,8 @@ _all_but_the_end = itemgetter(*LEDGER.fields[:-1])
 class Reporter:
     """Reads ahead in the background, a step at a time. A report first takes any steps left."""
 
-    def __init__(self, gate: Gate, messenger: Messenger) -> None:
-        self._gate, self._messenger = gate, messenger
+    def __init__(self, gate: Gate, _: object = None) -> None:
+        self._gate = gate
         history = self._history = History(gate.database)
         self._ledger, self._interventions = (
             Sheet(layout, history, partial(history.rows, table, layout.fields, limit=BATCH_ROWS))

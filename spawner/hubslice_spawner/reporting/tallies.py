@@ -12,6 +12,7 @@ import msgspec
 from hubslice_config.periods import window
 
 from ..gate import Gate
+from ..pacing import in_turns
 from ..sharing.usage import Reading
 from ..store import tables
 from ..store.history import Batch, History
@@ -19,7 +20,6 @@ from ..store.ledger import Run
 from .sheet import Name, Rows
 
 _SAVE_SECONDS = 60
-_READINGS_AT_ONCE = 200
 
 
 class Tallies:
@@ -45,10 +45,8 @@ class Tallies:
         return self._last_full
 
     async def sum_up(self) -> None:
-        for count in range(1, len(self._readings) + 1):
+        async for _ in in_turns(self._readings):
             self._add(*self._readings.popleft())
-            if count % _READINGS_AT_ONCE == 0:
-                await asyncio.sleep(0)
 
     async def save(self) -> None:
         if self._save_at is None or self._gate.clock() < self._save_at:

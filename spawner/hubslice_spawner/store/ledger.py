@@ -288,7 +288,7 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
 def _write(db: sa.Connection, changes: Mapping[str, Change], seen_at: int | None) -> None:
     for run_id, (run, charged, ending, step) in changes.items():
         if step:
-            step.write(db)
+            step._replace(team=run.stamp.team if run else step.team).write(db)
         db.execute(tables.runs.delete().where(tables.runs.c.id == run_id))
         if run:
             db.execute(tables.runs.insert().values(id=run_id, state=encode(run)))

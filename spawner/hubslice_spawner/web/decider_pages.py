@@ -9,12 +9,13 @@ from tornado import web
 from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
 
 from ..gate import Gate
+from ..pacing import in_turns
 from ..spawning.offers import offers_for
 from ..store.requests import Request, RequestRefused
 from ..upgrading.desk import Asker
 from . import actions
 from .access import gate_of, hubslice_of, require_admin, require_decider
-from .console.listing import Listing, in_turns
+from .console.listing import Listing
 from .forms import Answer, NewGrant, parse
 from .page_handler import PageHandler
 from .request_models import grant_model, request_model

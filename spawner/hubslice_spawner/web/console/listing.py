@@ -1,8 +1,6 @@
-"""Long lists: gone through without holding up the hub, then searched, sorted and paged."""
+"""Long lists: searched, sorted and paged."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
@@ -10,8 +8,6 @@ from pydantic import Field
 from ..forms import Fields, Name
 
 T = TypeVar("T")
-
-_TURN_SECONDS = 0.001
 
 
 class Listing(Fields):
@@ -48,13 +44,3 @@ class SortedListing(Listing):
         known = [pair for pair in pairs if pair[0] is not None]
         known.sort(key=lambda pair: pair[0], reverse=self.descends)
         return [each for _, each in known] + [each for value, each in pairs if value is None]
-
-
-async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
-    """The items as they are now. Other requests get a turn after each millisecond of work."""
-    due = time.perf_counter() + _TURN_SECONDS
-    for item in list(items):
-        yield item
-        if time.perf_counter() > due:
-            await asyncio.sleep(0)
-            due = time.perf_counter() + _TURN_SECONDS

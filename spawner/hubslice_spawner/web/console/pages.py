@@ -6,11 +6,11 @@ from tornado import web
 
 from hubslice_config.quantities import format_bytes, format_cards, format_cores, format_number
 
+from ...pacing import in_turns
 from ..access import require_admin
 from ..forms import Fields, PageSize, parse
 from ..page_handler import PageHandler, query_string
 from . import orders
-from .listing import in_turns
 from .logs import LogQuery, read_log
 from .people import PeopleQuery, list_people, list_teams
 from .pools import NO_POOL, PoolsQuery, list_pools

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
+from ...pacing import in_turns
 from ...people import Person
 from ...policy.grants import Grant
 from ...policy.quota import PERSONAL, Limit, Standing
@@ -14,7 +15,7 @@ from ..models import limit_model
 from ..request_models import grant_model, wish_model
 from ..sizes import meters
 from .groups import unseen_groups
-from .listing import SortedListing, in_turns
+from .listing import SortedListing
 from .viewer import Viewer
 
 _HELD = ("gpus", "cpu", "memory", "servers")

@@ -11,9 +11,10 @@ from ...cluster.placement import NodeFacts, is_passing
 from ...cluster.pools import PRODUCT, Membership, NodePools
 from ...cluster.shift_marks import CLOSED
 from ...gate import Gate
+from ...pacing import in_turns
 from ..forms import Name
 from .holders import Holders, is_promise
-from .listing import SortedListing, in_turns
+from .listing import SortedListing
 from .viewer import Viewer
 
 NO_POOL = "-"

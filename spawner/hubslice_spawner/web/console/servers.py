@@ -5,11 +5,12 @@ from typing import Any, Literal, NamedTuple
 from hubslice_config.quantities import GIB
 
 from ...gate import Gate
+from ...pacing import in_turns
 from ...sharing.usage import Reading
 from ...store.ledger import Run
 from ..forms import Name
 from ..models import iso
-from .listing import SortedListing, in_turns
+from .listing import SortedListing
 from .viewer import Viewer
 
 ADMIN_WARNING = "admin_warning"

@@ -19,7 +19,7 @@ from ..access import gate_of, hubslice_of, require_admin, spawner_of
 from ..forms import Fields, Name, Words, parse
 from ..json_handler import JsonHandler
 from ..models import iso
-from .trials import candidates, trying
+from .trials import candidates, overspenders, trying
 
 # One more, so that the check can say in its own words that a file is too large.
 Text = Annotated[str, StringConstraints(max_length=MAX_BYTES + 1)]
@@ -118,7 +118,9 @@ class PreviewHandler(EditorHandler):
         keeper, gate = await self.keeper(), await gate_of(self)
         text = parse(Draft, self.body()).text
         trial = gate.trying(await _sound(text))
-        effects = await effects_of(gate, trial, await candidates(hubslice_of(self), trial))
+        hubslice = hubslice_of(self)
+        accounts = await overspenders(gate, trial, hubslice.reporter)
+        effects = await effects_of(gate, trial, await candidates(hubslice, trial), accounts)
         self.answer(
             {
                 "diff": await _diff(keeper.in_force.text, text),

@@ -1,8 +1,14 @@
-"""Spawners that see a catalog which is not in force."""
+"""The templates and people by which a catalog is judged that is not in force."""
 
-import asyncio
+from math import inf
+
+from hubslice_config.periods import Period, window
+from hubslice_config.quotas import Quotas
 
 from ...gate import Candidate, Gate
+from ...pacing import in_turns
+from ...reporting.report import Question
+from ...reporting.reporter import Reporter
 from ...runtime import HubSlice
 from ...spawning.manifest import estimated_spec
 from ...spawning.seams import KubeSpawnerSeams
@@ -24,7 +30,33 @@ async def candidates(hubslice: HubSlice, trial: Gate) -> list[Candidate]:
     scratch, found = trying(hubslice.sample_spawner, hubslice, trial), []
     for profile in scratch.hubslice.profiles:
         profile.pop("allowed_groups", None)
-    for profile in scratch.initialized_menu([]):
+    async for profile in in_turns(scratch.initialized_menu([])):
         found.append(Candidate(profile["slug"], scratch.try_on(profile, {}, estimated_spec)))
-        await asyncio.sleep(0)
     return found
+
+
+async def overspenders(gate: Gate, trial: Gate, reporter: Reporter) -> set[str]:
+    """The accounts that have spent more than one of the trial's budgets, be it theirs or not."""
+    catalog, accounts = trial.catalog, set()
+    if catalog.quotas == gate.catalog.quotas:
+        return set()
+    for period, budgets in _smallest_budgets(catalog.quotas).items():
+        span = window(period, gate.clock(), catalog.time_zone)
+        since, before = (catalog.local_time(edge).date() for edge in span)
+        report = await reporter.report(Question(since, before, "person"))
+        async for row in in_turns(report.rows):
+            cost = float(row.cost.get(catalog.currency or "", 0))
+            spent = {"gpu_hours": row.gpu_hours, "cpu_hours": row.cpu_hours, "cost": cost}
+            if row.account and any(spent[name] > amount for name, amount in budgets.items()):
+                accounts.add(row.account)
+    return accounts
+
+
+def _smallest_budgets(quotas: Quotas) -> dict[Period, dict[str, float]]:
+    smallest: dict[Period, dict[str, float]] = {}
+    for quota in (quotas.default, *quotas.groups.values(), *quotas.users.values()):
+        for name, (amount, per, _) in quota.allowances(quotas.default).items():
+            if per and amount is not None:
+                budgets = smallest.setdefault(per, {})
+                budgets[name] = min(float(amount), budgets.get(name, inf))
+    return smallest

@@ -6,9 +6,9 @@ import msgspec
 from jupyterhub.handlers import BaseHandler
 from tornado import web
 
+from ...pacing import in_turns
 from ...reporting.report import Line, Report
 from ..access import hubslice_of
-from ..console.listing import in_turns
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler
 from ..page_handler import PageHandler
