@@ -1,6 +1,9 @@
-"""The base of our API routes: bounded, validated input, and exact numbers as JSON."""
+"""The base of our API routes: limited rates, bounded and validated input, and exact JSON."""
 
+import asyncio
+import math
 from fractions import Fraction
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -9,11 +12,59 @@ from markupsafe import Markup
 from tornado import web
 
 from .access import spawner_of
+from .callers import Caller, Callers, rate_of
 from .forms import F, parse
+
+_REFUSAL_SECONDS = 0.1
+_callers = Callers()
 
 
 class JsonHandler(APIHandler):
     max_body_bytes = 16 * 1024
+    _caller: Caller | None = None
+    _logs = True
+
+    async def prepare(self) -> None:
+        """A known token is counted first, since to identify a caller costs the hub the most."""
+        token = self.get_auth_token()
+        caller = _callers.find(token) if token else None
+        if caller is None:
+            await super().prepare()
+            if token and self._is_notebook():
+                await self._count(_callers.take_in(token))
+        elif await self._count(caller):
+            await super().prepare()
+
+    def _is_notebook(self) -> bool:
+        """A hub may give its servers wide scopes. It then knows their tokens by the note."""
+        token = self.get_token()
+        if not (token and token.user):
+            return False
+        is_servers = (token.note or "").startswith("Server at ")
+        return is_servers or not self.has_scope(f"servers!user={token.user.name}")
+
+    async def _count(self, caller: Caller) -> bool:
+        """Refuses the call if it is one too many."""
+        rate = rate_of(self.request.method, self.request.path)
+        limit = _callers.admit(caller, rate)
+        if limit is None:
+            self._caller = caller
+            return True
+        # Or a loop that calls again at once would keep the hub busy with refusals.
+        await asyncio.sleep(_REFUSAL_SECONDS)
+        self._logs, status = _callers.is_news(caller), HTTPStatus.TOO_MANY_REQUESTS
+        self.set_status(status)
+        self.set_header("Retry-After", math.ceil(rate.gap))
+        self.answer({"status": status, "message": f"A notebook may make {limit}. Wait a moment."})
+        return False
+
+    def on_finish(self) -> None:
+        if self._caller:
+            self._caller.under_way -= 1
+
+    def _log(self) -> None:
+        if self._logs:
+            super()._log()
 
     def answer(self, model: object) -> None:
         self.set_header("Cache-Control", "no-store")

@@ -1,0 +1,102 @@
+"""How much a notebook's token may ask of the hub."""
+
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import pytest
+
+from hubslice_cli.local.nodes import node
+from hubslice_spawner.web.callers import CALLS, CHANGES, MOST_UNDER_WAY, Callers, rate_of
+from hubslice_spawner.web.json_handler import JsonHandler
+from hubslice_spawner.web.routes import ROUTES
+from tests.hubs import env_of, eventually, running_hub, with_hubslice
+
+WIDE_SCOPES = 'c.JupyterHub.load_roles.append({"name": "server", "scopes": ["inherit"]})\n'
+
+
+class Desk:
+    def __init__(self):
+        self.now = 5000.0
+        self.callers = Callers(lambda: self.now)
+
+    def admitted(self, token, rate, tries):
+        caller = self.callers.find(token) or self.callers.take_in(token)
+        count = 0
+        for _ in range(tries):
+            count += self.callers.admit(caller, rate) is None
+            caller.under_way = 0
+        return count
+
+
+def test_a_burst_is_followed_by_a_steady_rate_that_refusals_do_not_use_up():
+    desk = Desk()
+    assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (100, 30)
+    assert desk.admitted("b", CALLS, 500) == 100
+    desk.now += 1
+    assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (20, 0)
+    desk.now += 9
+    assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (100, 2)
+
+
+def test_silent_tokens_are_forgotten():
+    desk = Desk()
+    for token in "abc":
+        desk.admitted(token, CALLS, 1)
+    for token in "ad":
+        desk.now += 400
+        desk.admitted(token, CALLS, 1)
+    assert [token for token in "abcd" if desk.callers.find(token)] == ["a", "d"]
+
+
+def test_one_refusal_a_minute_is_logged():
+    desk = Desk()
+    caller, news = desk.callers.take_in("a"), []
+    for _ in range(4):
+        news.append(desk.callers.is_news(caller))
+        desk.now += 30
+    assert news == [True, False, True, False]
+
+
+def test_typing_into_the_form_and_reporting_are_no_changes():
+    posts = ("requests/preview", "usage", "requests", "waitlist")
+    assert [rate_of("POST", f"/users/ann/{path}") for path in posts] == [CALLS] * 2 + [CHANGES] * 2
+
+
+def test_every_route_that_takes_a_token_is_limited():
+    takers = [handler for _, handler, *_ in ROUTES if getattr(handler, "_accept_token_auth", False)]
+    assert {handler.prepare for handler in takers} == {JsonHandler.prepare}
+
+
+@pytest.mark.cluster
+def test_a_noisy_notebook_is_refused_and_nobody_else(plane, add_nodes, tmp_path):
+    add_nodes(node("any"))
+    config = with_hubslice({"templates": {"small": {}}}) + WIDE_SCOPES
+    with running_hub(plane, tmp_path, config) as hub:
+        user = hub.user()
+        server = env_of(hub.run(user)["spec"]["containers"][0])["JUPYTERHUB_API_TOKEN"]
+        narrow, own = hub.token(user, [f"users:activity!user={user}"]), hub.token(user)
+
+        def call(token, method, path):
+            headers = {"Authorization": f"token {token}"}
+            return hub.client.request(method, f"/hubslice/users/{user}/{path}", headers=headers)
+
+        def change(token):
+            return call(token, "POST", "requests/999/withdraw")
+
+        for token in (server, narrow):
+            assert {change(token).status_code for _ in range(CHANGES.burst)} == {404}
+            (refusal,) = eventually(
+                lambda t=token: [r for r in [change(t)] if r.status_code == 429]
+            )
+            assert "30 changes at once, and then 12 a minute" in refusal.json()["message"]
+            assert refusal.headers["Retry-After"] == "5"
+            assert call(token, "GET", "quota").status_code == 200
+        assert {change(own).status_code for _ in range(2 * CHANGES.burst)} == {404}
+        eventually(lambda: f"429 POST /hub/api/hubslice/users/{user}/requests" in hub.log)
+
+        waiting = f"picker?seen={call(narrow, 'GET', 'picker').json()['seen']}"
+        with ThreadPoolExecutor(MOST_UNDER_WAY + 1) as pool:
+            polls = [pool.submit(call, narrow, "GET", waiting) for _ in range(MOST_UNDER_WAY + 1)]
+            assert "16 calls at the same time" in next(as_completed(polls)).result().text
+            hub.stop(user)  # which changes the picker
+        assert sum(poll.result().is_success for poll in polls) == MOST_UNDER_WAY
+        assert call(narrow, "GET", "quota").status_code == 200
