@@ -76,6 +76,8 @@ class Gate(Standings):
         self.requests, self.restarts, self.journal = store.requests, store.restarts, store.journal
         self.database, self.log = store.database, log
         self.writes = WriteQueue()
+        self.stopping: set[str] = set()
+        """The runs that the hub has stopped, which the database may have missed."""
         self.ends: dict[str, int] = {}
         """By run, its forced stop as the warden last saw it."""
         self.samples: dict[str, Candidate] = {}
@@ -208,6 +210,7 @@ class Gate(Standings):
         """The hub is stopping it. That does not wait for the database."""
         run = self.ledger.runs.get(run_id)
         if run and not run.stop_code:
+            self.stopping.add(run_id)
             self.view.in_background(self.ledger.amend(run_id, stop_code="stopped"))
 
     async def forced_stop(self, run: Run) -> Stop | None:

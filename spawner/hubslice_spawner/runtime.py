@@ -151,7 +151,7 @@ class HubSlice(LoggingConfigurable):
         self.night_shift = NightShift(gate, messenger, hub.config)
         self.usher = Usher(gate, messenger, hub_api, HubOutlines(hub))
         self.host = Host(gate, messenger, HubOutlines(hub))
-        self.reporter = Reporter(gate, messenger)
+        self.reporter = Reporter(gate)
 
         def use(catalog: Catalog) -> None:
             self._offer(catalog)

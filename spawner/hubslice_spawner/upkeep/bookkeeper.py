@@ -69,10 +69,13 @@ class Bookkeeper:
             changes: list[Change] = []
 
             def noted(edit: Edit, run: Run | None) -> Change:
+                if run and not run.stop_code and run.stamp.run in self._gate.stopping:
+                    run = replace(run, stop_code="stopped")
                 changes.append(edit(run))
                 return changes[-1]
 
             await ledger.edit({key: partial(noted, edit) for key, edit in edits.items()}, now)
+            self._gate.stopping.intersection_update(ledger.runs)
             for run_id in departed:
                 view.departed.pop(run_id, None)
             for change in changes:
