@@ -62,8 +62,13 @@ class JsonHandler(APIHandler):
         if self._caller:
             self._caller.under_way -= 1
 
+    def _record_activity(self, obj: object, timestamp: object = None) -> bool:
+        """The hub would write a notebook's polls to its database."""
+        return not self._caller and bool(super()._record_activity(obj, timestamp))
+
     def _log(self) -> None:
-        if self._logs:
+        is_poll = self._caller and self.request.method == "GET"
+        if self._logs and not (is_poll and self.get_status() == HTTPStatus.OK):
             super()._log()
 
     def answer(self, model: object) -> None:
