@@ -5,7 +5,14 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 
 from hubslice_cli.local.nodes import node
-from hubslice_spawner.web.callers import CALLS, CHANGES, MOST_UNDER_WAY, Callers, rate_of
+from hubslice_spawner.web.callers import (
+    CALLS,
+    CHANGES,
+    MOST_UNDER_WAY,
+    Callers,
+    polling_pace,
+    rate_of,
+)
 from hubslice_spawner.web.json_handler import JsonHandler
 from hubslice_spawner.web.routes import ROUTES
 from tests.hubs import env_of, eventually, running_hub, with_hubslice
@@ -59,6 +66,11 @@ def test_one_refusal_a_minute_is_logged():
 def test_typing_into_the_form_and_reporting_are_no_changes():
     posts = ("requests/preview", "usage", "requests", "waitlist")
     assert [rate_of("POST", f"/users/ann/{path}") for path in posts] == [CALLS] * 2 + [CHANGES] * 2
+
+
+def test_polls_slow_down_on_a_large_hub_unless_news_is_due():
+    assert [polling_pace(servers, False, 3600) for servers in (20, 600, 10**4)] == [0, 20, 60]
+    assert (polling_pace(2000, True, 3600), polling_pace(2000, False, 300)) == (0, 0)
 
 
 def test_every_route_that_takes_a_token_is_limited():

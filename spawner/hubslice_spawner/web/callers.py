@@ -14,12 +14,19 @@ CHANGES = Rate("changes", 30, 12)
 """These are written down, and some send admins a notice."""
 MOST_UNDER_WAY = 16
 """The picker's route holds its answer back, so a rate alone would let hundreds pile up."""
+_PACED_TO_A_SECOND, _SLOWEST_SECONDS, _STOP_IS_NEAR_SECONDS = 30, 60, 600
 _WRITE_NOTHING = ("/requests/preview", "/usage")
 _FORGET_SECONDS, _REPORT_SECONDS = 600, 60
 
 
 def rate_of(method: str | None, path: str) -> Rate:
     return CALLS if method == "GET" or path.endswith(_WRITE_NOTHING) else CHANGES
+
+
+def polling_pace(servers: int, in_line: bool, seconds_to_stop: float) -> int:
+    """How long an open Lab should leave between polls. Thousands every 8 s would swamp the hub."""
+    news_is_due = in_line or seconds_to_stop < _STOP_IS_NEAR_SECONDS
+    return 0 if news_is_due else min(servers // _PACED_TO_A_SECOND, _SLOWEST_SECONDS)
 
 
 @dataclass(slots=True)
