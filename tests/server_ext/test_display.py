@@ -162,3 +162,10 @@ def test_an_offer_and_an_admins_warning_stay_for_as_long_as_the_hub_sends_them()
         ("warning", True, None, False),
     ]
     assert shown["poll_seconds"] == 2
+
+
+def test_an_offer_and_a_warning_of_the_same_second_are_both_shown():
+    offer = notice(1, "offer", "A slice is held for you.", 1)
+    sent = [offer, offer | {"kind": "admin_warning"}]
+    shown = describe_status(Answer("connected", {"notices": sent}, 0), None, ANN)
+    assert len({it.id for it in shown["notices"]}) == 2

@@ -137,8 +137,8 @@ def check_keeping_an_idle_server_is_not_input_but_typing_is(page, fake_hub):
 def check_an_offer_leads_to_the_hub(page, server, fake_hub):
     held = "A GPU slice is held for you until 11:10 UTC."
     fake_hub.notices = [notice(5, "offer", held) | {"url": "/hub/spawn"}]
-    button = toast(page, held).get_by_role("button", name="Open the offer")
-    link = page.locator(PANEL).get_by_role("link", name="Open the offer")
+    button = toast(page, held).get_by_role("button", name="open the offer")
+    link = page.locator(PANEL).get_by_role("link", name="open the offer")
     expect(link).to_have_attribute("href", "/hub/spawn", timeout=20_000)
     expect(button).to_be_visible()
     page.screenshot(path=SCREENSHOTS / "offer-in-lab.png", animations="disabled")

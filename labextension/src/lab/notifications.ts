@@ -3,7 +3,7 @@
 import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
 import { type Kind, messageOf, type Notice, type Status } from "../api";
 import type { Server } from "../feed";
-import { OPEN_OFFER } from "../views/notices";
+import { OPEN_OFFER, saveForOffer } from "../views/notices";
 import { reprieveOf } from "../views/stop";
 
 const REMEMBERED = 200;
@@ -35,8 +35,11 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
     const reprieve = reprieveOf(status?.stop);
     const { upgrade, url } = notice;
     if (url) {
-      // In a tab of its own, since this one may hold unsaved work.
-      const callback = () => void window.open(url, "_blank", "noopener");
+      // In a tab of its own, since this one may hold work that cannot be saved.
+      const callback = () => {
+        void follow(saveForOffer());
+        window.open(url, "_blank", "noopener");
+      };
       actions.push({ label: OPEN_OFFER, displayType: "accent", callback });
     } else if (upgrade && status?.can_request) {
       const callback = () => open.upgradeForm(upgrade);

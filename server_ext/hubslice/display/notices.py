@@ -94,7 +94,7 @@ def _from_hub(notice: Json, run: Json | None, hub_host: str) -> Notice:
     warns = kind == "warning"
     shrinks = run and run["stop"] and run["stop"]["shrinks"]
     return Notice(
-        f"hub-{notice['id']}-{at}",
+        f"hub-{kind}-{notice['id']}-{at}",
         at,
         HUB_LEVELS.get(kind, "info"),
         notice["message"],
