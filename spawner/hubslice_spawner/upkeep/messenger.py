@@ -8,7 +8,7 @@ from threading import BoundedSemaphore
 from urllib.parse import quote
 
 from ..gate import Gate
-from ..policy.stops import Stop
+from ..policy.stops import SHRINK, Stop
 from ..policy.words import duration
 from ..sharing.line import NOTICES
 from ..store.journal import Notice
@@ -100,11 +100,15 @@ class Messenger:
             return
         # What became of a restart is told after the runs that it ended, and must outlast them.
         notice = self._gate.journal.notices_of(run.stamp.account).get(run.server)
-        if notice and (notice.kind in ("warning", "admin_warning") or notice.at < run.created_at):
+        if notice and (notice.kind == "warning" or notice.at < run.created_at):
             await self._gate.journal.set_notice(run.stamp.account, run.server, None)
 
     async def inform(self, run: Run, what: str) -> None:
-        await self._tell(run, "info", what)
+        """News does not take the place of a standing warning of a stop."""
+        if run.warned.level and run.warned.code != SHRINK:
+            self.send(run.stamp.account, self._gate.owner_of(run).name, run.server, "info", what)
+        else:
+            await self._tell(run, "info", what)
 
     async def tell_of_line(self, account: str, user: str, kind: str, message: str | None) -> None:
         """None takes the last word back."""
@@ -128,13 +132,19 @@ class Messenger:
     async def tell(
         self, account: str, user: str, name: str, kind: str, what: str, when: str = ""
     ) -> None:
-        gate, server = self._gate, f"server {name}" if name else "server"
+        notice = self.send(account, user, name, kind, what, when)
+        await self._gate.journal.set_notice(account, name, notice)
+        self._gate.view.signals.notify()
+
+    def send(
+        self, account: str, user: str, name: str, kind: str, what: str, when: str = ""
+    ) -> Notice:
+        """To the receivers. Returns the same for the hub's pages."""
+        server = f"server {name}" if name else "server"
         title = f"JupyterHub: the {_inert(server)} of {_inert(user)}"
         for receiver in self._receivers:
             receiver.send([user], title, f"{when}Your {_inert(server)} {what}.")
-        notice = Notice(account, name, gate.clock(), kind, f"{when}Your {server} {what}.")
-        await gate.journal.set_notice(account, name, notice)
-        gate.view.signals.notify()
+        return Notice(account, name, self._gate.clock(), kind, f"{when}Your {server} {what}.")
 
     def _time(self, moment: int, form: str) -> str:
         return self._gate.catalog.local_time(moment).strftime(form)

@@ -5,6 +5,7 @@ from typing import Any
 from ..gate import Gate
 from ..people import Person
 from ..policy.grants import HOUR
+from ..policy.stamp import account_scope
 from ..sharing.line import NOTICES
 from ..store.journal import Notice
 
@@ -23,4 +24,6 @@ def current_notices(gate: Gate, user: Any) -> list[Notice]:
 
     account = Person.of(user).account
     of_servers = filter(stands, gate.journal.notices_of(account).values())
-    return list(filter(None, [line_notice(gate, account), *of_servers]))
+    stamps = gate.view.holdings.of(account_scope(account)).values()
+    warnings = (run.admin_warning for stamp in stamps if (run := gate.ledger.runs.get(stamp.run)))
+    return list(filter(None, [line_notice(gate, account), *of_servers, *warnings]))

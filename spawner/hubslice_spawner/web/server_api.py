@@ -35,9 +35,10 @@ def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
 async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
     catalog, person = gate.catalog, Person.of(spawner.user)
     own = gate.journal.notices_of(person.account).get(spawner.name)
-    notices = filter(None, [line_notice(gate, person.account), own])
-    model = None
-    if run := run_of(gate, spawner):
+    run, model = run_of(gate, spawner), None
+    from_admin = run.admin_warning if run else None
+    notices = filter(None, [line_notice(gate, person.account), own, from_admin])
+    if run:
         server, gpu = gate.view.servers[run.pod_key], gpu_of(gate, run)
         has = server.actual_size
         stop = await gate.forced_stop(run) if gate.enforces(person) else None
