@@ -69,6 +69,14 @@ class Campus(Simulation):
         self.tenants[name] = {"metadata": {"name": name, "namespace": "other"}, "spec": spec}
         self._tell(self.gate.view.pods, "ADDED", self.tenants[name])
 
+    def set_quota(self, hard, used):
+        """The hub's ResourceQuota, as its controller last wrote it."""
+        view, metadata = self.gate.view, {"name": "share", "namespace": "hub"}
+        watch, _ = view._mirrors["resourcequotas"]
+        self._tell(watch, "ADDED", {"metadata": metadata, "status": {"hard": hard, "used": used}})
+        watch.live = True
+        view._refresh()
+
     def candidate(self, template):
         _, spec = super().candidate(template)
         if pool := self.catalog.pool_of(self.catalog.templates[template]):

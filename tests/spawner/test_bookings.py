@@ -9,6 +9,7 @@ from tests.simulation import HOUR
 
 CARD = "nvidia.com/gpu"
 GPU = {"labels": {"pool": "gpu"}, "gpu": {"model": "T4"}}
+MORNINGS = {"hours": "08:00-12:00"}
 CATALOG = {
     "time_zone": "UTC",
     "pools": {
@@ -17,6 +18,7 @@ CATALOG = {
     },
     "templates": {
         "card": {"pool": "gpu", "cpu": 1, "gpu": 1},
+        "brief": {"pool": "gpu", "cpu": 1, "gpu": 1, "max_hours": 1},
         "pair": {"pool": "gpu", "cpu": 1, "gpu": 2},
         "special": {"pool": "gpu", "cpu": 1, "gpu": 1, "on_request": True},
         "staff": {"pool": "gpu", "cpu": 1, "gpu": 1, "groups": ["staff"]},
@@ -56,7 +58,9 @@ async def test_a_booking_that_does_not_fit_is_refused_with_the_reason(campus):
             await campus.book(*order)
     await campus.book("card", 1, "class", 3, 5)
     await campus.book("card", 3, "class", 4.25, 6)
-    assert len(campus.gate.bookings.all.items) == 3
+    for hours in ((10, 11), (12, 13), (10, 13)):  # never more than two at once
+        await campus.book("card", 1, "class", *hours, "vision")
+    assert len(campus.gate.bookings.all.items) == 6
 
 
 async def test_only_a_run_that_is_in_the_way_gets_an_end_and_is_stopped(campus):
@@ -181,3 +185,101 @@ async def test_admins_hear_of_a_booking_that_has_lost_its_room_or_its_template(c
     await campus.tick()
     assert list(campus.messenger.alerts) == ["cancelled booking"]
     assert not campus.gate.bookings.all.items
+
+
+async def test_a_second_booking_for_a_group_adds_seats(campus):
+    await campus.book("special", 2, "class", 2, 4)
+    await campus.book("special", 1, "class", 2, 4)
+    await campus.tick(OPENS)
+    assert not (await campus.start("s0", "special")).refused
+    assert (await campus.card("bob", "card")).free == 1
+    assert (await campus.start("s0", "special", server="second")).refused
+    await campus.tick()
+    starts = [await campus.start(f"s{number}", "special") for number in range(1, 4)]
+    assert [decision.refused for decision in starts] == [False, False, True]
+
+
+async def test_a_server_that_ends_before_a_booking_gives_way_for_a_newer_one(campus):
+    await campus.start("ann", "brief")
+    await campus.tick(1)
+    await campus.start("bob", "card")
+    await campus.tick(1)
+    await campus.book("card", 3, "class", 2, 4)
+    await campus.tick(1)
+    assert [campus.gate.ledger.runs[run].user_name for run in campus.gate.ends] == ["ann"]
+
+
+async def test_a_member_who_is_in_line_is_offered_their_seat(campus):
+    await campus.book("card", 2, "class", 2, 4)
+    for user in ("ann", "bob", "cy", "dee"):
+        await campus.start(user, "card")
+        await campus.tick(1)
+    await campus.join("eve", "card")
+    await campus.join("s0", "card")
+    await campus.join("s1", "card", auto_start=True)
+    await campus.tick(OPENS)
+    for user in ("cy", "dee"):
+        campus.delete(user)
+    for _ in range(2):
+        await campus.tick(5)
+    assert campus.holders() == ["s0"]
+    assert campus.told("s1") == "card was started for you."
+    campus.delete("ann")
+    await campus.tick()
+    assert campus.holders() == ["eve", "s0"]
+
+
+async def test_a_seat_is_released_once_its_owner_has_stopped_and_left_the_group(campus):
+    await campus.book("pair", 1, "class", 0, 4)
+    await campus.start("s0", "pair")
+    await campus.tick()
+    del campus.people.groups["s0"]
+    await campus.tick(HOUR)
+    campus.delete("s0")
+    await campus.tick(10)
+    assert (await campus.card("bob", "pair")).free == 2
+
+
+async def test_seats_that_open_in_the_middle_of_a_judgement_are_kept(campus):
+    await campus.book("card", 3, "class", 2, 4)
+    await campus.start("ann", "card")
+    await campus.tick()
+    campus.now += OPENS
+    standing = campus.gate.standing(await campus.payers("ann"))
+    with campus.gate.view.reservations.replacing("hub/ann-", "1:ann"):
+        campus.gate.decide(campus.candidate("card")[0], standing)
+    assert (await campus.card("bob", "card")).refused
+
+
+async def test_admins_hear_of_a_booking_that_new_hours_leave_out(campus):
+    await campus.book("card", 3, "class", 2, 4)
+    campus.catalog = load_catalog(CATALOG | {"pools": CATALOG["pools"] | {"gpu": GPU | MORNINGS}})
+    campus.gate.use(campus.catalog)
+    await campus.tick()
+    assert "is not open for all of its time" in campus.messenger.alerts["bookings"]
+
+
+async def test_seats_must_fit_the_namespaces_quota(campus):
+    campus.set_quota({f"requests.{CARD}": "3"}, {f"requests.{CARD}": "3"})
+    await campus.book("pair", 1, "class", 2, 4)
+    with pytest.raises(RequestRefused, match="Only 1 of 2 seats would fit in the hub's share"):
+        await campus.book("card", 2, "class", 3, 5)
+    await campus.book("card", 3, "class", 5, 6)
+
+
+async def test_nobody_is_told_of_a_stop_that_is_not_enforced(campus):
+    campus.gate.use(load_catalog(CATALOG | {"mode": "observe"}))
+    await campus.start("ann", "pair")
+    await campus.tick()
+    await campus.book("card", 3, "class", 26, 28)
+    assert not campus.sent
+
+
+async def test_news_leaves_the_warning_of_a_stop_standing(campus):
+    await campus.start("ann", "brief")
+    await campus.tick()
+    await campus.tick(HOUR - 600)
+    (run,) = campus.gate.ledger.runs.values()
+    await campus.messenger.inform(run, "has news")
+    assert campus.sent[-1][1] == "Your server has news."
+    assert campus.gate.journal.notices_of("1:ann")[""].kind == "warning"

@@ -7,7 +7,7 @@ import pytest
 from hubslice_config import load_catalog
 from hubslice_spawner.store.requests import RequestRefused
 from tests.campus import Campus
-from tests.simulation import HOUR
+from tests.simulation import HOUR, timestamp
 
 SMALL, LARGE, CARD = "nvidia.com/mig-1g.10gb", "nvidia.com/mig-3g.40gb", "nvidia.com/gpu"
 CATALOG = {
@@ -279,3 +279,131 @@ async def test_whatever_happens_a_hold_can_be_taken_and_none_is_given_out_of_tur
                 assert not (await campus.start(*entry)).refused
                 order.remove(entry)
                 await campus.tick()
+
+
+def recatalog(campus, **sections):
+    merged = {name: CATALOG.get(name, {}) | more for name, more in sections.items()}
+    campus.catalog = load_catalog(CATALOG | merged)
+    campus.gate.use(campus.catalog)
+
+
+@pytest.mark.parametrize("template", ["slice", "loose"])
+async def test_a_start_that_may_wait_for_a_node_does_not_get_a_held_place(campus, template):
+    pools = {"mig": CATALOG["pools"]["mig"] | {"autoscale": {"max_nodes": 1}}}
+    loose = {"cpu": 1, "gpu": {"mig": "1g.10gb"}, "pool": "any"}
+    pools["any"] = pools["mig"] | {"labels": {"mig": "true"}}
+    recatalog(campus, pools=pools, templates={"loose": loose})
+    campus.nodes["mig-1"]["metadata"]["labels"]["mig"] = "true"
+    await campus.crash()
+    await campus.boot()
+    await line_up(campus, "slice", "ann", "bob")
+    campus.delete("ann")
+    await campus.tick()
+    candidate, _ = campus.candidate(template)
+    for _ in range(2):
+        admission = campus.gate.admit(await campus.payers("dee"), candidate, "hub/dee-")
+        assert admission.decision.refused if template == "slice" else admission.avoid == ["mig-1"]
+        await campus.tick()
+        assert campus.holders() == ["bob"]
+
+
+async def test_at_opening_the_line_goes_before_a_passer_by(campus):
+    recatalog(campus, pools={"mig": CATALOG["pools"]["mig"] | {"hours": "09:00-10:00"}})
+    await line_up(campus, "slice", "ann", "bob")
+    await campus.tick(HOUR)
+    campus.delete("ann")
+    await campus.tick(23 * HOUR - 1)
+    assert campus.holders() == []
+    campus.now += 1
+    assert (await campus.start("dee", "slice")).refused
+    assert not (await campus.start("bob", "slice")).refused
+
+
+async def test_the_server_that_would_be_replaced_is_not_in_its_owners_way(campus):
+    for user in ("u0", "u1", "u2", "ann", "u4"):
+        await campus.start(user, "one")
+    await campus.join("ann", "four")
+    for user in ("u0", "u1", "u2"):
+        campus.delete(user)
+    await campus.tick()
+    assert campus.holders() == ["ann"]
+    assert (await campus.card("dee", "one")).free == 3
+    campus.usher.start(campus.people.named("ann"), replace=True)
+    await campus.tick()
+    assert campus.gate.view.servers["hub/ann-"].stamp.template == "four"
+
+
+async def test_nobody_gets_round_the_line_by_way_of_their_own_server(campus):
+    await line_up(campus, "timed", "ann", "bob")
+    await campus.join("ann", "slice")
+    await campus.tick()
+    assert campus.holders() == []
+
+
+async def test_a_start_that_fails_late_and_on_its_node_costs_no_place_once(campus):
+    await line_up(campus, "slice", "ann", "bob", "cy")
+    campus.delete("ann")
+    for holder in ("bob", "cy"):
+        await campus.tick()
+        await campus.start("bob", "slice", bind=False)
+        campus.pods["hub/bob-"]["spec"]["nodeName"] = "mig-1"
+        scheduled = {"type": "PodScheduled", "status": "True"}
+        since = {"lastTransitionTime": timestamp(campus.now)}
+        campus.pods["hub/bob-"]["status"]["conditions"] = [scheduled | since]
+        campus.retell("MODIFIED", "bob")
+        await campus.tick()
+        await campus.tick(601)
+        campus.delete("bob")
+        await campus.tick()
+        assert campus.holders() == [holder]
+
+
+async def test_a_stale_page_does_not_stop_the_server_that_the_turn_brought(campus):
+    await line_up(campus, "slice", "ann", "bob")
+    campus.delete("ann")
+    await campus.tick()
+    await campus.start("bob", "slice")
+    uid = campus.gate.view.servers["hub/bob-"].uid
+    campus.usher.start(campus.people.named("bob"), replace=True)
+    await campus.tick()
+    assert campus.gate.view.servers["hub/bob-"].uid == uid
+
+
+async def test_a_server_is_wanted_only_by_someone_who_could_use_its_node(campus):
+    recatalog(campus, templates={"huge": {"cpu": 60}})
+    await campus.start("ann", "slice")
+    for user in ("u0", "u1", "u2"):
+        await campus.start(user, "huge")
+    await campus.join("bob", "huge")
+    line, servers = campus.gate.line, campus.gate.view.servers
+    assert line.waits_for(servers["hub/u0-"])
+    assert not line.waits_for(servers["hub/ann-"])
+    await campus.join("cy", "timed")
+    assert line.waits_for(servers["hub/ann-"])
+
+
+async def test_those_who_wait_for_the_same_claim_one_node_whatever_their_sizes(campus):
+    recatalog(campus, templates={"wide": CATALOG["templates"]["four"] | {"cpu": 2}})
+    for number in range(8):
+        await campus.start(f"u{number}", "one")
+    await campus.join("big", "four")
+    await campus.join("bigger", "wide")
+    for user in ("u0", "u1", "u4"):
+        campus.delete(user)
+    assert (await campus.card("dee", "one")).free == 1
+
+
+async def test_waiting_for_the_namespaces_gpus_leaves_its_cores_to_others(campus):
+    hard = {f"requests.{CARD}": "1", "requests.cpu": "4"}
+    await campus.start("ann", "one")
+    campus.set_quota(hard, {f"requests.{CARD}": "1", "requests.cpu": "1"})
+    for user in ("bob", "cy", "dee", "eve"):
+        await campus.join(user, "one")
+    await campus.tick()
+    assert campus.holders() == []
+    assert not (await campus.card("fay", "plain")).refused
+    assert campus.gate.line.waits_for(campus.gate.view.servers["hub/ann-"])
+    campus.set_quota(hard | {f"requests.{CARD}": "3"}, {f"requests.{CARD}": "1"})
+    assert (await campus.card("fay", "one")).refused
+    await campus.tick()
+    assert campus.holders() == ["bob", "cy"]

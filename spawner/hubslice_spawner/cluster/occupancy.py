@@ -159,6 +159,12 @@ class Occupancy:
         blocked = self._tally(demand).blocked
         return [node for node, obstacle in blocked.items() if obstacle.hurdle is _Hurdle.TAKEN]
 
+    def suits(self, node: str, demand: Demand) -> bool:
+        """Whether it would take the pod if it were empty."""
+        tally = self._tally(demand)
+        obstacle = tally.blocked.get(node)
+        return obstacle.hurdle is _Hurdle.TAKEN if obstacle else node in tally.spare
+
     def likely_node(self, demand: Demand, avoid: Collection[str] = ()) -> str | None:
         spare, packs = self._tally(demand).spare, is_extended(demand.requests[0][0])
         nodes = [node for node in spare if node not in avoid] if avoid else spare

@@ -18,10 +18,17 @@ _NEVER_PREEMPTED = 2**31
 class Promise(NamedTuple):
     key: str
     pod: Admitted
+    replaces: str = ""
+    """The key of a pod that would leave for it."""
+
+
+def lane_of(demand: Demand) -> object:
+    """People wait behind one another if their scarcest resource, and their nodes, are the same."""
+    return demand.requests[0][0], demand.selector, demand.terms
 
 
 class Promises:
-    """One that fits holds a place. One that does not lays claim to what is freed on one node."""
+    """One that fits holds a place. In each lane, the first that does not lays claim to a node."""
 
     def __init__(self, occupancy: Occupancy, servers: Container[str]) -> None:
         self.sources: list[Callable[[], Iterable[Promise]]] = []
@@ -31,9 +38,6 @@ class Promises:
         self._version: int | None = None
         self._frozen = False
         self._own: str | None = None
-
-    def __contains__(self, key: str) -> bool:
-        return key in self.held or key in self._claims
 
     def renew(self) -> None:
         """A source has changed."""
@@ -48,18 +52,22 @@ class Promises:
         occupancy.settle()  # pods that wait for a node would get it first
         self.held, self._claims = {}, []
         unmet: set[Demand] = set()
-        for key, pod in (promise for source in self.sources for promise in source()):
+        stalled: set[object] = set()
+        for key, pod, replaces in (promise for source in self.sources for promise in source()):
             demand = pod.demand
             if demand in unmet:
                 continue
-            if node := occupancy.likely_node(demand):
-                occupancy.put(key, (node, _NEVER_PREEMPTED, demand.requests))
+            # A server's place is its owner's to reuse only if nobody is before them.
+            is_first = lane_of(demand) not in stalled
+            if place := self._place(demand, replaces if is_first else ""):
+                occupancy.put(key, place)
                 self.held[key] = pod
-            else:
-                unmet.add(demand)
-                if claim := self._claim(demand):
-                    occupancy.put(key, claim)
-                    self._claims.append(key)
+                continue
+            unmet.add(demand)
+            stalled.add(lane_of(demand))
+            if is_first and (claim := self._claim(demand, replaces)):
+                occupancy.put(key, claim)
+                self._claims.append(key)
         self._version = occupancy.version
 
     def ahead(self) -> Iterator[Admitted]:
@@ -89,7 +97,7 @@ class Promises:
                 yield
         finally:
             self._frozen = was_frozen
-            if not was_frozen:
+            if not was_frozen and self._version is not None:
                 self._version = occupancy.version
 
     @contextmanager
@@ -106,7 +114,21 @@ class Promises:
             finally:
                 self._own = None
 
-    def _claim(self, demand: Demand) -> Place | None:
+    def _place(self, demand: Demand, replaces: str) -> Place | None:
+        """A free one, or else what it needs beyond the pod that it replaces."""
+        occupancy, requests = self._occupancy, demand.requests
+        if node := occupancy.likely_node(demand):
+            return node, _NEVER_PREEMPTED, requests
+        own = occupancy.place_of(replaces)
+        if not (own and occupancy.suits(own[0], demand)):
+            return None
+        left, has = occupancy.left_on(own[0], demand, replaces.__ne__), dict(own[2])
+        if any(left[resource] < needed for resource, needed in requests):
+            return None
+        rest = ((name, max(needed - has.get(name, 0), 0)) for name, needed in requests[:-1])
+        return own[0], _NEVER_PREEMPTED, (*rest, ("pods", 1))
+
+    def _claim(self, demand: Demand, replaces: str) -> Place | None:
         """On the node that is nearest to having room, so that small starts cannot starve it."""
         occupancy, requests = self._occupancy, demand.requests
 
@@ -117,7 +139,7 @@ class Promises:
         def distance(node: str) -> tuple[bool, list[int], str]:
             # Other tenants' pods may stay for good.
             hopeless = any(shortfalls(node, lambda key: key not in self._servers))
-            return hopeless, shortfalls(node), node
+            return hopeless, shortfalls(node, replaces.__ne__), node
 
         node = min(occupancy.taken_nodes(demand), key=distance, default=None)
         if node is None:

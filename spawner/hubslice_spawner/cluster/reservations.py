@@ -50,7 +50,10 @@ class Reservations:
         self._starts[key] = (stamp, pod)
         self.follow(key)  # first, so that it can take the place that a handover kept for it
         self._holdings.set(f"start:{key}", stamp)
-        self._occupancy.expect(f"start:{key}", pod.demand, node)
+        if node or not self._promises.kept_from(pod.demand):
+            self._occupancy.expect(f"start:{key}", pod.demand, node)
+        else:  # it will wait for a node, and must not be taken to get one that is kept from it
+            self._occupancy.vacate(f"start:{key}")
         self._signals.notify()
 
     def release(self, key: str, run: str) -> None:

@@ -34,6 +34,7 @@ class Opening(NamedTuple):
     stop: Stop | None = None
     rest: str = ""
     """While only the kept nodes are open: a sentence on when the others open."""
+    opens_at: int | None = None
 
 
 class Ask(NamedTuple):
@@ -70,10 +71,11 @@ class Decision(NamedTuple):
     in_line: bool = False
     booked_until: int | None = None
     """A booked seat lifts a refusal, for this long."""
+    has_seat: bool = False
 
 
 def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
-    closed, note, closing, _ = ask.opening
+    closed, note, closing, *_ = ask.opening
     if closed:
         decision = Decision(State.CLOSED, 0, note, closed, refused=True)
     else:
@@ -129,14 +131,14 @@ def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
 def _in_turn(capacity: Decision, turn: Turn, room: Room) -> Decision:
     if capacity.state is not State.FULL:
         if turn.seat and capacity.free:
-            return capacity._replace(status="A seat is booked for you")
+            return capacity._replace(status="A seat is booked for you", has_seat=True)
         if turn.held_until and not capacity.refused:
             status = f"Held for you until {turn.held_until}"
             return capacity._replace(status=status, position=1, in_line=True)
         return capacity
 
     # Where a start may wait for a node, it would still take the next place from those before it.
-    refused = capacity.refused or bool(turn.ahead or turn.booked)
+    refused = capacity.refused or bool(turn.ahead or turn.behind_holds or turn.booked)
     words = [turn.booked or room.cause if refused else capacity.reason]
     if turn.ahead and not turn.in_line:
         words.append(f"{turn.ahead} {'is' if turn.ahead == 1 else 'are'} waiting.")

@@ -1,15 +1,20 @@
-"""Where a booking's seats go, and whose servers are in their way. The newest give way first."""
+"""Where a booking's seats go, and whose servers are in their way.
 
-import math
+Those who were shown an end by then give way first, and otherwise the newest.
+"""
+
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 Amounts = Mapping[str, int]
+_NOBODY = (2, 0)
+"""Ranks above every sitter."""
 
 
 class Sitter(NamedTuple):
-    since: float
+    rank: tuple[bool, float]
+    """Whether it was shown an end by then, and since when it runs."""
     run: str
     takes: Amounts
 
@@ -19,7 +24,7 @@ class Site(NamedTuple):
     room: Amounts
     """Beside all that stays in any case."""
     sitters: Sequence[Sitter] = ()
-    """Servers that could be ended, oldest first."""
+    """Servers that could be ended, by rank."""
 
 
 def less(room: Amounts, taken: Amounts, times: int = 1) -> Amounts:
@@ -32,20 +37,20 @@ def how_many(needs: Amounts, room: Amounts) -> int:
 
 def seat(needs: Amounts, count: int, sites: Iterable[Site]) -> Counter[str]:
     """By node. There are fewer than `count` where no more fit."""
-    options: list[tuple[float, str, int]] = []  # the start of the oldest that must go; where; seats
+    options: list[tuple[tuple[int, float], str, int]] = []  # the last who must go; where; seats
     unopposed = 0
     for node, room, sitters in sites:
         fitting = how_many(needs, room)
         for sitter in sitters:
             room = less(room, sitter.takes)
             beside = how_many(needs, room)
-            options.append((sitter.since, node, fitting - beside))
+            options.append((sitter.rank, node, fitting - beside))
             fitting = beside
-        options.append((math.inf, node, fitting))
+        options.append((_NOBODY, node, fitting))
         if (unopposed := unopposed + fitting) >= count:
             break
     seats: Counter[str] = Counter()
-    for _, node, more in sorted(options, key=lambda option: -option[0]):
+    for _, node, more in sorted(options, key=lambda option: option[0], reverse=True):
         seats[node] += (taken := min(more, count))
         count -= taken
     return +seats

@@ -21,6 +21,8 @@ class Turn(NamedTuple):
     in_line: bool = False
     expected: str = ""
     """When their turn is likely to come, in words."""
+    behind_holds: bool = False
+    """Places are held for others who wanted the same."""
     held_until: str = ""
     seat: Seat | None = None
     booked: str = ""

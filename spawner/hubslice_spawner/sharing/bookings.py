@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from hubslice_config import Catalog
 
+from ..cluster.admission import Admitted
 from ..cluster.outline import PLACEHOLDER_PREFIX, read_outline
 from ..cluster.placement import Demand
-from ..cluster.promises import Promise
+from ..cluster.promises import Promise, lane_of
 from ..cluster.view import ClusterView
 from ..policy.quota import Standing
 from ..policy.stamp import account_scope
@@ -15,7 +16,6 @@ from ..policy.stops import Stop
 from ..policy.turns import Seat, time_in_words
 from ..store.sharing import Booking
 from ..store.shelf import Shelf
-from .line import lane_of
 from .seat_plan import Need, SeatPlan
 
 
@@ -50,19 +50,15 @@ class Bookings:
             self._open = stages
             self.changed()
 
-    def takers(self, booking: Booking) -> dict[str, str | None]:
-        """By account, the run in each seat that has an owner. None while they are away."""
-        takers: dict[str, str | None] = dict.fromkeys(booking.claimants)
-        may_come = self._clock() < booking.lapses_at
-        for account in (*takers, *sorted(self.members.get(booking.group.casefold(), ()))):
-            if account in takers or (may_come and len(takers) < booking.seats):
-                for stamp in self._view.holdings.of(account_scope(account)).values():
-                    if stamp.template == booking.template and stamp.run:
-                        takers[account] = stamp.run
-        return takers
+    def pod_of(self, booking: Booking) -> Admitted:
+        return self._view.admit(read_outline(booking.outline).spec)
 
-    def empty_seats(self, booking: Booking) -> int:
-        takers = self.takers(booking)
+    def takers(self, number: int, booking: Booking) -> dict[str, str | None]:
+        """By account, the run in each seat that has an owner. None while they are away."""
+        return self._takers(booking, self._seated_before(number, booking))
+
+    def empty_seats(self, number: int, booking: Booking) -> int:
+        takers = self.takers(number, booking)
         seats = booking.seats if self._clock() < booking.lapses_at else len(takers)
         return seats - sum(map(bool, takers.values()))
 
@@ -77,14 +73,12 @@ class Bookings:
         self.follow_the_clock()
         booked = ""
         for number, booking in self._open_ones(who.now):
-            if self._has_a_seat(booking, who, template):
+            if self._has_a_seat(number, booking, who, template):
                 lifts = booking.team is None or booking.team in who.teams
                 place = next(self._placeholders(number, booking), f"seat:{number}:0")
                 return Bearing(Seat(lifts, booking.ends_at), place)
-            same = lane_of(self._view.admit(read_outline(booking.outline).spec).demand) == lane_of(
-                demand
-            )
-            if same and self.empty_seats(booking):
+            same = lane_of(self.pod_of(booking).demand) == lane_of(demand)
+            if same and self.empty_seats(number, booking):
                 until = time_in_words(booking.ends_at, who.now, catalog.time_zone)
                 booked = f"Seats are booked for {booking.group} until {until}."
         return Bearing(booked=booked)
@@ -93,7 +87,7 @@ class Bookings:
         self, catalog: Catalog, who: Standing, template: str, pool: str | None, demand: Demand
     ) -> tuple[Stop | None, list[str]]:
         """The end of a run that would start now, and the nodes on which it would come sooner."""
-        own = [n for n, each in self.all.items.items() if self._has_a_seat(each, who, template)]
+        own = [n for n, each in self.all.items.items() if self._has_a_seat(n, each, who, template)]
         self._view.promises.settle()
         number, nodes = self.plan.first_in_the_way(
             demand, catalog.pools.get(pool or ""), who.now, own
@@ -105,12 +99,12 @@ class Bookings:
 
     def planned(self, catalog: Catalog, bookings: Mapping[int, Booking]) -> SeatPlan:
         def need(number: int, booking: Booking) -> Need:
-            template, takers = catalog.templates.get(booking.template), self.takers(booking)
+            template, takers = catalog.templates.get(booking.template), self.takers(number, booking)
             return Need(
                 number,
                 booking.opens_at,
                 booking.ends_at,
-                self._view.admit(read_outline(booking.outline).spec).demand,
+                self.pod_of(booking).demand,
                 catalog.pool_of(template) if template else None,
                 booking.seats if self._clock() < booking.lapses_at else len(takers),
                 frozenset(filter(None, takers.values())),
@@ -124,15 +118,41 @@ class Bookings:
             return None
         return Stop(booking.opens_at, "booking", f"its place is booked for {booking.group}")
 
-    def _has_a_seat(self, booking: Booking, who: Standing, template: str) -> bool:
+    def _has_a_seat(self, number: int, booking: Booking, who: Standing, template: str) -> bool:
         group = booking.group.casefold()
         if template != booking.template or group not in map(str.casefold, who.groups):
             return False
         self.members.setdefault(group, set()).add(who.account)  # they may have just logged in
-        takers = self.takers(booking)
+        elsewhere = self._seated_before(number, booking)
+        takers = self._takers(booking, elsewhere)
         if who.account in takers:
             return takers[who.account] is None
-        return who.now < booking.lapses_at and len(takers) < booking.seats
+        is_free = who.now < booking.lapses_at and len(takers) < booking.seats
+        return is_free and who.account not in elsewhere
+
+    def _seated_before(self, number: int, booking: Booking) -> set[str]:
+        """One server takes one seat, so a second booking for the same people adds seats."""
+        earlier = sorted(
+            (other.opens_at, n)
+            for n, other in self.all.items.items()
+            if other.template == booking.template and other.ends_at > booking.opens_at
+            if (other.opens_at, n) < (booking.opens_at, number)
+        )
+        seated: set[str] = set()
+        for _, other in earlier:
+            seated.update(self._takers(self.all.items[other], seated))
+        return seated
+
+    def _takers(self, booking: Booking, elsewhere: set[str]) -> dict[str, str | None]:
+        takers: dict[str, str | None] = dict.fromkeys(booking.claimants)
+        may_come = self._clock() < booking.lapses_at
+        members = self.members.get(booking.group.casefold(), set()) - elsewhere
+        for account in (*takers, *sorted(members)):
+            if account in takers or (may_come and len(takers) < booking.seats):
+                for stamp in self._view.holdings.of(account_scope(account)).values():
+                    if stamp.template == booking.template and stamp.run:
+                        takers[account] = stamp.run
+        return takers
 
     def _open_ones(self, now: int) -> Iterator[tuple[int, Booking]]:
         return (each for each in self.all.items.items() if each[1].is_open(now))
@@ -143,9 +163,6 @@ class Bookings:
 
     def _promises(self) -> Iterator[Promise]:
         for number, booking in self._open_ones(self._clock()):
-            pod, standing = (
-                self._view.admit(read_outline(booking.outline).spec),
-                self._placeholders(number, booking),
-            )
-            for seat in range(self.empty_seats(booking) - len(list(standing))):
+            pod, standing = self.pod_of(booking), list(self._placeholders(number, booking))
+            for seat in range(self.empty_seats(number, booking) - len(standing)):
                 yield Promise(f"seat:{number}:{seat}", pod)

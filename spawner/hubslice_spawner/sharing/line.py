@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from hubslice_config import Catalog
 
+from ..cluster.admission import Admitted
 from ..cluster.outline import read_outline
-from ..cluster.placement import Demand, selects
-from ..cluster.promises import Promise
+from ..cluster.placement import Demand
+from ..cluster.promises import Promise, lane_of
+from ..cluster.resource_quotas import namespace_room
 from ..cluster.servers import Server
 from ..cluster.view import ClusterView
 from ..policy.grants import HOUR
@@ -24,17 +27,20 @@ def hold_key(number: int) -> str:
     return f"hold:{number}"
 
 
-def lane_of(demand: Demand) -> object:
-    """People wait behind one another if their scarcest resource, and their nodes, are the same."""
-    return demand.requests[0][0], demand.selector, demand.terms
+class Bar(NamedTuple):
+    """Why someone could not start even with a place. They keep theirs, and block nobody."""
+
+    reason: str
+    until: int | None = None
 
 
 class Line:
     def __init__(self, waiters: Shelf[Waiter], view: ClusterView, ends: Mapping[str, int]) -> None:
         """`ends` has the known end of each run."""
         self.waiters = waiters
-        self.barred: dict[int, str] = {}
-        """Why someone could not start even with a place. They keep theirs, and block nobody."""
+        self.barred: dict[int, Bar] = {}
+        self._seated: set[int] = set()
+        self._wanted: set[Demand] = set()
         self._view, self._ends = view, ends
         self._lanes: dict[object, list[int]] = {}
         self._numbers: dict[str, int] = {}
@@ -44,14 +50,22 @@ class Line:
 
     def changed(self) -> None:
         self._numbers = {waiter.account: number for number, waiter in self.waiters.items.items()}
+        self.barred = {n: bar for n, bar in self.barred.items() if n in self.waiters.items}
+        self._seated &= self.waiters.items.keys()
         self._view.promises.renew()
         self._view.signals.notify()
 
-    def bar(self, number: int, reason: str | None) -> None:
+    def bar(self, number: int, bar: Bar | None) -> None:
         was_barred = self.barred.pop(number, None) is not None
-        if reason:
-            self.barred[number] = reason
-        if was_barred != bool(reason):
+        if bar:
+            self.barred[number] = bar
+        if was_barred != bool(bar):
+            self.changed()
+
+    def seat(self, number: int, seated: bool) -> None:
+        """Someone who has a booked seat needs no other place."""
+        if seated != (number in self._seated):
+            self._seated ^= {number}
             self.changed()
 
     def has_untold_holds(self) -> bool:
@@ -84,6 +98,10 @@ class Line:
         return {number: at for lane in lanes for at, number in enumerate(lane, 1)}
 
     def turn(self, catalog: Catalog, account: str, template: str, demand: Demand, now: int) -> Turn:
+        # At opening time, before the first passer-by is told what is free.
+        if over := [n for n, bar in self.barred.items() if bar.until and bar.until <= now]:
+            self.barred = {n: self.barred[n] for n in self.barred.keys() - over}
+            self.changed()
         self._view.promises.settle()
         own, waiters = self.number_of(account, template), self.waiters.items
         lane = self._lanes.get(lane_of(demand), [])
@@ -93,37 +111,51 @@ class Line:
         waiting = [number for number in ahead if not waiters[number].held_until]
         expected = ""
         if self._ends and not self._view.occupancy.open_nodes(demand):
-            line = [(waiters[n].template, self._demand(waiters[n])) for n in ahead]
+            line = [(waiters[n].template, self._pod(waiters[n]).demand) for n in ahead]
             if at := self._expected_at(catalog, [*line, (template, demand)], now):
                 expected = time_in_words(at + 59, now, catalog.time_zone)
-        return Turn(len(waiting), bool(own), expected)
+        return Turn(len(waiting), bool(own), expected, len(waiting) < len(ahead))
 
     def waits_for(self, server: Server) -> bool:
         """Whether someone who has no place yet could use what this server holds."""
         self._view.promises.settle()
-        node = self._view.occupancy.nodes.get(server.node)
-        place = self._view.occupancy.place_of(server.key)
-        wanted = {
-            self._demand(self.waiters.items[number])
-            for lane in self._lanes.values()
-            for number in lane
-            if hold_key(number) not in self._view.promises.held
-        }
+        occupancy = self._view.occupancy
+        place = occupancy.place_of(server.key)
         holds = dict(place[2]) if place else {}
-        return any(node and holds.get(d.requests[0][0]) and selects(d, node) for d in wanted)
+        return any(
+            holds.get(demand.requests[0][0]) and occupancy.suits(server.node, demand)
+            for demand in self._wanted
+        )
 
     def _promises(self) -> Iterator[Promise]:
-        """Whoever has been told of a place keeps it."""
-        self._lanes = {}
-        waiters = self.waiters.items.items()
+        """Whoever has been told of a place keeps it. Each is laid out before the next is asked."""
+        self._lanes, self._wanted = {}, set()
+        waiters, beyond_quota = self.waiters.items.items(), set()
         for number, waiter in sorted(waiters, key=lambda each: not each[1].held_until):
-            if number not in self.barred and not self.runs_of(waiter):
-                pod = self._view.admit(read_outline(waiter.outline).spec)
-                self._lanes.setdefault(lane_of(pod.demand), []).append(number)
-                yield Promise(hold_key(number), pod)
+            if number in self.barred or number in self._seated or self.runs_of(waiter):
+                continue
+            key, pod = hold_key(number), self._pod(waiter)
+            self._lanes.setdefault(lane := lane_of(pod.demand), []).append(number)
+            if lane not in beyond_quota:
+                yield Promise(key, pod, waiter.pod_key)
+            if key not in self._view.promises.held:
+                self._wanted.add(pod.demand)
+            elif not self._is_within_quota(key, pod):
+                # The first claims what is freed. Those behind would only use up the other limits.
+                self._wanted.add(pod.demand)
+                beyond_quota.add(lane)
 
-    def _demand(self, waiter: Waiter) -> Demand:
-        return self._view.admit(read_outline(waiter.outline).spec).demand
+    def _is_within_quota(self, key: str, pod: Admitted) -> bool:
+        view = self._view
+        if not view.quotas:
+            return True
+        before = [each for other, each in view.promises.held.items() if other != key]
+        before += view.reservations.on_their_way()
+        share = namespace_room(pod, view.quotas.values(), before)
+        return share is None or bool(share.free)
+
+    def _pod(self, waiter: Waiter) -> Admitted:
+        return self._view.admit(read_outline(waiter.outline).spec)
 
     def _expected_at(
         self, catalog: Catalog, line: list[tuple[str, Demand]], now: int

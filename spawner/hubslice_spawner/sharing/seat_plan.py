@@ -122,8 +122,9 @@ class SeatPlan:
                 if server.stamp.run in seated:
                     room = dict(less(room, dict(requests)))
                 else:
-                    since = server.bound_at or math.inf
-                    sitters.append(Sitter(since, server.stamp.run, dict(requests)))
+                    foretold = (server.stamp.shown_end or math.inf) <= need.opens_at
+                    rank = (foretold, server.bound_at or math.inf)
+                    sitters.append(Sitter(rank, server.stamp.run, dict(requests)))
             yield Site(name, room, sorted(sitters))
         # While no node is up, nobody knows what one holds.
         room = emptiest or add({}, dict(demand.requests), 2**20)

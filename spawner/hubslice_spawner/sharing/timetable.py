@@ -118,7 +118,9 @@ def _opening(
         if spell.until is None:
             return Opening("It is closed, and no opening is planned. Pick another one.", "Closed")
         opens = at(spell.until)
-        return Opening(f"It is closed now, and opens {opens}.", f"Opens {opens}")
+        return Opening(
+            f"It is closed now, and opens {opens}.", f"Opens {opens}", opens_at=spell.until
+        )
 
     stops = (_stop(own, now, _TEMPLATE_CLOSES), None if kept else _stop(shared, now, _POOL_CLOSES))
     stop = min(filter(None, stops), default=None)

@@ -2,11 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..cluster.outline import read_outline
+from ..cluster.resource_quotas import namespace_room
 from ..gate import Candidate, Gate
 from ..policy.grants import HOUR
 from ..policy.hours import hours_of, open_spans, when
@@ -65,7 +69,8 @@ class Host:
         at = when(booking.opens_at, gate.clock(), gate.catalog.time_zone)
         for run in filter(None, map(gate.ledger.runs.get, ended)):
             news = f"will be stopped {at} if its place is still needed for {booking.group}"
-            await self._messenger.inform(run, news)
+            if gate.enforces(gate.owner_of(run)):
+                await self._messenger.inform(run, news)
         return number
 
     async def cancel(self, number: int, by: str) -> None:
@@ -89,19 +94,31 @@ class Host:
             if now >= booking.ends_at:
                 await bookings.all.remove(number)
             elif booking.is_open(now):
-                takers = bookings.takers(booking)
-                runs = {a: gate.ledger.runs.get(run or "") for a, run in takers.items()}
-                come = [a for a, run in runs.items() if run and run.started_at]
-                if claimed := [account for account in come if account not in booking.claimants]:
-                    await bookings.all.amend(number, claimants=(*booking.claimants, *claimed))
+                claimants = self._claimants(number, booking)
+                if claimants != booking.claimants:
+                    await bookings.all.amend(number, claimants=claimants)
         bookings.follow_the_clock()
         self._replan()
         await self._placeholders.reconcile()
 
+    def _claimants(self, number: int, booking: Booking) -> tuple[str, ...]:
+        """Those who have come. One who has stopped and left the group cannot come back."""
+        members = self._bookings.members.get(booking.group.casefold(), ())
+
+        def has_claim(account: str, run_id: str | None) -> bool:
+            if account in booking.claimants:
+                return bool(run_id) or account in members
+            run = self._gate.ledger.runs.get(run_id or "")
+            return bool(run and run.started_at)
+
+        takers = self._bookings.takers(number, booking)
+        return tuple(account for account, run_id in takers.items() if has_claim(account, run_id))
+
     def _replan(self) -> None:
         gate, bookings, began = self._gate, self._bookings, time.monotonic()
         gate.view.promises.settle()
-        grounds = (dict(bookings.all.items), gate.view.occupancy.version, self._members_read_at)
+        items = dict(bookings.all.items)
+        grounds = (items, gate.catalog, gate.view.occupancy.version, self._members_read_at)
         if grounds == self._planned or not gate.view.knows_capacity:
             return
         bookings.plan, self._planned = bookings.planned(gate.catalog, bookings.all.items), grounds
@@ -110,6 +127,11 @@ class Host:
             f"{self._describe(bookings.all.items[number])} lacks {count(seats, 'seat')}"
             for number, seats in bookings.plan.lacking.items()
             if seats
+        ]
+        short += [
+            f"{self._describe(each)} is not open for all of its time"
+            for each in items.values()
+            if self._opening(each.template, each.starts_at, each.ends_at) is None
         ]
         problem = f"The cluster no longer has room for all bookings: {'; '.join(short)}."
         self._messenger.alert("bookings", problem if short else None)
@@ -155,33 +177,51 @@ class Host:
             raise RequestRefused(409, "The hub cannot tell at the moment whether the seats fit.")
         if problem := (pod := gate.view.admit(outline.spec)).forbidden or pod.unjudgeable:
             raise RequestRefused(409, problem)
-        start, warm = max(order.starts_at, now), round(catalog.bookings.warm_minutes * 60)
-        spans = open_spans(hours_of(catalog, template=order.template), start - warm, order.ends_at)
-        if not (spans and spans[-1].start <= start and spans[-1].end == order.ends_at):
+        start = max(order.starts_at, now)
+        if (opens_at := self._opening(order.template, start, order.ends_at)) is None:
             raise RequestRefused(409, f"{order.template} is not open for all of that time.")
         lapses_at = min(start + round(catalog.bookings.lapse_minutes * 60), order.ends_at)
         booking = Booking(
             **order._asdict(),
-            opens_at=spans[-1].start,
+            opens_at=opens_at,
             lapses_at=lapses_at,
             outline=outline.encode(),
         )
         if order.team:
             self._refuse_if_over_the_teams_limits(booking, order.team)
+        self._refuse_if_over_the_hubs_share(booking)
         return booking
+
+    def _opening(self, template: str, start: int, end: int) -> int | None:
+        """When the seats would open. None unless the template is open from the start to the end."""
+        catalog = self._gate.catalog
+        warm = round(catalog.bookings.warm_minutes * 60)
+        spans = open_spans(hours_of(catalog, template=template), start - warm, end)
+        covers = spans and spans[-1].start <= start and spans[-1].end == end
+        return spans[-1].start if covers else None
+
+    def _refuse_if_over_the_hubs_share(self, booking: Booking) -> None:
+        pod_of, quotas = self._bookings.pod_of, self._gate.view.quotas.values()
+        unused = [replace(quota, status=replace(quota.status, used={})) for quota in quotas]
+        for others in self._at_once_with(booking):
+            taken = [pod for each in others for pod in [pod_of(each)] * each.seats]
+            share = namespace_room(pod_of(booking), unused, taken)
+            if share and (share.free or 0) < booking.seats:
+                fit = f"Only {share.free} of {count(booking.seats, 'seat')} would fit"
+                raise RequestRefused(409, f"{fit} in the hub's share of the cluster.")
 
     def _refuse_if_over_the_teams_limits(self, booking: Booking, team: str) -> None:
         gate = self._gate
-        together = [booking, *(each for each in self._beside(booking) if each.team == team)]
-        charges = [
-            (
-                each.seats,
-                gate.size(Candidate(each.template, read_outline(each.outline).spec)).ask.charge,
-            )
-            for each in together
-        ]
+
+        def takes(each: Booking, resource: str) -> Fraction:
+            sized = gate.size(Candidate(each.template, read_outline(each.outline).spec))
+            return each.seats * Fraction(sized.ask.charge.get(resource, 0))
+
         for resource, (amount, per, _) in gate.catalog.teams[team].limits.items():
-            needed = sum(seats * charge.get(resource, 0) for seats, charge in charges)
+            needed = max(
+                sum(takes(each, resource) for each in (booking, *others) if each.team == team)
+                for others in self._at_once_with(booking)
+            )
             if amount is not None and per is None and needed > amount:
                 limit = Limit(team, resource, amount, amount)
                 raise RequestRefused(
@@ -219,6 +259,12 @@ class Host:
     def _beside(self, booking: Booking) -> list[Booking]:
         others = self._bookings.all.items.values()
         return [b for b in others if b.opens_at < booking.ends_at and booking.opens_at < b.ends_at]
+
+    def _at_once_with(self, booking: Booking) -> Iterator[list[Booking]]:
+        """The others that are open as it opens, and as each of them does."""
+        others = self._beside(booking)
+        for moment in {max(each.opens_at, booking.opens_at) for each in (booking, *others)}:
+            yield [each for each in others if each.is_open(moment)]
 
     def _describe(self, booking: Booking) -> str:
         start = self._gate.catalog.local_time(booking.starts_at)

@@ -38,7 +38,7 @@ class Placeholders:
             template = gate.catalog.templates.get(booking.template)
             pool = template and gate.catalog.pool_of(template)
             if pool and pool.autoscale and booking.is_open(gate.clock()) and gate.view.namespace:
-                wanted[number] = gate.bookings.empty_seats(booking)
+                wanted[number] = gate.bookings.empty_seats(number, booking)
                 self._namespaces.add(read_outline(booking.outline).namespace)
         return wanted
 

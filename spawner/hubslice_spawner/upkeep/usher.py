@@ -17,7 +17,7 @@ from ..policy.room import Room
 from ..policy.stamp import account_scope
 from ..policy.turns import time_in_words
 from ..policy.words import duration
-from ..sharing.line import hold_key
+from ..sharing.line import Bar, hold_key
 from ..store.journal import Intervention
 from ..store.requests import RequestRefused
 from ..store.sharing import Waiter
@@ -43,7 +43,9 @@ class Usher:
         self._turn = asyncio.Lock()
         self._checked: dict[int, int] = {}
         self._sized: dict[int, object] = {}
-        self._inherited = set(gate.line.waiters.items)
+        # A hold does not run out while the hub is down, nor during a first try at starting.
+        self._to_renew = set(gate.line.waiters.items)
+        self._overran: set[int] = set()
         self._joins: Counter[str] = Counter()
         self._hour = 0
         self._took = 0.0
@@ -87,7 +89,7 @@ class Usher:
                 name = line.waiters.items[other].template
                 raise RequestRefused(409, f"You are in line for {name}. Leave that line first.")
             await line.waiters.add(waiter)
-        await self._messenger.tell_of_line(person.account, person.name, "", None)
+            await self._messenger.tell_of_line(person.account, person.name, "", None)
         if decision.state is State.FULL:  # demand that was not met, for reports and planning
             who = (person.account, person.name, options.get("team"))
             why = (template, State.FULL.value, "Joined the line.")
@@ -111,6 +113,8 @@ class Usher:
         if not (number and self._line.waiters.items[number].held_until):
             raise RequestRefused(409, "No place is held for you at the moment.")
         waiter = self._line.waiters.items[number]
+        if self._line.runs_of(waiter):
+            return  # a page that was left open: the server that runs is the new one
         if not replace and self._gate.people.runs(person, waiter.server, None):
             raise RequestRefused(409, "Your server is running, and would have to be stopped.")
         if person.account not in self.starting:
@@ -121,7 +125,7 @@ class Usher:
         began, waiters = time.monotonic(), self._line.waiters.items
         self._checked = {n: at for n, at in self._checked.items() if n in waiters}
         self._sized = {n: terms for n, terms in self._sized.items() if n in waiters}
-        self._line.barred = {n: why for n, why in self._line.barred.items() if n in waiters}
+        self._overran &= waiters.keys()
         if not self._gate.view.knows_holdings:
             return
         for number in list(waiters):
@@ -151,12 +155,14 @@ class Usher:
         if person is None:
             await waiters.remove(number)
             return
-        if runs := line.runs_of(waiter):
-            # A start that fails leaves them their place.
-            if any((r := gate.ledger.runs.get(run)) and r.started_at for run in runs):
+        if (runs := line.runs_of(waiter)) or waiter.account in self.starting:
+            # A start that fails, even on its node, leaves them their place.
+            servers = map(gate.server_of, filter(None, map(gate.ledger.runs.get, runs)))
+            if any(server and server.ready for server in servers):
                 await waiters.remove(number)
-            return
-        if waiter.account in self.starting:
+            elif waiter.held_until and now >= waiter.held_until and number not in self._overran:
+                self._overran.add(number)
+                self._to_renew.add(number)
             return
         title = self._title(waiter)
         if problem := await self._resize(number, person):
@@ -169,19 +175,24 @@ class Usher:
             return
 
         waiter = waiters.items[number]
-        decision = await self._judge(person, waiter, with_room=False)
-        line.bar(number, f"{decision.status}. {decision.reason}" if decision.refused else None)
+        decision, bar = await self._judge(person, waiter, with_room=False), None
+        if seated := await self._has_seat(person, waiter):
+            line.seat(number, True)
+        elif decision.refused:
+            opens_at = gate.ask_and_room(self._candidate(waiter))[0].opening.opens_at
+            bar = Bar(f"{decision.status}. {decision.reason}", opens_at)
+        line.bar(number, bar)
         if gate.view.knows_capacity:
-            has_place = not decision.refused and self._has_place(number, waiter)
+            has_place = seated or (not bar and self._has_place(number, waiter))
             await self._follow_hold(number, person, has_place)
+            line.seat(number, seated)  # only now, or a lost seat's hold would take another's place
 
     async def _follow_hold(self, number: int, person: Person, has_place: bool) -> None:
         gate, waiters = self._gate, self._line.waiters
         waiter, now = waiters.items[number], gate.clock()
         title, account = self._title(waiter), person.account
-        # A hold does not run out while the hub is down.
-        renewed, until = number in self._inherited, waiter.held_until
-        self._inherited.discard(number)
+        renewed, until = number in self._to_renew, waiter.held_until
+        self._to_renew.discard(number)
         if has_place and (until is None or renewed):
             until = now + round(gate.catalog.waitlist.hold_minutes * 60)
             starts = waiter.auto_start and not gate.people.runs(person, waiter.server, None)
@@ -195,22 +206,28 @@ class Usher:
                 self.start(person, replace=False)
         elif until and not has_place:
             await waiters.amend(number, held_until=None)
-            cause = self._line.barred.get(number, "The cluster has lost the place.")
+            cause = self._line.barred.get(number, Bar("The place is no longer free.")).reason
             message = (
                 f"{title} is not held for you any more, but you keep your place in line. {cause}"
             )
             await self._messenger.tell_of_line(account, person.name, "info", message)
         elif until and now >= until:
-            message = f"{title} was held for you, and has passed on, since you did not start it."
+            message = f"{title} was held for you, and has passed on, since it was not started."
             await self._dismiss(number, person, message)
 
     def _has_place(self, number: int, waiter: Waiter) -> bool:
         promises, key = self._gate.view.promises, hold_key(number)
-        with promises.seen_by(key):
+        with promises.seen_by(key), self._gate.view.occupancy.without(waiter.pod_key):
             ask, room = self._gate.ask_and_room(self._candidate(waiter))
         return bool(room.free and key in promises.held) or bool(
             ask.nodes_to_come and not ask.opening.rest
         )
+
+    async def _has_seat(self, person: Person, waiter: Waiter) -> bool:
+        now, bookings = self._gate.clock(), self._gate.bookings.all.items.values()
+        if any(each.is_open(now) and person.is_in(each.group) for each in bookings):
+            return (await self._judge(person, waiter, with_room=True)).has_seat
+        return False
 
     async def _judge(self, person: Person, waiter: Waiter, with_room: bool) -> Decision:
         """Net of the server that it would replace. Without room, as if there were some."""

@@ -77,7 +77,7 @@ def booking_models(gate: Gate, decider: Decider) -> list[dict[str, Any]]:
             "end": iso(booking.ends_at, catalog),
             "opens": iso(booking.opens_at, catalog),
             "lapses": iso(booking.lapses_at, catalog),
-            "taken": len(bookings.takers(booking)) if booking.is_open(gate.clock()) else 0,
+            "taken": len(bookings.takers(number, booking)) if booking.is_open(gate.clock()) else 0,
             "lacking": bookings.plan.lacking.get(number, 0),
             "by": booking.by if _is_own(booking, decider) else None,
             "team": booking.team if _is_own(booking, decider) else None,

@@ -85,7 +85,7 @@ def _waiter_model(gate: Gate, number: int, waiter: Waiter) -> dict[str, Any]:
         "joined": iso(waiter.joined_at, gate.catalog),
         "status": "starting" if gate.line.runs_of(waiter) else status,
         "held_until": iso(waiter.held_until, gate.catalog),
-        "reason": barred or "",
+        "reason": barred.reason if barred else "",
     }
 
 
