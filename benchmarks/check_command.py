@@ -9,7 +9,8 @@ from pathlib import Path
 from benchmarks.figures import Figure, medians_ms
 
 USUAL = Path(__file__).parents[1] / "hub_config/examples/hubslice.yaml"
-POOLS, TEMPLATES, TEAMS, USERS = 50, 500, 300, 3000
+LARGE = {"pools": 20, "templates": 100, "teams": 100, "users": 500}
+AT_THE_LIMITS = {"pools": 50, "templates": 500, "teams": 300, "users": 3000}
 POOL = """\
   pool-{n}:
     labels: {{pool: pool-{n}}}
@@ -27,18 +28,17 @@ TEMPLATE = """\
 """
 
 
-def very_large() -> str:
-    """The most templates that a catalog may have, in nearly the most bytes."""
+def catalog(pools, templates, teams, users) -> str:
     return "".join(
         [
             "pools:\n",
-            *(POOL.format(n=n) for n in range(POOLS)),
+            *(POOL.format(n=n) for n in range(pools)),
             "templates:\n",
-            *(TEMPLATE.format(n=n, pool=n % POOLS) for n in range(TEMPLATES)),
+            *(TEMPLATE.format(n=n, pool=n % pools) for n in range(templates)),
             "teams:\n",
-            *(f"  team-{n}: {{gpus: 4, gpu_hours: 100, per: week}}\n" for n in range(TEAMS)),
+            *(f"  team-{n}: {{gpus: 4, gpu_hours: 100, per: week}}\n" for n in range(teams)),
             "quotas:\n  users:\n",
-            *(f"    user-{n}: {{cpu: 16, memory: 64Gi, gpus: 2}}\n" for n in range(USERS)),
+            *(f"    user-{n}: {{cpu: 16, memory: 64Gi, gpus: 2}}\n" for n in range(users)),
         ]
     )
 
@@ -51,15 +51,15 @@ def check(path, exit_code):
 
 def run() -> list[Figure]:
     with tempfile.TemporaryDirectory() as directory:
-        large, faulty = Path(directory, "large.yaml"), Path(directory, "faulty.yaml")
-        large.write_text(very_large())
-        faulty.write_text(very_large().replace("max_hours", "max_huors"))
-        size = f"{TEMPLATES} templates and {USERS:,} users in {large.stat().st_size // 1024} KiB"
-        cases = {
-            "the example catalog": partial(check, USUAL, 0),
-            size: partial(check, large, 0),
-            "the same, with a slip in every template": partial(check, faulty, 1),
-        }
+        cases = {"the example catalog": partial(check, USUAL, 0)}
+        for counts in (LARGE, AT_THE_LIMITS):
+            text, path = catalog(**counts), Path(directory, f"{counts['users']}.yaml")
+            faulty = path.with_suffix(".faulty.yaml")
+            path.write_text(text)
+            faulty.write_text(text.replace("max_hours", "max_huors"))
+            size = f"{counts['templates']} templates and {counts['users']:,} users"
+            cases[f"{size} in {len(text) // 1024} KiB"] = partial(check, path, 0)
+            cases[f"{size}, with a slip in every template"] = partial(check, faulty, 1)
         times = medians_ms(*cases.values(), rounds=7)
     return [
         Figure(f"`hubslice check`, {name}", f"{ms / 1000:.2f} s", "", "under 1 s", ms < 1000)

@@ -1,5 +1,6 @@
 """What a hub can run with, but is unlikely to be meant."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -7,26 +8,62 @@ from .catalog import Catalog, Template
 from .fields import Size, nearest
 from .findings import Problem
 from .gpu_requests import GpuRequest, gpu_request
-from .quantities import GIB, format_bytes, format_cores
+from .quantities import GIB, MIB, format_bytes, format_cores
 from .spawner_settings import FORMER_SETTINGS, SETTINGS
 from .validation import Gaps
 
 _MISSPELT = 0.75  # among so many names, a looser match finds something for any word
+_LEAST_MEMORY = 64 * MIB
+_MOST_CORES = 499
+_HUB_MEMORY = re.compile(r"[0-9.]+ ?[KMGT]")
 
 
-def unknown_settings(
+def setting_doubts(
     catalog: Catalog, own_settings: Collection[str]
 ) -> Iterator[tuple[Problem, bool]]:
-    """Keys of `kubespawner_override`, each with whether it looks like a misspelling."""
+    """About `kubespawner_override`, each with whether it is surely a slip."""
     known = sorted(SETTINGS.union(own_settings))
     accepted = FORMER_SETTINGS.union(known)
     for name, template in catalog.templates.items():
-        for key in template.kubespawner_override:
+        for key, value in template.kubespawner_override.items():
+            path = ("templates", name, "kubespawner_override", key)
             if key not in accepted:
                 guess = nearest(key, known, _MISSPELT)
                 hint = f"; did you mean {guess!r}?" if guess else ", so only a subclass can use it"
-                path = ("templates", name, "kubespawner_override", key)
                 yield (path, f"KubeSpawner has no setting {key!r}{hint}"), bool(guess)
+            elif key not in own_settings and (wanted := _other_form(key, value)):
+                yield (path, f"KubeSpawner takes {wanted}, not {value!r:.60}"), True
+
+
+def _other_form(setting: str, value: object) -> str:
+    """Kubernetes' own `8Gi` and `500m` would fail every start."""
+    if isinstance(value, str) and setting in ("cpu_guarantee", "cpu_limit"):
+        return "a number without quotes, such as 0.5"
+    if isinstance(value, str) and setting in ("mem_guarantee", "mem_limit"):
+        return "" if _HUB_MEMORY.fullmatch(value) else "a number with K, M, G or T, such as 8G"
+    return ""
+
+
+def size_doubts(catalog: Catalog) -> Iterator[Problem]:
+    """A unit that is wrong or missing."""
+    for name, template in catalog.templates.items():
+        cpu, memory = template.cpu, template.memory
+        if (least := memory and (memory.limit or memory.min)) and least < _LEAST_MEMORY:
+            doubt = f"no notebook can start in {format_bytes(least)}; did you mean Gi?"
+            yield ("templates", name, "memory"), doubt
+        if (cores := cpu and (cpu.guarantee or cpu.limit or cpu.min)) and cores > _MOST_CORES:
+            doubt = f"hardly any node has {format_cores(cores)}; did you mean {int(cores)}m?"
+            yield ("templates", name, "cpu"), doubt
+
+
+def approval_doubts(catalog: Catalog, gaps: Gaps) -> Iterator[Problem]:
+    """Not errors, since a rule may name one of the hub's own profiles."""
+    for name, rule in catalog.approvals.items():
+        for index, typed in enumerate(rule.templates or ()):
+            known = typed in catalog.templates or gaps.hide("templates", typed)
+            if not known and (guess := nearest(typed, catalog.templates, _MISSPELT)):
+                doubt = f"unknown template {typed!r}; did you mean {guess!r}?"
+                yield ("approvals", name, "templates", index), doubt
 
 
 def gpu_doubts(catalog: Catalog, gaps: Gaps) -> Iterator[Problem]:

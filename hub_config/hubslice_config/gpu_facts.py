@@ -102,7 +102,7 @@ MODELS = (
 MIG_SIZES = sorted({profile for model in MODELS for profile in model.profiles})
 
 _MIG_NAME = re.compile(r"(([1-7])g\.[0-9]{1,3}gb)(?:[+.](me|me\.all|gfx)|(-me))?")
-_VGPU_TYPE = re.compile(r"(?:grid[_ -])?[a-z0-9]+-(?:([1-7])-)?([0-9]{1,3})[abcq]")
+_VGPU_TYPE = re.compile(r"(?:grid[_ -])?(?:[a-z0-9]+-)??(?:([1-7])-)?([0-9]{1,3})[abcq]")
 
 
 def _key(name: str) -> str:
@@ -144,7 +144,7 @@ def mig_memory_gb(profile: str) -> int:
 
 
 def vgpu_size(vgpu_type: str) -> tuple[str | None, int]:
-    """The MIG profile behind a vGPU type, if there is one, and its memory in GB."""
+    """The MIG profile behind a vGPU type, if any, and its GB. `4-40C` leaves out the card."""
     match = _VGPU_TYPE.fullmatch(vgpu_type.casefold())
     if not match:
         raise ValueError(f"{vgpu_type!r} is not a vGPU type, such as A100D-3-40C or T4-8Q")

@@ -71,8 +71,9 @@ def gpu_request(template: Template, pool: Pool | None) -> GpuRequest | None:
     elif offered.mig == "single" and not offered.profile:
         raise ValueError(f"pool {template.pool!r} offers slices: name one, as in mig: 1g.10gb")
 
-    name = model.name if model else offered.model or "GPU"
-    label = " ".join(filter(None, [name, "vGPU" if offered.mig == "vgpu" else None, size]))
+    name = model.name if model else offered.model
+    words = [name, "vGPU"] if offered.mig == "vgpu" else [name or "GPU"]
+    label = " ".join(filter(None, [*words, size]))
     if offered.replicas > 1:
         label += f", shared by up to {offered.replicas}"
     if offered.renamed:

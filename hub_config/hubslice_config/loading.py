@@ -10,7 +10,7 @@ from typing import Any
 
 from .catalog import Catalog
 from .conflicts import conflicts
-from .doubts import gpu_doubts, unknown_settings
+from .doubts import approval_doubts, gpu_doubts, setting_doubts, size_doubts
 from .findings import Finding, KeyPath, Problem, Unreadable, dotted
 from .validation import in_order, locate, validate
 from .values_files import catalogs_in, chart_values
@@ -20,7 +20,7 @@ from .yaml_text import YamlText, read_file
 CatalogSource = str | os.PathLike[str] | Mapping[str, Any] | None
 Locate = Callable[[Iterable[Problem]], list[Finding]]
 OwnSettings = Collection[str] | None
-"""Those that the hub's spawner has beyond KubeSpawner's. Where they are not known, a misspelt
+"""Those that the hub's spawner has beyond KubeSpawner's. Where they are not known, a slip in an
 override is only a warning."""
 
 _NO_CATALOG = (
@@ -104,8 +104,10 @@ def _check(data: Any, place: Locate, own_settings: OwnSettings = None) -> Checke
             for path, message in conflicts(catalog, gaps)
         ]
         warnings += gpu_doubts(catalog, gaps)
-        for problem, misspelt in unknown_settings(catalog, own_settings or ()):
-            (errors if misspelt and own_settings is not None else warnings).append(problem)
+        warnings += size_doubts(catalog)
+        warnings += approval_doubts(catalog, gaps)
+        for problem, is_slip in setting_doubts(catalog, own_settings or ()):
+            (errors if is_slip and own_settings is not None else warnings).append(problem)
     return Checked(None if errors else catalog, place(errors), place(warnings), place)
 
 

@@ -43,7 +43,8 @@ def parse_bytes(typed: object) -> int:
     power = "kmgtp".index(match[2].lower()) + 1 if match[2] else 0
     size = int(Fraction(match[1]) * 1024**power)
     if size < MIB and Fraction(match[1]):
-        raise ValueError(f"{typed!r} is less than 1 MiB; did you mean {match[1]}Gi?")
+        unit = "Gi" if Fraction(match[1]) < 512 else "Mi"
+        raise ValueError(f"{typed!r} is less than 1 MiB; did you mean {match[1]}{unit}?")
     return size
 
 

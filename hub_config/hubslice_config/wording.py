@@ -46,14 +46,18 @@ def explain(details: ErrorDetails, model: type[Section], data: Any) -> Slip:
         message = f"unknown key {key!r:.80}; {did_you_mean(key, known)}"
         if typed is None and ":" in key:
             message = f"unknown key {key!r:.80}; put a space after the colon"
+        elif typed is None and not guess:
+            message += ". Within { }, a value that has a comma needs quotes"
         return Slip(path, message, [path], (*path[:-1], guess) if guess else None)
     if kind == "missing":
         absent = (*path, details["loc"][-1])
         return Slip(absent, "is required", [path], absent)
     if kind == "value_error":
         message = str(details["ctx"]["error"])
-        if isinstance(value, dict) and details["loc"][-1:] != ("[key]",):
+        is_key = details["loc"][-1:] == ("[key]",)
+        if isinstance(value, dict) and not is_key and _sections_at(model, path):
             return _broken_rule(path, message, value)
+        message = message.replace(repr(typed), f"{typed!r:.80}")
     elif kind == "literal_error":
         choices = re.findall("'(.*?)'", details["ctx"]["expected"])
         message = f"{value!r:.60} is not known; {did_you_mean(str(typed), choices)}"

@@ -1,14 +1,16 @@
 """Reads YAML or JSON within limits, keeping values as typed and knowing their lines."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml as libyaml  # type: ignore[import-untyped]
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner
 
 from .findings import Finding, Unreadable
 from .yaml_tree import Node, Tree
@@ -19,14 +21,32 @@ _INVISIBLE = {
     b"\n\t": "YAML is indented with spaces, and this file has tabs",
     b"\xc2\xa0": "this file has non-breaking spaces, which YAML does not take for spaces",
 }
+_USUAL_CAUSES = {
+    "mapping values are not": "indent it like the keys beside it, or quote a text that has ': '",
+    "expected <block end>": "indent it like the keys beside it, and quote each text whole",
+}
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, limit: int = MAX_BYTES) -> bytes:
     """No more of a file than it takes to tell that it is too large."""
-    with path.expanduser().open("rb") as file:
-        return file.read(MAX_BYTES + 1)
+    with expanded(path).open("rb") as file:
+        return file.read(limit + 1)
+
+
+def expanded(path: Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises for `~copy.yaml`
+
+
+class _TabScanner(Scanner):
+    """YAML and Helm allow a tab after a key or a value, and ruamel.yaml does not."""
+
+    def scan_to_next_token(self) -> None:
+        super().scan_to_next_token()
+        while not self.allow_simple_key and self.reader.peek() == "\t":
+            self.reader.forward()
+            super().scan_to_next_token()
 
 
 class YamlText:
@@ -40,6 +60,7 @@ class YamlText:
         if len(content) > MAX_BYTES:
             raise Unreadable(f"the file is larger than {MAX_BYTES // 1024} KiB")
         self._yaml = YAML(typ="safe", pure=True)
+        self._yaml.Scanner = _TabScanner
         tree = self._parse(content, lines_above)
         self._root = tree.root
         self.repeats: list[Finding] = tree.repeats
@@ -64,22 +85,20 @@ class YamlText:
 
     def _parse(self, content: bytes, lines_above: int) -> Tree:
         try:
-            return Tree(libyaml.parse(content, libyaml.CBaseLoader), lines_above)
-        except libyaml.YAMLError:
-            # libyaml is ten times as quick, but refuses some of YAML 1.2: the anchor `&a.b`, or
-            # an emoji as JSON escapes it.
-            pass
-        try:
             return Tree(self._yaml.parse(content), lines_above)
         except MarkedYAMLError as error:
             hints = [hint for mark, hint in _INVISIBLE.items() if mark in content]
+            hints = hints or [hint for said, hint in _USUAL_CAUSES.items() if said in error.problem]
             problem = "; ".join([str(error.problem), *hints])
             raise Unreadable(problem, lines_above + error.problem_mark.line + 1) from None
         except Unreadable:
             raise
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-            problem = str(error).partition("\n")[0]
-            raise Unreadable(f"not YAML in UTF-8 or UTF-16: {problem}") from None
+            problem, line = str(error).partition("\n")[0], None
+            if isinstance(error, ReaderError) and error.encoding == "utf-8":
+                problem = "save the file as UTF-8"
+                line = lines_above + content.count(b"\n", 0, error.position) + 1
+            raise Unreadable(f"not YAML in UTF-8 or UTF-16: {problem}", line) from None
 
     def _value(self, node: Node, raw: bool) -> Any:
         if node.entries is None:

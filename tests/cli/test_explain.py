@@ -64,6 +64,10 @@ def test_the_output_is_the_pod(explain):
     }
 
 
+def test_the_pod_is_named_for_them(explain):
+    assert YAML(typ="safe").load(explain("ann small").stdout)["metadata"]["name"] == "jupyter-ann"
+
+
 def test_each_limit_names_its_rule(explain):
     table = rows(explain("ann train -g course -g Staff -g cv"))
     most_generous = "quotas.groups.staff.cpu, line 22: their most generous group"
@@ -98,6 +102,8 @@ def test_their_choice_and_the_hubs_values_shape_the_pod(explain, tmp_path):
     }
     assert {variable["name"]: variable["value"] for variable in container["env"]} == {
         "A": "{b}",
+        "JUPYTER_IMAGE": "lab:1.10",
+        "JUPYTER_IMAGE_SPEC": "lab:1.10",
         "NVIDIA_VISIBLE_DEVICES": "void",
     }
 
@@ -106,7 +112,7 @@ def test_their_choice_and_the_hubs_values_shape_the_pod(explain, tmp_path):
     ("arguments", "expected"),
     [
         ("ann trian", "no template 'trian'; did you mean 'train'?"),
-        ("ann small --cpu 9", "choose 1 core to 4 cores, not 9 cores"),
+        ("ann small --cpu 9", "small: choose 1 core to 4 cores, not 9 cores"),
         ("ann train --cpu 9", "--cpu is for a range"),
         ("ann broken", "'cpu_limit'"),
         ("ann small --catalog absent.yaml", "No such file"),

@@ -24,4 +24,4 @@ def test_the_example_catalog_is_sound():
 @pytest.mark.parametrize("text", CATALOGS)
 def test_catalogs_in_the_docs_are_sound(tmp_path, text):
     (tmp_path / "hubslice.yaml").write_text(text)
-    assert load_catalog(tmp_path / "hubslice.yaml") != load_catalog(None)
+    assert load_catalog(tmp_path / "hubslice.yaml").model_fields_set

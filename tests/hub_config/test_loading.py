@@ -45,11 +45,14 @@ def problems(load, content):
         SOUND.replace("8Gi", "8gb").replace("}\n", "}\t# a note\n"),
         "x-size: &a.b {cpu: 9, memory: 8Gi}\n" + SOUND.replace("memory: 8Gi", "<<: [*a.b]"),
         f"---\n{SOUND}---\n",
+        SOUND.replace("labels: ", "labels:\t").replace("pools:", "pools:\t") + "mode: enforce\t\n",
+        "x-size: &size:small {cpu: 2}\n" + SOUND.replace("cpu: 2", "<<: *size:small "),
         SOUND.replace("a100,", '" a100 ",').replace("mixed", "' mixed'").replace("8Gi", "'8Gi '"),
     ],
     ids=[
         *("bom", "utf-16", "crlf", "spellings", "merge key", "empty sections", "tabs"),
-        *("dotted anchor", "document marks", "spaces in quotes"),
+        *("dotted anchor", "document marks", "tabs after keys", "anchor with a colon"),
+        "spaces in quotes",
     ],
 )
 def test_files_as_people_save_them(load, saved):
@@ -152,12 +155,22 @@ def test_values_stay_as_typed_except_in_raw_overrides(load):
         ("quotas:", "time_zone: Europe/Berln\nquotas:", "did you mean 'Europe/Berlin'?"),
         ("quotas:", "---\nquotas:", "line 8: a second document begins here"),
         ("labels: {pool: a100}", "hours: {keep: 20%}", "line 3: pools.a100.hours: keep and batch"),
+        ("32Gi", "{limit: 8Gi}", "line 8: quotas.default.memory: {'limit': '8Gi'} is not an"),
+        ("memory: 8Gi", "memory: 8192", "did you mean 8192Mi?"),
+        ("cpu: 2", "description: Fast, cheap", "a value that has a comma needs quotes"),
+        ("quotas:", "x-note: Note: this\nquotas:", "or quote a text that has ': '"),
+        ("    gpu: {model", "   gpu: {model", "indent it like the keys beside it"),
         ("gpus: 1}", "gpus: 1", "line 9: expected ',' or '}'"),
     ],
 )
 def test_a_mistake_is_named_once(load, old, new, expected):
     (problem,) = problems(load, SOUND.replace(old, new))
     assert expected in problem
+
+
+def test_another_encoding_is_named_with_its_line(load):
+    (problem,) = problems(load, f"{SOUND}# f\u00fcr alle".encode("cp1252"))
+    assert problem == "line 9: not YAML in UTF-8 or UTF-16: save the file as UTF-8"
 
 
 def test_mistakes_are_reported_together(load):

@@ -9,6 +9,7 @@ import msgspec
 from kubernetes_asyncio import config
 from kubernetes_asyncio.client import ApiClient, Configuration
 
+from hubslice_config.yaml_text import expanded
 from hubslice_spawner.cluster.objects import Object
 from hubslice_spawner.cluster.watch import ApiRefused, Kind, call
 
@@ -34,18 +35,19 @@ async def connect(target: Target) -> ApiClient:
     settings = Configuration()
     named = str(target.kubeconfig or os.environ.get("KUBECONFIG", ""))
     path = named or str(Path.home() / ".kube/config")
+    exists = any(expanded(Path(each)).exists() for each in path.split(os.pathsep) if each)
+    if not exists and (named or "KUBERNETES_SERVICE_HOST" not in os.environ):
+        raise Unreachable(f"cannot use the kubeconfig {path}: there is no such file")
     try:
-        if not named and _is_in_a_pod_without(path):
+        if not exists:
             config.load_incluster_config(settings)
         else:
             await config.load_kube_config(path, target.context, settings, persist_config=False)
+    except (AttributeError, TypeError):
+        raise Unreachable(f"cannot use the kubeconfig {path}: it names no cluster") from None
     except Exception as error:  # the loader lets a malformed file's own errors through
         raise Unreachable(f"cannot use the kubeconfig {path}: {error}") from None
     return ApiClient(settings)
-
-
-def _is_in_a_pod_without(kubeconfig: str) -> bool:
-    return "KUBERNETES_SERVICE_HOST" in os.environ and not Path(kubeconfig).exists()
 
 
 async def listed(api: Any, kind: Kind, model: type[T]) -> list[T]:

@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -15,6 +15,7 @@ from hubslice_config.charges import Charge, price
 from hubslice_config.findings import dotted
 from hubslice_config.loading import Locate
 from hubslice_config.periods import window
+from hubslice_config.planning.working import Row, table
 from hubslice_config.quotas import Allowance
 from hubslice_spawner.cluster.admission import AdmissionRules, admit
 from hubslice_spawner.cluster.objects import PodSpec
@@ -23,8 +24,6 @@ from hubslice_spawner.policy.quota import PERSONAL, exceeds, limits_of
 from hubslice_spawner.policy.words import duration, show
 
 from .pods import PodMaker
-
-Row = Sequence[str]
 
 _WHY = {"users": "their own entry", "groups": "their most generous group", "default": "the default"}
 
@@ -47,9 +46,9 @@ class Explanation:
         lines = [
             f"{self._person.name} on {self._name}. Groups: {groups}",
             "",
-            *_table([("Limit", "Allows", "This server", "Rule"), *self._limits(charge)]),
+            table([("Limit", "Allows", "This server", "Rule"), *self._limits(charge)]),
             "",
-            *_table([("The server", "Rule"), *self._terms()]),
+            table([("The server", "Rule"), *self._terms()]),
             "",
             "Other servers, past use, grants and the hub's hooks are not counted.",
         ]
@@ -65,7 +64,7 @@ class Explanation:
     def _limits(self, charge: Charge) -> Iterator[Row]:
         catalog, (user, _, groups) = self._catalog, self._person
         # As JupyterHub's authenticators do by default, names are compared in lower case.
-        entry = next((name for name in catalog.quotas.users if name.lower() == user), user)
+        entry = {name.lower(): name for name in catalog.quotas.users}.get(user, user)
         rules = catalog.quotas.rules_for(entry, groups, catalog.local_time(self._now).date())
         for resource, (allowance, keys) in rules.items():
             rule = "no entry names it"
@@ -116,9 +115,3 @@ class Explanation:
             yield "has its pool's opening hours", self._rule("pools", str(template.pool), "hours")
         if catalog.mode == "observe" and not self._person.is_in(*catalog.pilot_groups):
             yield "is never refused: limits are only observed", self._rule("mode")
-
-
-def _table(rows: list[Row]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))

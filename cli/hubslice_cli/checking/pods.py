@@ -12,6 +12,7 @@ from hubslice_config import Catalog
 from hubslice_config.gpu_requests import gpu_request
 from hubslice_config.profiles import compile_profiles
 from hubslice_spawner.spawning.manifest import hide_gpus
+from hubslice_spawner.spawning.refusals import StartError
 from hubslice_spawner.spawning.shifts import follow_shifts, has_shifts
 from hubslice_spawner.spawning.spawner import HubSliceSpawner
 
@@ -22,18 +23,23 @@ class NoPod(Exception):
     """KubeSpawner refuses the settings."""
 
 
-class _PaperSpawner(HubSliceSpawner):
+class _WithoutHub(Spawner):  # type: ignore[misc]
+    start: Any = None  # a spawner must name these three, and KubeSpawner's come first
+    stop: Any = None
+    poll: Any = None
+
+    def get_env(self) -> dict[str, Any]:
+        """The hub's addresses and tokens are not known here. KubeSpawner adds the rest."""
+        return {}
+
+
+class _PaperSpawner(HubSliceSpawner, _WithoutHub):
     hubslice: Any = None
 
     def __init__(self, **settings: Any) -> None:
-        Spawner.__init__(self, **settings)  # KubeSpawner's own would connect to a cluster
-        self.port = 8888
-        self.pod_name = self._expand_user_properties(self.pod_name_template)
-        self.pvc_name = self._expand_user_properties(self.pvc_name_template)
-
-    def get_env(self) -> dict[str, Any]:
-        """Without the hub's addresses and tokens, which are not known here."""
-        return dict(self._expand_env(self.environment))
+        Spawner.__init__(self, port=8888, **settings)  # KubeSpawner's would connect to a cluster
+        self.clear_state()  # which names the pod
+        self.pvc_name = self.pod_name.replace("jupyter", "claim", 1)
 
 
 class PodMaker:
@@ -55,6 +61,8 @@ class PodMaker:
             if has_shifts(self._catalog):
                 follow_shifts(spawner, pod)
             hide_gpus(spawner, pod, gpu_request(template, self._catalog.pool_of(template)))
+        except StartError as error:
+            raise NoPod(error.jupyterhub_message.removeprefix(f"{name}: ")) from error
         except Exception as error:  # raw settings can fail anywhere within KubeSpawner
             raise NoPod(f"KubeSpawner cannot make its pod: {error}") from error
         return dict(self._api.sanitize_for_serialization(pod))

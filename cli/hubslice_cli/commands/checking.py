@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import fail
+from .files import read_input, read_with, refuse
 
 if TYPE_CHECKING:
     from hubslice_config import Catalog, Checked
@@ -138,45 +139,30 @@ def schema(
     typer.echo(reference_page().rstrip() if markdown else json.dumps(catalog_schema(), indent=2))
 
 
-def _read(file: Path) -> bytes:
-    from hubslice_config.yaml_text import read_file
-
-    try:
-        return read_file(file)
-    except OSError as error:
-        fail(f"HubSlice cannot use {file}:\n  {error.strerror}")
-
-
 def _checked(file: Path, own_settings: list[str] | None) -> "Checked":
     from hubslice_config.loading import check_file
 
-    return check_file(_read(file), own_settings)
+    return check_file(read_input(file), own_settings)
 
 
 def _report(file: Path, checked: "Checked") -> "Catalog":
-    from hubslice_config import CatalogError
-
     if checked.warnings:
         lines = [f"Warnings for {file}:", *map(str, checked.warnings)]
         typer.echo("\n  ".join(lines), err=True)
     if checked.errors or checked.catalog is None:
-        fail(str(CatalogError(str(file), list(map(str, checked.errors)))))
+        refuse(file, checked.errors)
     return checked.catalog
 
 
 def _hub_settings(checked: "Checked", files: list[Path]) -> dict[str, Any]:
     from hubslice_cli.checking.chart import spawner_settings
-    from hubslice_config.findings import Unreadable
     from hubslice_config.values_files import chart_values
     from hubslice_config.yaml_text import YamlText
 
     layers = [checked.values]
     for file in files:
-        try:
-            data = YamlText(_read(file)).data
-        except Unreadable as error:
-            fail(f"HubSlice cannot use {file}:\n  {error}")
-        layers += [chart[1]] if (chart := chart_values(data)) else []
+        chart = chart_values(read_with(YamlText, file).data)
+        layers += [chart[1]] if chart else []
     try:
         return spawner_settings(layers)
     except (AttributeError, TypeError, ValueError) as error:

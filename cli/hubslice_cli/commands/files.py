@@ -10,35 +10,46 @@ import typer
 from . import fail
 
 T = TypeVar("T")
+STANDARD = Path("-")
+"""Standard input, or standard output."""
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 
 
-def read_input(path: Path, limit: int) -> bytes:
-    """No more than it takes to tell that it is past the limit. `-` is standard input."""
+def read_input(path: Path, limit: int | None = None) -> bytes:
+    """No more than it takes to tell that it is past the limit, by default a catalog's."""
+    from hubslice_config.yaml_text import MAX_BYTES, read_file
+
+    limit = limit or MAX_BYTES
     try:
-        if str(path) == "-":
-            return sys.stdin.buffer.read(limit + 1)
-        with path.expanduser().open("rb") as file:
-            return file.read(limit + 1)
+        return sys.stdin.buffer.read(limit + 1) if path == STANDARD else read_file(path, limit)
     except OSError as error:
-        fail(f"Cannot read {path}: {error.strerror}")
+        refuse(path, [error.strerror])
 
 
-def write_outputs(texts: Mapping[Path, str], force: bool) -> None:
-    """If one of the files exists and is not to be replaced, none is written."""
-    for path in texts:
-        if not force and path.expanduser().exists():
-            fail(f"{path} exists already. Name another file, or add --force to replace it.")
-    for path, text in texts.items():
-        try:
-            with path.expanduser().open("w" if force else "x", encoding="utf-8") as file:
+def write_outputs(texts: Mapping[Path, str], force: bool, inputs: Iterable[Path | None]) -> None:
+    """If one of the files is not to be written, none is."""
+    from hubslice_config.yaml_text import expanded
+
+    read = [expanded(path) for path in inputs if path and path != STANDARD]
+    files = {expanded(path): text for path, text in texts.items() if path != STANDARD}
+    try:
+        for path in files:
+            if not path.parent.is_dir():
+                fail(f"Cannot write {path}: there is no folder {path.parent}")
+            if path.exists() and any(map(path.samefile, read)):
+                fail(f"{path} is what the command reads. Name another file to write.")
+            if path.exists() and not force:
+                fail(f"{path} exists already. Name another file, or add --force to replace it.")
+        for path, text in files.items():
+            with path.open("w" if force else "x", encoding="utf-8") as file:
                 file.write(text)
-        except OSError as error:
-            fail(f"Cannot write {path}: {error.strerror}")
-        typer.echo(f"Wrote {path}", err=True)
+            typer.echo(f"Wrote {path}", err=True)
+    except OSError as error:
+        fail(f"Cannot write {path}: {error.strerror}")
+    typer.echo(texts.get(STANDARD, ""), nl=False)
 
 
-def read_with(reader: Callable[[bytes], T], path: Path, limit: int) -> T:
+def read_with(reader: Callable[[bytes], T], path: Path, limit: int | None = None) -> T:
     """For a reader that raises Unreadable."""
     from hubslice_config.findings import Unreadable
 
@@ -51,5 +62,5 @@ def read_with(reader: Callable[[bytes], T], path: Path, limit: int) -> T:
 def refuse(origin: object, problems: Iterable[object]) -> NoReturn:
     from hubslice_config import CatalogError
 
-    name = "standard input" if str(origin) == "-" else str(origin)
+    name = "standard input" if origin == STANDARD else str(origin)
     fail(str(CatalogError(name, list(map(str, problems)))))

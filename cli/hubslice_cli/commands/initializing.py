@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import fail
-from .files import Force, read_with, refuse, write_outputs
+from .files import STANDARD, Force, read_with, refuse, write_outputs
 
 if TYPE_CHECKING:
     from hubslice_config.planning.drafts import Draft
@@ -72,11 +72,9 @@ def init(
         draft = _from_values(from_values)
     else:
         draft = _from_nodes(nodes_from(nodes) if nodes else _live_nodes(kubeconfig, context))
-    text = checked_text(draft)
-    if output:
-        write_outputs({output: text}, force)
-    else:
-        typer.echo(text, nl=False)
+    write_outputs(
+        {output or STANDARD: checked_text(draft)}, force, [from_values, nodes, kubeconfig]
+    )
 
 
 def checked_text(draft: "Draft") -> str:
@@ -97,9 +95,8 @@ def nodes_from(path: Path) -> list["Node"]:
 
 def _from_values(path: Path) -> "Draft":
     from hubslice_config.planning.from_values import convert
-    from hubslice_config.yaml_text import MAX_BYTES
 
-    draft, left = read_with(convert, path, MAX_BYTES)
+    draft, left = read_with(convert, path)
     for name in draft.data.get("templates", ()):
         typer.echo(f"Now a template: {name}", err=True)
     for name, why in left:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from . import fail
-from .files import Force, read_input, refuse, write_outputs
+from .files import STANDARD, Force, read_input, refuse, write_outputs
 from .hub_options import HubToken, HubUrl
 from .initializing import checked_text, nodes_from
 
@@ -85,17 +85,16 @@ def plan(
         fail(f"{file} asks for no slices, so there is no MIG config to write.")
     elif write_mig_config:
         typer.echo("No layout would have done better, so no MIG config is written.", err=True)
-    write_outputs(texts, force)
-    typer.echo(json.dumps(answer.json, indent=2) if as_json else answer.text)
+    write_outputs(texts, force, [file, catalog, nodes])
+    typer.echo(json.dumps(answer.json, indent=2) if as_json else answer.text, err=STANDARD in texts)
 
 
 def _for_workload(file: Path, with_catalog: bool) -> _Answer:
     from hubslice_config.planning.plan_catalog import plan_catalog
     from hubslice_config.planning.sizing import read_plan
     from hubslice_config.planning.working import plan_json, plan_text
-    from hubslice_config.yaml_text import MAX_BYTES
 
-    sized, errors = read_plan(read_input(file, MAX_BYTES))
+    sized, errors = read_plan(read_input(file))
     if sized is None:
         refuse(file, errors)
     configs = [config for pool in sized.slice_pools for config in sized.mig_configs(pool)]
@@ -122,9 +121,8 @@ def _for_hub(
 
 def _catalog_of(hub: "HubClient", file: Path | None) -> "Catalog":
     from hubslice_config.loading import check_file
-    from hubslice_config.yaml_text import MAX_BYTES
 
-    content = read_input(file, MAX_BYTES) if file else hub.get("catalog")["text"].encode()
+    content = read_input(file) if file else hub.get("catalog")["text"].encode()
     checked = check_file(content, own_settings=None)
     if checked.catalog is None:
         refuse(file or f"the catalog of {hub.url}", checked.errors)

@@ -135,10 +135,7 @@ def _check_vgpu(draft: Draft, pool: str, template: dict[str, Any]) -> str:
     alone = as_yaml({"pools": {pool: entry}, "templates": {pool: template}})
     if not (doubts := [warning.message for warning in check_catalog(alone.encode()).warnings]):
         return ""
-    return (
-        f"Its nodes are small for a {entry['gpu'].pop('profile')}: {'; '.join(doubts)}. Once they "
-        "allow that, set the pool's gpu.profile. Until then it counts as a whole card."
-    )
+    return f"Its nodes are small for their vGPU, so `hubslice check` warns: {'; '.join(doubts)}."
 
 
 def _add_default_beside_gpus(draft: Draft, pool: FoundPool) -> None:

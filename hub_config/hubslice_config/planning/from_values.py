@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import yaml  # type: ignore[import-untyped]
@@ -153,8 +152,8 @@ def _exact_memory(size: object) -> object:
         if type(size) is int and parse_bytes(size):
             return typed_memory(size)
         if isinstance(size, str) and size[-1:] in {*"KMGT"}:
-            as_the_hub = int(Fraction(float(size[:-1])) * 1024 ** ("KMGT".index(size[-1]) + 1))
-            return f"{size}i" if 0 < as_the_hub == parse_bytes(size) else None
+            as_ours, unit = parse_bytes(size), 1024 ** ("KMGT".index(size[-1]) + 1)
+            return f"{size}i" if 0 < as_ours == int(float(size[:-1]) * unit) else None
     return None
 
 

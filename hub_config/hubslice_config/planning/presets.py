@@ -3,7 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-from ..gpu_facts import vgpu_size
 from ..quantities import GIB
 from .drafts import Draft, counted, gpu_pool
 from .room import Room, system_overhead
@@ -43,9 +42,10 @@ _GPU_TEMPLATES = [name for name, template in _TEMPLATES.items() if template.vgpu
 _LARGEST_CPU = "cpu-large"
 _CPU_WORKSPACES_A_NODE = 2
 _ABOUT_GPUS = (
-    "Each GPU node offers one nvidia.com/gpu: a MIG slice, or the vGPU that it backs. The pods are "
-    "the same for both. Dell gives gpu-train-large and gpu-infer-medium less memory than their GPU "
-    "has, which is tight for a vGPU: if you can, give them and their nodes more."
+    "Each GPU node is a virtual machine that offers its vGPU as one nvidia.com/gpu. For nodes with "
+    "MIG slices of their own, write `mig: single` and a profile such as 3g.40gb. Dell gives "
+    "gpu-train-large and gpu-infer-medium less memory than their vGPU has, so `hubslice check` "
+    "warns of both: if you can, give them and their nodes more."
 )
 
 
@@ -135,14 +135,14 @@ def _node_pool(name: str, workspaces: int) -> NodePool:
 def _describe(pool: NodePool) -> str:
     nodes = f"{counted(pool.nodes, 'node')} of {pool.cores} cores and {pool.memory_gib} GiB"
     if pool.vgpu:
-        return f"{nodes}. Each hosts one workspace. As a vGPU: {pool.vgpu}."
+        return f"{nodes}. Each has a {pool.vgpu}, and hosts one workspace."
     return f"{nodes}. Each hosts at least {_CPU_WORKSPACES_A_NODE} workspaces."
 
 
 def _pool_entry(pool: NodePool) -> dict[str, Any]:
     if not pool.vgpu:
         return {"labels": pool.labels}
-    gpu = {"model": "A100-80GB", "mig": "single", "profile": vgpu_size(pool.vgpu)[0]}
+    gpu = {"model": "A100-80GB", "mig": "vgpu", "profile": pool.vgpu.removeprefix("grid_").upper()}
     return {"labels": pool.labels} | gpu_pool(gpu)
 
 

@@ -100,6 +100,16 @@ class Plan:
             counts += self._gpu_nodes(pool.name, pool.model.name, pool.layouts.total())
         return counts
 
+    @property
+    def without_a_shape(self) -> dict[str, str]:
+        """The pools that none of the given shapes can make up, each with the shape it needs."""
+        load = self.workload
+        needs = {"cpu": "no gpus"} if self.cpu else {}
+        if load.training and self.gpus:
+            needs["training"] = f"model: {load.training.model}" if load.training.model else "gpus"
+        needs |= {pool.name: f"model: {pool.model.name}" for pool in self.slice_pools}
+        return {pool: need for pool, need in needs.items() if load.nodes and not self.chosen(pool)}
+
     def chosen(self, pool: str) -> tuple[NodeCount, NodeShape] | None:
         found = [count for count in self.node_counts if count.pool == pool and count.chosen]
         return (found[0], self.workload.nodes[found[0].shape]) if found else None

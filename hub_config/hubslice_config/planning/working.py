@@ -81,12 +81,15 @@ def _node_rows(plan: Plan) -> Iterator[Row]:
         if shape.gpus:
             working = f"{counted(cards[count.pool], 'card')} / {shape.gpus} a node, rounded up"
         else:
-            alone = " or ".join(
-                f"{min(count.usable.holds(load.reserved(each)), shape.most_pods)} {kind}"
+            alone = [
+                counted(min(count.usable.holds(load.reserved(each)), shape.most_pods), kind[:-1])
                 for kind, (_, each) in plan.servers.items()
-            )
-            working = f"each has {count.usable} after the overhead: {alone}, or a mix"
+            ]
+            holds = " or ".join(alone) + (", or a mix" if len(alone) > 1 else "")
+            working = f"each has {count.usable} after the overhead: {holds}"
         yield count.pool, f"{'' if count.chosen else 'or '}{count.shape}", str(count.nodes), working
+    for pool, need in plan.without_a_shape.items():
+        yield pool, "none", "?", f"not counted: under nodes, give a shape with {need}"
     for name in sorted(load.nodes.keys() - {count.shape for count in plan.node_counts}):
         kinds = [] if load.nodes[name].gpus else plan.too_small(load.nodes[name])
         yield "", name, "0", f"too small for {' or '.join(kinds)}" if kinds else "nothing needs it"
@@ -103,6 +106,7 @@ def plan_json(plan: Plan) -> dict[str, Any]:
         "gpu_hours_per_job": None if per_job is None else number(per_job),
         **{kind: plan.servers.get(kind, (0,))[0] for kind in ("workspaces", "services")},
         "nodes": [n._asdict() | {"usable": room_json(n.usable)} for n in plan.node_counts],
+        "pools_without_a_shape": list(plan.without_a_shape),
         "mig": [
             {"pool": pool.name, "model": pool.model.name}
             | layouts_json(pool.layouts, plan.mig_configs(pool))

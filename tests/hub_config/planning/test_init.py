@@ -8,6 +8,7 @@ from hubslice_cli.commands.initializing import PresetName
 from hubslice_cli.demo.pools import fixed_nodes
 from hubslice_cli.local.nodes import node
 from hubslice_config.gpu_requests import gpu_request
+from hubslice_config.loading import check_file
 from hubslice_config.planning.presets import PRESETS
 from hubslice_config.quantities import GIB
 from tests.planning import GPU, daemon_pod, gpu_node, hubslice, reported_nodes, sound
@@ -32,7 +33,9 @@ KARPENTER = "karpenter.k8s.aws/instance-gpu-"
 )
 def test_a_preset_has_dells_templates_and_the_stated_load(preset, load):
     text = hubslice("init", "--preset", preset).stdout
-    catalog, planned = sound(text), PRESETS[preset].load
+    checked, planned = check_file(text.encode()), PRESETS[preset].load
+    catalog, tight = checked.catalog, ["gpu-train-large", "gpu-infer-medium"] if load[1] else []
+    assert [each.path for each in checked.warnings] == [f"templates.{n}.memory" for n in tight]
 
     sizes = {}
     for name, template in catalog.templates.items():
@@ -133,11 +136,11 @@ def test_real_nodes_get_a_template_for_each_gpu_that_they_offer(reported):
             ("gpu", "A100-80GB", "1"),
         ),
         ({"accelerator": "nvidia"}, GPU, ("gpu", "GPU", "1")),
-        ({f"{GPU}.product": "NVIDIA-A10-12Q"}, GPU, ("gpu", "GPU vGPU A10-12Q", "1/2")),
+        ({f"{GPU}.product": "NVIDIA-A10-12Q"}, GPU, ("gpu", "vGPU A10-12Q", "1/2")),
         (
             {f"{GPU}.product": "GRID-A100D-3-40C-MIG-3g.40gb"},
             GPU,
-            ("gpu", "GPU vGPU A100D-3-40C", "3/7"),
+            ("gpu", "vGPU A100D-3-40C", "3/7"),
         ),
         (
             {f"{GPU}.product": "Tesla-T4", f"{GPU}.replicas": "4"},
@@ -168,9 +171,26 @@ def test_slices_of_an_unknown_card_are_asked_for_by_name():
     assert catalog.templates["gpu-3g.48gb"].resources == {"nvidia.com/mig-3g.48gb": 1}
 
 
-def test_a_node_that_is_small_for_its_vgpu_is_remarked_on():
-    _, text = drafted(gpu_node("n", "gpu.product=GRID-A100D-7-80C", "gpu=1", memory="64Gi"))
-    assert "Its nodes are small for a A100D-7-80C" in text
+def test_a_node_that_is_small_for_its_vgpu_is_remarked_on_and_charged_its_share():
+    dump = json.dumps(gpu_node("n", "gpu.product=GRID-A100D-3-40C", "gpu=1", memory="32Gi"))
+    text = hubslice("init", "--from-cluster", "--nodes", "-", input=dump).stdout
+    assert "Its nodes are small for their vGPU" in text
+    (pool,) = check_file(text.encode()).catalog.pools.values()
+    assert pool.gpu.share * 7 == 3
+
+
+def test_the_file_that_is_read_is_never_replaced(tmp_path):
+    values, text = tmp_path / "values.yaml", "singleuser: {profileList: [{display_name: A}]}"
+    values.write_text(text)
+    (tmp_path / "link.yaml").symlink_to(values)
+    result = hubslice("init", "--from-values", values, "-o", tmp_path / "link.yaml", "--force")
+    assert (result.exit_code, values.read_text()) == (1, text)
+    assert "is what the command reads" in result.stderr
+
+
+def test_a_size_that_is_no_number_stays_as_it_was():
+    values = "singleuser: {profileList: [{slug: a, kubespawner_override: {mem_guarantee: infG}}]}"
+    assert "not 'infG'" in hubslice("init", "--from-values", "-", input=values).stderr
 
 
 @pytest.mark.parametrize(

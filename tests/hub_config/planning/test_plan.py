@@ -214,3 +214,39 @@ extras = {"aiohttp", "httpx", "jupyterhub", "kubernetes_asyncio", "msgspec", "sq
 sys.exit(sorted(extras & sys.modules.keys()) or None)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    ("more", "needs"),
+    [
+        (A100_NODES, {"cpu": "no gpus"}),
+        ("nodes: {m: {cpu: 16, memory: 64Gi}}", {"training": "gpus"}),
+        (
+            SLICES + "nodes: {m: {cpu: 16, memory: 64Gi}, g: {cpu: 64, memory: 512Gi, gpus: 4}}",
+            {"a100-80gb": "model: A100-80GB"},
+        ),
+        ("", {}),
+    ],
+)
+def test_what_no_shape_can_host_is_not_left_out_in_silence(plan, more, needs):
+    rows = [line for line in plan(DOMINO + more).stdout.splitlines() if "not counted" in line]
+    assert {row.split()[0]: row.partition("shape with ")[2] for row in rows} == needs
+    assert figures(plan, DOMINO + more)["pools_without_a_shape"] == list(needs)
+
+
+def test_the_workload_is_never_replaced(plan):
+    assert plan(DOMINO, "--write-catalog", "./workload.yaml", "--force").exit_code == 1
+    assert Path("workload.yaml").read_text() == DOMINO
+
+
+def test_no_file_is_written_if_another_has_no_folder(plan):
+    result = plan(SLICES, "--write-catalog", "new.yaml", "--write-mig-config", "absent/mig.yaml")
+    assert "there is no folder absent" in result.stderr
+    assert not Path("new.yaml").exists()
+
+
+def test_a_file_goes_to_standard_output_alone(plan):
+    result = plan(DOMINO, "--write-catalog", "-")
+    assert sound(result.stdout).teams["team-1"].gpu_hours == Fraction("100.8")
+    assert "100 cores" in result.stderr
+    assert not Path("-").exists()
