@@ -148,9 +148,12 @@ def test_a_lead_sees_their_own_team_alone(hub, logins):
     hub.client.post(
         f"/hubslice/servers/{server_of(hub, 'cyd')['run']}/warn", json={"message": "For speech"}
     ).raise_for_status()
+    given = {"group": "speech", "template": "train"}
+    grant = hub.client.post("/hubslice/grants", json=given).raise_for_status().json()
     others = ("bob", "speech", "corpus", "batch-job", "cuorse", "robots")
     seen = [logins["lea"].get(f"/hubslice/{page}").raise_for_status().text for page in PAGES]
     seen += [str(read(hub, route, token)) for route in ROUTES]
+    assert read(hub, "people", search="cyd")["people"][0]["grants"] == [grant]
     for text in seen:
         assert "ann" in text.replace("announcement", "")
         assert [word for word in others if word in text] == []
@@ -163,6 +166,11 @@ def test_a_lead_sees_their_own_team_alone(hub, logins):
     assert read(hub, "audit", token, user="cyd")["audit"] == []
     for page in ("servers", "people", "teams"):
         assert logins["lea"].get(f"/hubslice/{page}?team=speech").status_code == 403
+
+
+def test_a_team_that_has_left_the_catalog_still_shows_as_the_filter(logins):
+    for page in ("servers", "reports"):
+        assert "<option selected>gone<" in logins["admin"].get(f"/hubslice/{page}?team=gone").text
 
 
 def test_leads_look_and_admins_act(hub, logins):

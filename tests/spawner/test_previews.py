@@ -5,6 +5,7 @@ import random
 import pytest
 
 from hubslice_config import load_catalog
+from hubslice_spawner.editing.changes import opened_templates
 from hubslice_spawner.editing.effects import effects_of
 from hubslice_spawner.editing.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
@@ -49,7 +50,7 @@ async def test_the_same_catalog_has_no_effect(hub):
 async def test_who_would_be_over_quota_and_what_would_not_fit(hub):
     found = await effects(
         hub,
-        templates=TEMPLATES | {"train": {"cpu": 64}},
+        templates=TEMPLATES | {"train": {"cpu": 64, "on_request": True}},
         quotas={"default": {"cpu": 1, "servers": 1}},
         teams={"vision": {"cpu": 3}},
     )
@@ -93,6 +94,25 @@ async def test_what_would_go(hub):
         "`new` would be added.": [],
         "`small` would go. 4 running servers would keep the present size.": [],
     }
+
+
+async def test_a_template_that_would_open(hub):
+    found = await effects(hub, templates=TEMPLATES | {"train": {"cpu": 8}})
+    assert list(found) == ["`train` would be open to more people.", "`train` would change."]
+
+
+@pytest.mark.parametrize(
+    ("former", "new", "opens"),
+    [
+        (["a"], None, True),
+        (["a"], ["a", "b"], True),
+        (["a", "b"], ["A"], False),
+        (None, ["a"], False),
+    ],
+)
+def test_groups_that_open_a_template(former, new, opens):
+    catalogs = (load_catalog({"templates": {"t": {"groups": each}}}) for each in (former, new))
+    assert opened_templates(*catalogs) == ["t"] * opens
 
 
 def test_a_diff_has_context_and_line_numbers():

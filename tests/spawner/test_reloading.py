@@ -165,8 +165,12 @@ async def test_a_writer_that_stalls_opens_no_template(hub, path):
     text = "quotas: {default: {cpu: 8}}\ntemplates:\n  large:\n    cpu: 4\n    on_request: true\n"
     await hub.save(text)
     path.write_text(text[: text.index("    on_request")])
-    await hub.wait(4)
+    await hub.wait(60)
     assert hub.simulation.gate.catalog.templates["large"].on_request
+    assert "large would be open to more people" in hub.alert
+    path.write_text(text.replace("true", "false"))
+    await hub.wait(2)
+    assert not hub.simulation.gate.catalog.templates["large"].on_request
 
 
 TEAMS = "teams:\n  vision:\n    leads: [ann]\n    cpu: 64\n  speech:\n    cpu: 16\n"

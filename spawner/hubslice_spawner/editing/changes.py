@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hubslice_config import Catalog
+from hubslice_config import Catalog, Template
 from hubslice_config.quotas import Quota
 
 _NAMES_SHOWN = 8
@@ -19,6 +19,20 @@ def dropped_limits(former: Catalog, new: Catalog) -> list[str]:
     """Those that are left out now. One that says `unlimited` is not."""
     kept = _limits(new)
     return [name for name, binds in _limits(former).items() if binds and name not in kept]
+
+
+def opened_templates(former: Catalog, new: Catalog) -> list[str]:
+    """Those that someone could start without a grant who cannot now."""
+
+    def opens(was: Template, now: Template) -> bool:
+        if was.groups is not None:
+            known = {group.casefold() for group in was.groups}
+            if now.groups is None or any(group.casefold() not in known for group in now.groups):
+                return not now.on_request
+        return was.on_request and not now.on_request
+
+    kept = [name for name in former.templates if name in new.templates]
+    return [name for name in kept if opens(former.templates[name], new.templates[name])]
 
 
 def doubt_about(former: Catalog, new: Catalog) -> str:

@@ -12,7 +12,7 @@ from ..policy.quota import Limit
 from ..policy.stops import Stop
 from ..policy.words import duration, name_of, show
 from ..store.ledger import Run
-from .changes import dropped_limits, some_of
+from .changes import dropped_limits, opened_templates, some_of
 
 _DETAILS_SHOWN = 20
 _SAME_MOMENT_SECONDS = 60
@@ -124,6 +124,8 @@ def _lifted(gate: Gate, trial: Gate) -> Iterator[Effect]:
     former, new = gate.catalog, trial.catalog
     if dropped := dropped_limits(former, new):
         yield _listing(f"{_count(len(dropped), 'limit', 'limits')} would go.", dropped)
+    if opened := opened_templates(former, new):
+        yield Effect("warning", f"{_named(opened)} would be open to more people.")
     if former.mode != new.mode:
         what = "hold for everyone" if new.mode == "enforce" else "hold only for pilot groups"
         yield Effect("warning", f"Limits would {what}.")

@@ -13,7 +13,14 @@ from ..gate import Gate
 from ..store.audit import HUBSLICE
 from ..store.catalogs import History, Version
 from ..upkeep.messenger import Messenger
-from .changes import breaks_off, changed_entries, doubt_about, dropped_limits, some_of
+from .changes import (
+    breaks_off,
+    changed_entries,
+    doubt_about,
+    dropped_limits,
+    opened_templates,
+    some_of,
+)
 from .sources import CatalogFile, Reading, Source
 
 TOPIC = "catalog"
@@ -56,15 +63,19 @@ def _judge(reading: Reading, former: Edition) -> _Verdict:
         return _Verdict(checked, f"cannot be used: {'; '.join(errors[:_ERRORS_TOLD] + more)}")
     if text == former.text:
         return _Verdict(checked)
-    doubt = doubt_about(former.catalog, new)
-    if doubt or (new != former.catalog and breaks_off(former.text, text)):
-        why = doubt or "it ends in the middle of a line"
-        return _Verdict(
-            checked, f"looks cut short: {why}. If that is meant, confirm it in the editor"
-        )
+    if doubt := doubt_about(former.catalog, new) or _sign_of_a_cut(former, Edition(text, new)):
+        advice = "If that is meant, confirm it in the editor"
+        return _Verdict(checked, f"looks cut short: {doubt}. {advice}")
     if dropped_limits(former.catalog, new) or former.text.startswith(text):
         return _Verdict(checked, quiet_seconds=_QUIET_SECONDS_IF_PARTS_ARE_GONE)
     return _Verdict(checked)
+
+
+def _sign_of_a_cut(former: Edition, new: Edition) -> str:
+    if new.catalog != former.catalog and breaks_off(former.text, new.text):
+        return "it ends in the middle of a line"
+    opened = former.text.startswith(new.text) and opened_templates(former.catalog, new.catalog)
+    return f"without its end, {some_of(opened)} would be open to more people" if opened else ""
 
 
 async def first_edition(file: CatalogFile, history: History, now: int) -> Edition:

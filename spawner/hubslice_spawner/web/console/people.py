@@ -33,8 +33,7 @@ async def list_people(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
     if narrowed.is_admin:
         names = await viewer.roster.users()
     else:
-        teams = viewer.gate.catalog.teams
-        names = await viewer.roster.members(teams[t].group or t for t in narrowed.team_names)
+        names = await viewer.roster.members(narrowed.groups)
     if query.search:
         names = {key: name async for key, name in in_turns(names.items()) if query.finds(name)}
     ids = sorted(names, key=names.__getitem__, reverse=query.sort == "name" and query.descends)
@@ -76,11 +75,7 @@ async def _person_model(viewer: Viewer, person: Person) -> dict[str, Any]:
     payers = await gate.payers(person, gate.teams_of(person))
     standing, stamps = gate.standing(payers), gate.view.holdings.of(account_scope(person.account))
     waiting = [r for r in gate.requests.pending.values() if r.account == person.account]
-    grants = [
-        grant
-        for grant in gate.grants_of(payers).values()
-        if not grant.holder.startswith("team:") and (grant.team is None or viewer.sees(grant.team))
-    ]
+    grants = [grant for grant in gate.grants_of(payers).values() if _shows_by_person(viewer, grant)]
     return {
         "name": person.name,
         "teams": [team for team in payers.teams if viewer.sees(team)],
@@ -89,6 +84,14 @@ async def _person_model(viewer: Viewer, person: Person) -> dict[str, Any]:
         "limits": _limits(viewer, [limit for limit in standing.limits if not limit.team]),
         **_upgrades(viewer, [r for r in waiting if viewer.sees(r.team)], grants),
     }
+
+
+def _shows_by_person(viewer: Viewer, grant: Grant) -> bool:
+    """A team's is in the team's row. A group's would tell a lead where else the person belongs."""
+    kind, _, name = grant.holder.partition(":")
+    if kind == "group":
+        return viewer.is_admin or name in map(str.casefold, viewer.groups)
+    return kind == "account" and (grant.team is None or viewer.sees(grant.team))
 
 
 async def _team_model(viewer: Viewer, name: str) -> dict[str, Any] | None:

@@ -30,6 +30,11 @@ class Viewer(NamedTuple):
         """Those that they may look at."""
         return [name for name in self.gate.catalog.teams if self.sees(name)]
 
+    @property
+    def groups(self) -> list[str]:
+        """The hub's groups of those teams."""
+        return [self.gate.catalog.teams[name].group or name for name in self.team_names]
+
     def sees(self, paying_team: str | None) -> bool:
         return self.teams is None or paying_team in self.teams
 
