@@ -273,7 +273,7 @@ def _measure(hub):
         time.sleep(10)
     pages = {name: [f"/hubslice/{path}" for path in paths] for name, paths in PAGES.items()}
     a_leads = [pages[name][0].format(n=1) for name in pages if name not in ("Grants", "Catalog")]
-    reports = map(_years_report, ("team", "cost_center", "person", "template", "pool"))
+    reports = list(map(_years_report, ("team", "cost_center", "person", "template", "pool")))
     with (
         hub.logged_in("admin") as admin,
         hub.logged_in("u1") as lead,
@@ -282,7 +282,8 @@ def _measure(hub):
         for name, paths in pages.items():
             yield _slowest(f"Console: {name}", admin, paths, 200)
         yield _slowest("Console: a lead's slowest page", lead, a_leads, 200)
-        yield _slowest("A year's report", hub.client, list(reports), 1000)
+        yield _slowest("A year's report", hub.client, reports, 1000)
+        yield _slowest("A year's report, as a page", admin, reports, 1000)
     (usual, usual_tail), (median, tail) = (
         (statistics.median(times), statistics.quantiles(times, n=20)[-1]) for times in (quiet, busy)
     )

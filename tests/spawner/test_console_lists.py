@@ -1,6 +1,7 @@
 """The console's pools and servers, on an injected clock."""
 
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -17,10 +18,12 @@ from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.policy.stops import Stop
 from hubslice_spawner.store.audit import Step
 from hubslice_spawner.web.console.groups import groups_named
+from hubslice_spawner.web.console.orders import warn
 from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
 from hubslice_spawner.web.console.roster import Roster
 from hubslice_spawner.web.console.servers import ServersQuery, list_servers
 from hubslice_spawner.web.console.viewer import Viewer
+from hubslice_spawner.web.notices import current_notices
 from tests.simulation import Simulation
 
 SLICE, GPU = "nvidia.com/mig-1g.10gb", "nvidia.com/gpu"
@@ -148,6 +151,29 @@ async def test_a_step_on_a_run_is_in_the_log_of_the_team_that_pays(hub):
         await hub.gate.ledger.amend(run.stamp.run, step, extended_hours=1)
     steps = await hub.gate.journal.audit(100, teams=["vision"])
     assert [(step["subject"], step["action"]) for step in steps] == [("ann", "extended")]
+
+
+async def test_an_admins_warning_stands_beside_that_of_a_stop_until_the_run_ends(hub, monkeypatch):
+    monkeypatch.setattr(Person, "of", lambda user: hub.people.named(user.name))
+
+    def shown():
+        rows = {"": SimpleNamespace(server_id=1)}
+        user = SimpleNamespace(name="ann", orm_spawners=rows)
+        return [notice.kind for notice in current_notices(hub.gate, user)]
+
+    run = next(run for run in hub.gate.ledger.runs.values() if run.user_name == "ann")
+    await hub.messenger.warn(run, Stop(hub.now + 300, "idle", "it is idle"))
+    await warn(hub.gate, hub.messenger, run, "ada", "Please free it")
+    assert shown() == ["warning", "admin_warning"]
+    await hub.messenger.warn(run, None)
+    await hub.crash()
+    await hub.boot()
+    assert shown() == ["admin_warning"]
+    assert "Please free it" in (await servers(hub, user="ann"))[0]["warning"]["message"]
+    hub.delete("ann")
+    await hub.tick(1)
+    await hub.start("ann", "slice")
+    assert shown() == []
 
 
 def test_every_key_of_the_catalog_that_names_a_group_is_looked_at():

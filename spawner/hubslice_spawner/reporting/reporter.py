@@ -22,7 +22,7 @@ _all_but_the_end = itemgetter(*LEDGER.fields[:-1])
 class Reporter:
     """Reads ahead in the background, a step at a time. A report first takes any steps left."""
 
-    def __init__(self, gate: Gate, _: object = None) -> None:
+    def __init__(self, gate: Gate) -> None:
         self._gate = gate
         history = self._history = History(gate.database)
         self._ledger, self._interventions = (

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from ..policy.stamp import team_scope
-from .audit import Step
 from .database import Database
 from .tables import audit, grants, interventions, notices, requests
 
@@ -69,10 +68,6 @@ class Journal:
     async def record(self, intervention: Intervention) -> None:
         insert = interventions.insert().values(intervention._asdict())
         await self._database.transact(lambda db: db.execute(insert))
-
-    async def note(self, step: Step) -> None:
-        """For a step that changes nothing else in the database."""
-        await self._database.transact(step.write)
 
     async def interventions(
         self, limit: int, before: int | None = None, names: Names = None, teams: Names = None

@@ -8,9 +8,9 @@ from ...gate import Gate
 from ...policy.stops import Stop
 from ...store.audit import Step
 from ...store.ledger import Run
+from ...upkeep.messenger import Messenger
 from ..access import gate_of, hubslice_of
 from ..forms import Fields, Words
-from .servers import ADMIN_WARNING
 
 
 class Order(Fields):
@@ -43,10 +43,15 @@ async def carry_out(handler: BaseHandler, action: str, run_id: str, order: Order
         return
     if not words:
         raise web.HTTPError(400, "message: a warning needs words for the owner")
-    owner, stamp = gate.owner_of(run).name, run.stamp
-    await gate.journal.note(Step(gate.clock(), by, "warned", owner, words, team=stamp.team))
-    what = f"has a warning from an admin, {by}: {_quoted(words)}"
-    await hubslice.messenger.tell(stamp.account, owner, run.server, ADMIN_WARNING, what)
+    await warn(gate, hubslice.messenger, run, by, words)
+
+
+async def warn(gate: Gate, messenger: Messenger, run: Run, by: str, words: str) -> None:
+    owner, what = gate.owner_of(run).name, f"has a warning from an admin, {by}: {_quoted(words)}"
+    notice = messenger.send(run.stamp.account, owner, run.server, "admin_warning", what)
+    step = Step(gate.clock(), by, "warned", owner, words)
+    await gate.ledger.amend(run.stamp.run, step, admin_warning=notice)
+    gate.view.signals.notify()
 
 
 def _quoted(words: str) -> str:

@@ -7,14 +7,12 @@ from hubslice_config.quantities import GIB
 from ...gate import Gate
 from ...pacing import in_turns
 from ...sharing.usage import Reading
+from ...store.journal import Notice
 from ...store.ledger import Run
 from ..forms import Name
 from ..models import iso
 from .listing import SortedListing
 from .viewer import Viewer
-
-ADMIN_WARNING = "admin_warning"
-"""The kind of notice that an admin's warning is."""
 
 _IN_CARDS = {"gpus": 1, "cpu": 1 / 32, "memory": 1 / (256 * GIB)}
 """What each unit weighs in a server's waste."""
@@ -106,10 +104,7 @@ def row_of(gate: Gate, run: Run) -> Row:
 
 def server_model(gate: Gate, row: Row) -> dict[str, Any]:
     run, stamp, reading = row.run, row.run.stamp, row.reading
-    server, notice = gate.server_of(run), gate.journal.notices_of(stamp.account).get(run.server)
-    is_warning = (
-        notice and notice.kind in ("warning", ADMIN_WARNING) and notice.at >= run.created_at
-    )
+    server, warning = gate.server_of(run), _last_warning(gate, run)
     if run.stop_code or server is None or server.terminating:
         state = "stopping"
     else:
@@ -131,7 +126,12 @@ def server_model(gate: Gate, row: Row) -> dict[str, Any]:
         "simulated": gate.usage.is_simulated(stamp.run),
         "waste": row.waste,
         "fully_measured": all(row.used(r) is not None for r in _IN_CARDS if row.reserved(r)),
-        "warning": {"at": iso(notice.at, gate.catalog), "message": notice.message}
-        if notice and is_warning
-        else None,
+        "warning": warning and {"at": iso(warning.at, gate.catalog), "message": warning.message},
     }
+
+
+def _last_warning(gate: Gate, run: Run) -> Notice | None:
+    """An admin's, or that of a forced stop."""
+    own = gate.journal.notices_of(run.stamp.account).get(run.server)
+    of_stop = own if own and own.kind == "warning" and own.at >= run.created_at else None
+    return max(filter(None, [run.admin_warning, of_stop]), key=lambda each: each.at, default=None)
