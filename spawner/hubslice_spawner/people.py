@@ -17,6 +17,11 @@ class Person(NamedTuple):
         """From the hub's `User`, or its database row."""
         return cls(user.name, _account(user), tuple(group.name for group in user.groups))
 
+    @property
+    def id(self) -> int:
+        """The hub keeps its users by this. To look one up by name takes four queries."""
+        return int(self.account.partition(":")[0])
+
     def is_in(self, *groups: str) -> bool:
         return any(own.casefold() == group.casefold() for own in self.groups for group in groups)
 

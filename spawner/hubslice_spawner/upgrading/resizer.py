@@ -44,7 +44,9 @@ class Resizer:
         holders = {grant.holder for grant in gate.grants.all() if grant.wish.kind == "size"}
         runs = gate.ledger.runs
         due = [
-            key for key, r in runs.items() if r.base or account_scope(r.stamp.account) in holders
+            key
+            for key, run in runs.items()
+            if run.base or (holders and account_scope(run.stamp.account) in holders)
         ]
         self._asked = {key: self._asked[key] for key in due if key in self._asked}
         outcomes = await asyncio.gather(*map(self._converge, due), return_exceptions=True)
