@@ -101,7 +101,7 @@ class StatusHandler(Handler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        answer = await self.account.status.get() if self.account else Answer("absent")
+        answer = await self.account.current_status() if self.account else Answer("absent")
         own = self.own_account()
         advice = await self.adviser.advise(own, answer.field("run")) if own else None
         self.reply(describe_status(answer, advice, own))

@@ -7,6 +7,9 @@ from hubslice.hub.account import Account
 from hubslice.hub.remembered import PATIENCE_SECONDS, Answer
 from hubslice.monitor import Monitor
 
+# Code may ask in a tight loop, and the hub takes 20 calls a second from a server.
+_BRISKEST_SECONDS = 0.1
+
 
 async def quota_answer(account: Account | None, patience: float = PATIENCE_SECONDS) -> bytes:
     answer = await account.quota.get(patience=patience) if account else Answer("absent")
@@ -24,7 +27,7 @@ async def respond(monitor: Monitor, account: Account | None, topic: str, patienc
         return b"{}"
     # It may have been resized just now, which only the hub or a cgroup can tell.
     if account and patience and monitor.sample.source != "cgroup":
-        await account.status.get(fresh=0, patience=patience)
+        await account.status.get(fresh=_BRISKEST_SECONDS, patience=patience)
     # Code that has just taken memory expects to see it.
     await monitor.sampler.look(fresh=True)
     return monitor.answer

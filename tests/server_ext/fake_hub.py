@@ -104,6 +104,7 @@ class FakeHub:
         self.run = run_of("train")
         self.notices = []
         self.in_line = False
+        self.next_seconds = 0
         self.gpu_metrics = None
         self.posted = []
         self.previewed = []
@@ -130,7 +131,8 @@ class FakeHub:
             case "GET", "templates":
                 return 200, {"templates": self.templates}
             case "GET", "status":
-                return 200, {"run": self.run, "notices": self.notices, "in_line": self.in_line}
+                pace = {"in_line": self.in_line, "next_seconds": self.next_seconds}
+                return 200, {"run": self.run, "notices": self.notices} | pace
             case "POST", "extend":
                 self.posted.append(body)
                 stop = self.run["stop"]

@@ -7,6 +7,7 @@ import pytest
 from certipy import Certipy
 
 from hubslice.hub import remembered as remembering
+from hubslice.hub.account import Account
 from hubslice.hub.client import HubClient, HubError
 from hubslice.hub.remembered import Answer, Remembered
 from tests.server_ext.fake_hub import LIMITS, SERVER_TOKEN, serve_fake_hub
@@ -20,6 +21,17 @@ def client(url, **more):
 async def test_names_are_escaped(fake_hub):
     await client(fake_hub.url, USER="ann b@x?", SERVER_NAME="a&b").call("quota")
     assert fake_hub.paths == ["/hub/api/hubslice/users/ann%20b%40x%3F/quota?server=a%26b"]
+
+
+@pytest.mark.parametrize(("pace", "calls"), [(0, 4), (60, 2)])
+async def test_polls_keep_the_pace_that_a_large_hub_asks_for(fake_hub, pace, calls):
+    fake_hub.next_seconds, account = pace, Account(client(fake_hub.url))
+    for _ in range(2):
+        await account.current_status()
+        await account.current_requests()
+        account.status._asked_at -= 20
+        account.requests._asked_at -= 20
+    assert len(fake_hub.paths) == calls
 
 
 def test_pages_are_on_the_hubs_host():

@@ -43,9 +43,17 @@ class Account:
     async def templates(self) -> Json:
         return await self._hub.call("templates")
 
+    async def current_status(self) -> Answer:
+        return await self.status.get(self._paced(FRESH_SECONDS))
+
     async def current_requests(self) -> Answer:
-        expected = self.request_news.expected
-        return await self.requests.get(FRESH_SECONDS if expected else SETTLED_FRESH_SECONDS)
+        return await self.requests.get(self._paced(SETTLED_FRESH_SECONDS))
+
+    def _paced(self, seconds: float) -> float:
+        """A large hub asks for fewer polls, which it gets unless a decision is due."""
+        if self.request_news.expected:
+            return FRESH_SECONDS
+        return max(seconds, float(self.status.last.field("next_seconds") or 0))
 
     async def preview(self, fields: Json) -> Json:
         return await self._hub.call("requests/preview", fields | {"server": self.server})

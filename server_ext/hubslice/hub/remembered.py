@@ -65,6 +65,10 @@ class Remembered:
         if not self._call_in_flight() and self._since_asked() > fresh:
             self._asked_at = self._clock()
             self._call = asyncio.create_task(self._refresh())
+        return self.last
+
+    @property
+    def last(self) -> Answer:
         age = None if self._body is None else self._clock() - self._answered_at
         return Answer(self._state, self._body, age)
 

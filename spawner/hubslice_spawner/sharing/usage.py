@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..policy.idle import Quiet, Span, idle_stop, is_idle, quiet_after
+from ..policy.rates import Rate
 from ..policy.stops import Stop
 from ..store.ledger import Run
 
 REPORT_BURST = 10
 REPORT_EVERY_SECONDS = 10
 """A server may send `REPORT_BURST` reports at once, and one in this time from then on."""
+_REPORTS = Rate("reports", REPORT_BURST, 60 // REPORT_EVERY_SECONDS)
 _RECENT_SECONDS = 15 * 60
 _FRESH_SECONDS = 10 * 60
 _MEMORY_SECONDS = 30 * 60
@@ -39,7 +41,7 @@ class _Page:
     """Of one run."""
 
     heard_at: int
-    allowance_used_until: int = 0
+    allowance_used_until: float = 0
     reported_until: int = 0
     readings: deque[Reading] = field(default_factory=deque)
     mean: Reading | None = None
@@ -57,11 +59,9 @@ class UsageBook:
     def admits_report(self, run_id: str, now: int) -> bool:
         """Counts one report against the rate limit, unless that is reached."""
         page = self._page(run_id, now)
-        used_until = max(page.allowance_used_until, now) + REPORT_EVERY_SECONDS
-        if used_until > now + REPORT_BURST * REPORT_EVERY_SECONDS:
-            return False
-        page.allowance_used_until = used_until
-        return True
+        used_until = _REPORTS.after_one_more(page.allowance_used_until, now)
+        page.allowance_used_until = used_until or page.allowance_used_until
+        return used_until is not None
 
     def pace(self, run: Run) -> int:
         """Seconds until its next report. The more servers there are, the less often each sends."""
