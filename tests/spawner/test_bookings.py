@@ -283,3 +283,20 @@ async def test_news_leaves_the_warning_of_a_stop_standing(campus):
     await campus.messenger.inform(run, "has news")
     assert campus.sent[-1][1] == "Your server has news."
     assert campus.gate.journal.notices_of("1:ann")[""].kind == "warning"
+
+
+async def test_a_member_keeps_their_held_place_when_seats_open(campus):
+    await campus.book("card", 1, "class", 2, 4)
+    for user in ("ann", "bob", "cy", "dee"):
+        await campus.start(user, "card")
+    await campus.tick(OPENS - 60)
+    for user in ("s0", "eve"):
+        await campus.join(user, "card")
+    campus.delete("ann")
+    await campus.tick()
+    campus.now += 60
+    campus.delete("dee")
+    await campus.tick()
+    await campus.start("s1", "card")
+    await campus.tick()
+    assert campus.holders() == ["s0"]

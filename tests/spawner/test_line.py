@@ -1,6 +1,7 @@
 """The line, on an injected clock."""
 
 import random
+import time
 
 import pytest
 
@@ -407,3 +408,12 @@ async def test_waiting_for_the_namespaces_gpus_leaves_its_cores_to_others(campus
     assert (await campus.card("fay", "one")).refused
     await campus.tick()
     assert campus.holders() == ["bob", "cy"]
+
+
+async def test_without_a_time_zone_an_offer_names_the_hubs(campus):
+    campus.gate.use(load_catalog(CATALOG | {"time_zone": None}))
+    await line_up(campus, "slice", "ann", "bob")
+    campus.delete("ann")
+    await campus.tick()
+    until = time.strftime("%H:%M %Z", time.localtime(campus.now + 600))
+    assert campus.told("bob") == f"Your turn: slice is held for you until {until}."

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Mapping
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from .hours import when
@@ -38,8 +38,9 @@ class Release(NamedTuple):
 
 
 def time_in_words(moment: int, now: int, zone: tzinfo | None) -> str:
-    """To follow "until" or "by"."""
-    return when(moment, now, zone).removeprefix("at ").removeprefix("on ")
+    """To follow "until" or "by". The hub's own zone is named, since it is seldom its users'."""
+    words = when(moment, now, zone).removeprefix("at ").removeprefix("on ")
+    return words if zone else f"{words} {datetime.fromtimestamp(moment, UTC).astimezone():%Z}"
 
 
 def expected_at(

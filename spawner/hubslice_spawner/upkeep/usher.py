@@ -126,6 +126,7 @@ class Usher:
         self._checked = {n: at for n, at in self._checked.items() if n in waiters}
         self._sized = {n: terms for n, terms in self._sized.items() if n in waiters}
         self._overran &= waiters.keys()
+        self._to_renew &= waiters.keys()
         if not self._gate.view.knows_holdings:
             return
         for number in list(waiters):
@@ -176,7 +177,9 @@ class Usher:
 
         waiter = waiters.items[number]
         decision, bar = await self._judge(person, waiter, with_room=False), None
-        if seated := await self._has_seat(person, waiter):
+        # A place that is theirs alone is better than a seat that the group may take first.
+        is_held = waiter.held_until and hold_key(number) in gate.view.promises.held
+        if seated := not is_held and await self._has_seat(person, waiter):
             line.seat(number, True)
         elif decision.refused:
             opens_at = gate.ask_and_room(self._candidate(waiter))[0].opening.opens_at
