@@ -19,7 +19,7 @@ from tests.faults.invariants import GPU, owner_of
 from tests.faults.rig import local_cluster, running_rig
 
 PEOPLE = ["ann", "Bob", "cy+1@uni.example", "李雷", "{dee}", "e" * 200]
-SERVERS = ["", "second"]
+SERVERS = ["", "second", "third"]
 TEMPLATES = ["small", "slow", "card", "card", "steady", "steady"]
 REQUESTS = ["^POST", "^DELETE", "^PATCH", "^GET"]
 
@@ -41,7 +41,7 @@ class Soak:
             self.new_node,
             self.failing_database,
         ]
-        self.deeds = [self.start] * 6 + [self.stop] * 2 + [self.resize, self.end_pod]
+        self.deeds = [self.start] * 5 + [self.stop, self.end_pod] * 2 + [self.resize]
 
     def round(self):
         pick = self.random

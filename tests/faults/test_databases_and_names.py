@@ -39,9 +39,8 @@ def closed(url):
     options = {"isolation_level": "AUTOCOMMIT", "poolclass": sa.NullPool}
     with sa.create_engine(url.set(database="postgres"), **options).connect() as server:
         server.exec_driver_sql(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS false")
-        server.exec_driver_sql(
-            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{url.database}'"
-        )
+        sessions = f"pg_stat_activity WHERE datname = '{url.database}'"
+        server.exec_driver_sql(f"SELECT pg_terminate_backend(pid) FROM {sessions}")
         try:
             yield
         finally:

@@ -55,6 +55,11 @@ class PodEvents:
         events = self._by_pod.get(pod["metadata"]["uid"], {}) if pod else {}
         return sorted(events.values(), key=time_of)
 
+    def forget(self, uid: str) -> None:
+        """Those of a pod that is gone, which Kubernetes would keep for an hour."""
+        for key in self._by_pod.pop(uid, ()):
+            del self._pod_of[key]
+
     def _set(self, key: str, event: Json | None) -> None:
         if (uid := self._pod_of.pop(key, None)) is not None:
             del self._by_pod[uid][key]

@@ -265,6 +265,9 @@ class ClusterView:
             server = read_server(key, whole, pod, self.installation, self._adopt)
 
         former = self.servers.pop(key, None)
+        if former and whole is None:
+            for events in self._events.values():
+                events.forget(former.uid)
         # After a gap in the watch nobody knows when it went, and the ledger must look for evidence.
         if former and whole is None and self.knows_holdings:
             self.departed[former.stamp.run] = (former, self._clock())

@@ -40,7 +40,7 @@ class HubApi:
     def spawner_of(self, server: Server) -> Any:
         """None unless the hub has a server in this pod, running or on its way in or out."""
         owner = self._gate.people.with_account(server.stamp.account)
-        spawner = self._hub.users[owner.name].spawners.get(server.name) if owner else None
+        spawner = self._hub.users[owner.id].spawners.get(server.name) if owner else None
         return spawner if spawner and spawner.active and spawner.pod_key == server.key else None
 
     async def until_serving(self) -> None:

@@ -24,12 +24,17 @@ class LostNodes:
         self._gate, self._view, self._messenger = gate, gate.view, messenger
         self._hub, self._timeout = hub, timeout
         self._watched: set[str] = set()
+        self._has_looked = False
 
     async def rest(self) -> None:
         await asyncio.sleep(0.25)
 
     async def reconcile(self) -> None:
         await self._hub.until_serving()
+        if not self._has_looked and self._view.knows_holdings:
+            self._has_looked = True
+            for server in list(self._view.servers.values()):  # told before the hub's last stop
+                await self._take_back(server)
         for server in filter(self._view.has_lost_node, self._view.servers.values()):
             if not (server.finished or server.uid in self._watched):
                 self._watched.add(server.uid)
