@@ -5,6 +5,7 @@ A loader would stop at the first repeated key, forget lines, and expand aliases 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from .findings import Finding, KeyPath, Unreadable, dotted
@@ -14,7 +15,7 @@ MAX_VALUES = 100_000
 
 _CHARACTERS_A_VALUE = 100
 _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
-_COLLECTION_TAGS = (None, "!", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
+_MAP, _SEQ, _SET, _OMAP = (f"tag:yaml.org,2002:{kind}" for kind in ("map", "seq", "set", "omap"))
 
 
 @dataclass(slots=True)
@@ -49,19 +50,26 @@ class Tree:
     def _node(self, event: Any, path: KeyPath) -> Node:
         kind, line = type(event).__name__, event.start_mark.line + self._first_line
         if kind == "ScalarEvent":
-            node = Node(line, event.value, event.style, event.tag)
+            node = Node(line, event.value, event.style, None if event.tag == "!" else event.tag)
             node.size += len(node.text) // _CHARACTERS_A_VALUE
         elif kind == "AliasEvent":
             return self._aliased(event.anchor, line, len(path))
         else:
             if len(path) >= MAX_DEPTH:
                 raise Unreadable(_TOO_DEEP, line)
-            if event.tag not in _COLLECTION_TAGS:
+            if event.tag not in (None, "!", _MAP, _SEQ, _SET, _OMAP):
                 raise Unreadable(f"the tag {event.tag!r} is not supported", line)
             if event.anchor:
                 self._anchors[event.anchor] = None
             node = Node(line, is_list=kind == "SequenceStartEvent")
             node.entries = self._items(node, path) if node.is_list else self._pairs(node, path)
+            # As programs write a set, and an ordered dict.
+            if event.tag == _SET and not node.is_list:
+                members = [(at, Node(at, key, "'")) for key, (at, _) in node.entries.items()]
+                node.entries, node.is_list = dict(enumerate(members)), True
+            elif event.tag == _OMAP and node.is_list:
+                pairs = [_to_merge(item, at).items() for at, item in node.entries.values()]
+                node.entries, node.is_list = dict(chain(*pairs)), False
         if event.anchor:
             self._anchors[event.anchor] = node
         return node

@@ -70,6 +70,12 @@ def test_json_with_tabs_and_an_escaped_emoji(load):
     assert load(json.dumps(data, indent="\t")) == load_catalog(data)
 
 
+def test_sets_and_ordered_dicts_as_programs_write_them(load):
+    catalog = load("templates: !!omap\n- b: {groups: !!set {x, y}}\n- a: {description: ! z}")
+    assert list(catalog.templates) == ["b", "a"]
+    assert (catalog.templates["b"].groups, catalog.templates["a"].description) == (["x", "y"], "z")
+
+
 def test_numbers_as_programs_write_them(load):
     catalog = load("currency: EUR\nrates: {memory: 5e-05}\ntemplates: {a: {shm: 8.589934592e+09}}")
     assert (catalog.rates.memory * 20_000, catalog.templates["a"].shm) == (1, 8 * GIB)

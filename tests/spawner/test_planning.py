@@ -133,7 +133,8 @@ async def test_templates_from_a_cluster_fit_it_beside_its_daemonsets(cluster, pl
     path.write_text(text)
 
     check = ("check", path, "--cluster", "--kubeconfig", plane.kubeconfig)
-    checked = await asyncio.to_thread(hubslice, *check)
+    # Not as the hub of another test, whose namespace may have a quota.
+    checked = await asyncio.to_thread(hubslice, *check, "--service-account", "none")
     assert checked.exit_code == 0, checked.stderr
     assert "\n  line " not in checked.stderr  # a warning about a pool or a template
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import fail
-from .files import read_input, read_with, refuse
+from .files import name_of, read_input, read_with, refuse
 
 if TYPE_CHECKING:
     from hubslice_config import Catalog, Checked
@@ -111,7 +111,9 @@ def explain(
     checked = _checked(file, None)
     catalog = _report(file, replace(checked, warnings=[]))
     if template not in catalog.templates:
-        fail(f"{file} has no template {template!r}; {did_you_mean(template, catalog.templates)}")
+        fail(
+            f"The catalog has no template {template!r}; {did_you_mean(template, catalog.templates)}"
+        )
     for key, choice in (("cpu", cpu), ("memory", memory)):
         size = getattr(catalog.templates[template], key)
         if choice and not (size and size.max):
@@ -147,7 +149,7 @@ def _checked(file: Path, own_settings: list[str] | None) -> "Checked":
 
 def _report(file: Path, checked: "Checked") -> "Catalog":
     if checked.warnings:
-        lines = [f"Warnings for {file}:", *map(str, checked.warnings)]
+        lines = [f"Warnings for {name_of(file)}:", *map(str, checked.warnings)]
         typer.echo("\n  ".join(lines), err=True)
     if checked.errors or checked.catalog is None:
         refuse(file, checked.errors)

@@ -62,5 +62,8 @@ def read_with(reader: Callable[[bytes], T], path: Path, limit: int | None = None
 def refuse(origin: object, problems: Iterable[object]) -> NoReturn:
     from hubslice_config import CatalogError
 
-    name = "standard input" if origin == STANDARD else str(origin)
-    fail(str(CatalogError(name, list(map(str, problems)))))
+    fail(str(CatalogError(name_of(origin), list(map(str, problems)))))
+
+
+def name_of(origin: object) -> str:
+    return "standard input" if origin == STANDARD else str(origin)
