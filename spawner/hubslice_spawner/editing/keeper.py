@@ -130,7 +130,8 @@ class Keeper:
             checked = await asyncio.to_thread(edited.check)
             if checked.catalog is None:
                 raise NotSaved(400, "\n".join(map(str, checked.errors)))
-            if (doubt := doubt_about(self.in_force.catalog, checked.catalog)) and not on_purpose:
+            doubt = await asyncio.to_thread(doubt_about, self.in_force.catalog, checked.catalog)
+            if doubt and not on_purpose:
                 raise NotSaved(400, f"Not saved, since {doubt}. If that is meant, say on_purpose.")
             present = await self._unchanged_since(digest)  # checking may have taken a while
             # A file that was held back can be confirmed even where it is read-only.

@@ -125,7 +125,7 @@ class PreviewHandler(EditorHandler):
             {
                 "diff": await _diff(keeper.in_force.text, text),
                 "effects": [effect._asdict() for effect in effects],
-                "doubt": doubt_about(gate.catalog, trial.catalog) or None,
+                "doubt": await asyncio.to_thread(doubt_about, gate.catalog, trial.catalog) or None,
             }
         )
 
