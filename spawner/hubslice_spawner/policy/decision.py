@@ -101,7 +101,7 @@ def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
 def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
     capacity = capacity_of(ask, room)
     if standing.enforced:
-        capacity = _in_turn(capacity, ask.turn, room)
+        capacity = _in_turn(capacity, ask, room)
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return capacity  # no approval would help
 
@@ -128,7 +128,8 @@ def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
     return Decision(state, room.free, status, reason, refused=True, requestable=True)
 
 
-def _in_turn(capacity: Decision, turn: Turn, room: Room) -> Decision:
+def _in_turn(capacity: Decision, ask: Ask, room: Room) -> Decision:
+    turn = ask.turn
     if capacity.state is not State.FULL:
         if turn.seat and capacity.free:
             return capacity._replace(status="A seat is booked for you", has_seat=True)
@@ -139,12 +140,14 @@ def _in_turn(capacity: Decision, turn: Turn, room: Room) -> Decision:
 
     # Where a start may wait for a node, it would still take the next place from those before it.
     refused = capacity.refused or bool(turn.ahead or turn.behind_holds or turn.booked)
-    words = [turn.booked or room.cause if refused else capacity.reason]
+    # While only some nodes are open, its reason says when the others are.
+    restate = refused and not ask.opening.rest
+    words = [turn.booked or room.cause if restate else capacity.reason]
     if turn.ahead and not turn.in_line:
         words.append(f"{turn.ahead} {'is' if turn.ahead == 1 else 'are'} waiting.")
     if turn.expected:
         words.append(f"Your turn {'should' if turn.in_line else 'would'} come by {turn.expected}.")
-    if refused and not turn.in_line:
+    if restate and not turn.in_line:
         words.append("Join the line, or try again later.")
     position = turn.ahead + 1
     return capacity._replace(
