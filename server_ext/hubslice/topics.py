@@ -1,5 +1,6 @@
 """What a kernel or a terminal can ask for."""
 
+import asyncio
 import json
 
 from hubslice.display.quota import describe_quota
@@ -27,7 +28,9 @@ async def respond(monitor: Monitor, account: Account | None, topic: str, patienc
         return b"{}"
     # It may have been resized just now, which only the hub or a cgroup can tell.
     if account and patience and monitor.sample.source != "cgroup":
-        await account.status.get(fresh=_BRISKEST_SECONDS, patience=patience)
+        if account.status.last.field("run", max_age=_BRISKEST_SECONDS):
+            await asyncio.sleep(_BRISKEST_SECONDS)
+        await account.status.get(fresh=0, patience=patience)
     # Code that has just taken memory expects to see it.
     await monitor.sampler.look(fresh=True)
     return monitor.answer
