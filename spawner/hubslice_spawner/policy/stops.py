@@ -92,7 +92,9 @@ def next_warning(
     if not (stop and due):
         return Warned()
     last = WARNINGS[-1]
-    foretold = shown_end and now - picked_at <= last and stop.at >= shown_end - _PUNCTUAL
+    # No picker shows a shrink: its owner chose the hours.
+    shown = stop.code == SHRINK or (shown_end and stop.at >= shown_end - _PUNCTUAL)
+    foretold = shown and now - picked_at <= last
     # After an outage, a changed catalog or a revoked grant, the stop is upon them unannounced.
     if warned.level != last and stop.at - now < last - _PUNCTUAL and not foretold:
         return Warned(last, now + last, stop.code)
