@@ -8,6 +8,8 @@ UV := $(BIN)/uv pip install --quiet
 WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.programs)" && \
 	export PATH="$$programs:$$PATH" &&
 SLOW := cluster or browser or server
+# More processes than two cores, since the slow tests spend much of their time waiting.
+PARALLEL ?= --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prune -o -type f -print)
 
 .PHONY: demo test test-unit soak lint bench wheel screenshots browser
@@ -15,12 +17,12 @@ VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prun
 demo: .venv/.installed
 	@exec $(BIN)/hubslice demo $(ARGS)
 
-test: test-unit .venv-chart/.installed browser
-	$(WITH_NODE) $(BIN)/pytest -m "$(SLOW)"
-	.venv-chart/bin/pytest tests/spawner -m "not any_hub"
+test: .venv/.dev .venv-chart/.installed browser
+	$(WITH_NODE) $(BIN)/pytest $(PARALLEL) -m "not long"
+	.venv-chart/bin/pytest $(PARALLEL) tests/spawner tests/faults -m "not (any_hub or long)"
 
 test-unit: .venv/.dev
-	$(BIN)/pytest -m "not ($(SLOW))"
+	$(BIN)/pytest $(PARALLEL) -m "not ($(SLOW))"
 
 soak: .venv/.dev
 	$(BIN)/pytest tests/faults -m long
