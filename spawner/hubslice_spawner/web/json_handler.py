@@ -15,7 +15,7 @@ from .access import spawner_of
 from .callers import Caller, Callers, rate_of
 from .forms import F, parse
 
-_REFUSAL_SECONDS = 0.1
+_REFUSAL_SECONDS = 0.25
 _callers = Callers()
 
 

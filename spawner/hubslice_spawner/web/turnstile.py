@@ -1,0 +1,30 @@
+"""Lets a burst of starts or stops into the hub one by one, so that others are served in between.
+
+A start costs the hub tens of milliseconds, most of them before a spawner has any say. Hundreds that
+arrive together would take one turn of its event loop, during which it answers nobody.
+"""
+
+import asyncio
+
+from jupyterhub import apihandlers, handlers
+from jupyterhub.apihandlers.users import UserServerAPIHandler
+from jupyterhub.handlers import BaseHandler
+from jupyterhub.handlers.pages import SpawnHandler
+
+_turn = asyncio.Lock()
+
+
+class _TakesTurns(BaseHandler):
+    async def prepare(self) -> None:
+        async with _turn:
+            await asyncio.sleep(0)
+        await super().prepare()
+
+
+def add_turnstile() -> None:
+    for routes in (handlers.default_handlers, apihandlers.default_handlers):
+        for number, (pattern, stock, *options) in enumerate(routes):
+            if stock in (SpawnHandler, UserServerAPIHandler):
+                # The hub's metrics go by a handler's module and name.
+                paced = type(stock.__name__, (stock, _TakesTurns), {"__module__": stock.__module__})
+                routes[number] = (pattern, paced, *options)
