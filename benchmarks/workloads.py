@@ -1,10 +1,15 @@
-"""Synthetic clusters and catalogs of a given size."""
+"""Synthetic users, clusters and catalogs of a given size."""
 
 import random
+from datetime import datetime
+
+import sqlalchemy as sa
+from jupyterhub import orm
 
 from hubslice_cli.local.nodes import node
 
 SLICES = {"1g.10gb": 14, "2g.20gb": 3, "3g.40gb": 2}
+FIRST_ID, CREATED = 100, datetime(2020, 1, 1)
 
 
 def catalog(templates):
@@ -41,3 +46,20 @@ def nth_pod(number, nodes):
     container["resources"] = {"limits": limits, "requests": limits}
     metadata = {"name": f"pod-{number}", "namespace": "default", "labels": {"app": f"a{on}"}}
     return {"metadata": metadata, "spec": {"nodeName": f"node-{on}", "containers": [container]}}
+
+
+def write_users(database, count, teams):
+    """Straight into a hub's SQLite file: u0 and so on, dealt out to the groups team0 and so on."""
+    with sa.create_engine(f"sqlite:///{database}", poolclass=sa.NullPool).begin() as db:
+        role = db.scalar(sa.select(orm.Role.id).filter_by(name="user"))
+        users = range(count)
+        rows = {
+            "users": [{"id": FIRST_ID + n, "name": f"u{n}", "created": CREATED} for n in users],
+            "groups": [{"id": FIRST_ID + n, "name": f"team{n}"} for n in range(teams)],
+            "user_group_map": [
+                {"user_id": FIRST_ID + n, "group_id": FIRST_ID + n % teams} for n in users
+            ],
+            "user_role_map": [{"user_id": FIRST_ID + n, "role_id": role} for n in users],
+        }
+        for table, values in rows.items():
+            db.execute(orm.Base.metadata.tables[table].insert(), values)
