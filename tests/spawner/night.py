@@ -162,7 +162,9 @@ class Night:
         """Returns the node that it runs on, which the scheduler picks unless one is named."""
         gate, key, pod = self.gate, f"{self.id}/{user}", self._pod(user)
         candidate = Candidate("card", msgspec.convert(pod["spec"], PodSpec))
-        decision, stamp = gate.admit(await gate.payers(gate.people.named(user), []), candidate, key)
+        decision, stamp, _ = gate.admit(
+            await gate.payers(gate.people.named(user), []), candidate, key
+        )
         assert stamp, decision
         await gate.announce(stamp, key, user, "")
         pod["metadata"] |= {
