@@ -76,6 +76,8 @@ class Gate(Standings):
         self.requests, self.restarts, self.journal = store.requests, store.restarts, store.journal
         self.database, self.log = store.database, log
         self.writes = WriteQueue()
+        self.vanished: set[str] = set()
+        """The runs whose pod is gone, though the watch may never have shown it."""
         self.stopping: set[str] = set()
         """The runs that the hub has stopped, which the database may have missed."""
         self.ends: dict[str, int] = {}

@@ -65,11 +65,14 @@ def test_a_watch_that_ends_silently_goes_on_where_it_was(rig):
     assert rig.proxy.seen["limit"] == lists
 
 
-def test_a_start_finds_out_that_its_watch_hangs(rig):
-    user = rig.user()
+def test_a_start_finds_out_that_its_watch_hangs_and_whether_its_pod_is_there(rig):
+    user, unlucky = rig.user(), rig.user()
     rig.proxy.hang_watches()
     rig.hub.start(user, "card", timeout=40)
+    rig.hub.start(unlucky, "slow", timeout=40)
+    rig.delete(eventually(lambda: rig.hub.pod(unlucky)), gracePeriodSeconds=0)
 
+    assert "removed from the cluster while starting" in rig.hub.progress(unlucky)[-1]["message"]
     assert rig.hub.progress(user)[-1].get("ready")
     rig.keep(user)
     rig.proxy.end_watches()

@@ -22,7 +22,7 @@ def with_a_closed_pool():
     return CATALOG | {"pools": CATALOG["pools"] | {"night": pool}}
 
 
-@pytest.mark.parametrize("delivers", [pytest.param(False, marks=pytest.mark.any_hub), True])
+@pytest.mark.parametrize("delivers", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_a_kill_amid_a_start_a_stop_a_resize_and_a_handover(rig, delivers):
     """Each has just sent its request, which the API server has or has not got."""
     hub, (leaver, _), starter = rig.hub, rig.doomed("card"), rig.user()

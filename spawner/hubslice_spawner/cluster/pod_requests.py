@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+import aiohttp
 import msgspec
 
 from ..policy.sizes import Size
@@ -28,6 +29,14 @@ class PodRequests:
             return {}
         times = sorted((seconds(time_of(e)), e.get("reason", "")) for e in events["items"])
         return {reason: at for at, reason in times if uid or at >= since}
+
+    async def is_gone(self, key: str) -> bool:
+        """False too where the API server cannot say."""
+        try:
+            await self._get(_path(key))
+        except (ApiRefused, aiohttp.ClientError, TimeoutError) as error:
+            return isinstance(error, ApiRefused) and error.status == 404
+        return False
 
     async def delete(self, key: str, uid: str, grace: int) -> None:
         """A newer pod of the same name is spared."""

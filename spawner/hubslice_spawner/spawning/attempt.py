@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .seams import KubeSpawnerSeams
 
 _CLUSTER_PATIENCE_SECONDS = 10
+_POD_PATIENCE_SECONDS = 3
 _ALTERNATIVES = 3
 _WAITING_FOR_CLUSTER = "Waiting for the cluster to answer."
 
@@ -113,7 +114,11 @@ class Attempt:
         self._created = True
         if not self._own_pod():
             self._spawner.follow_pods(self._view).watch.expect_news()
-        await self._view.signals.until(self._own_pod, self._key, self._spawner.start_timeout)
+        while not await self._view.signals.until(self._own_pod, self._key, _POD_PATIENCE_SECONDS):
+            if await self._view.requests.is_gone(self._key):  # it came and went unseen
+                self._gate.vanished.add(self._run)
+                self._view.tell_of_servers()
+                raise StartError(409, cause_of(None, []).message)
 
     async def await_ready(self) -> None:
         spawner = self._spawner

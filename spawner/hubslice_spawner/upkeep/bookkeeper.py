@@ -62,7 +62,7 @@ class Bookkeeper:
         for run_id in ledger.runs.keys() - servers.keys() - departed.keys():
             run = ledger.runs[run_id]
             awaited = not run.pod_uid and now < run.created_at + _POD_MAY_COME_SECONDS
-            if run_id in self._inherited or not awaited:
+            if run_id in self._inherited or run_id in self._gate.vanished or not awaited:
                 edits[run_id] = await self._end_unseen(run)
 
         if edits or not 0 <= now - ledger.seen_at < _HEARTBEAT_SECONDS:
@@ -76,6 +76,7 @@ class Bookkeeper:
 
             await ledger.edit({key: partial(noted, edit) for key, edit in edits.items()}, now)
             self._gate.stopping.intersection_update(ledger.runs)
+            self._gate.vanished.intersection_update(ledger.runs)
             for run_id in departed:
                 view.departed.pop(run_id, None)
             for change in changes:
