@@ -12,7 +12,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from threading import Event, Thread
@@ -23,6 +23,7 @@ from jupyterhub import orm
 
 from benchmarks import workloads
 from benchmarks.figures import Figure
+from benchmarks.workloads import CREATED, FIRST_ID
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.kubelet.reporter import Reporter
 from hubslice_cli.local.nodes import add_node
@@ -41,7 +42,6 @@ USERS, TEAMS, RUNNING, NODES, OTHER_PODS = 10_000, 200, 2000, 1500, 1500
 LEDGER_ROWS, LOG_ROWS, WAITING, GRANTS = 10**6, 10**5, 100, 500
 ROUNDS = 7
 YEAR = 365 * 24 * HOUR
-FIRST_ID, CREATED = 100, datetime(2020, 1, 1)
 CATALOG = workloads.catalog(8) | {
     "currency": "EUR",
     "rates": {"cpu": "0.03", "gpu": "2.50"},
@@ -82,15 +82,9 @@ def _answering_for_all_servers():
 
 
 def _fill_hub(path, port):
-    users, running = range(USERS), range(RUNNING)
+    workloads.write_users(path, USERS, TEAMS)
+    running = range(RUNNING)
     rows = {
-        orm.User.__table__: [
-            {"id": FIRST_ID + n, "name": f"u{n}", "created": CREATED} for n in users
-        ],
-        orm.Group.__table__: [{"id": FIRST_ID + n, "name": f"team{n}"} for n in range(TEAMS)],
-        orm.user_group_map: [
-            {"user_id": FIRST_ID + n, "group_id": FIRST_ID + n % TEAMS} for n in users
-        ],
         orm.Server.__table__: [
             {"id": FIRST_ID + n, "ip": LOOPBACK, "port": port, "base_url": f"/user/u{n}/"}
             for n in running
@@ -102,9 +96,7 @@ def _fill_hub(path, port):
         ],
     }
     with sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool).begin() as db:
-        role = db.scalar(sa.select(orm.Role.id).filter_by(name="user"))
-        roles = [{"user_id": FIRST_ID + n, "role_id": role} for n in users]
-        for table, values in (rows | {orm.Base.metadata.tables["user_role_map"]: roles}).items():
+        for table, values in rows.items():
             db.execute(table.insert(), values)
 
 

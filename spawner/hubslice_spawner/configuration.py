@@ -1,6 +1,7 @@
 """Adds HubSlice to a hub's configuration."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -98,4 +99,6 @@ def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
             "HubSlice set consecutive_failure_limit to 0: JupyterHub 5 counts a refused start as "
             "a failure, so a few refusals in a row would shut the hub down."
         )
+    # Each full collection would stall the hub for 0.2 s over what it has imported.
+    gc.freeze()
     hubslice.serve(hub)

@@ -1,5 +1,6 @@
 """What a running server asks about itself."""
 
+import math
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from ..policy.words import duration
 from ..store.audit import Step
 from ..store.ledger import Change, Run
 from .access import gate_of, hubslice_of, require_user, spawner_of
+from .callers import polling_pace
 from .forms import Extension, parse
 from .json_handler import JsonHandler
 from .models import gpu_model, iso, stop_model
@@ -35,7 +37,7 @@ def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
 async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
     catalog, person = gate.catalog, Person.of(spawner.user)
     own = gate.journal.notices_of(person.account).get(spawner.name)
-    run, model = run_of(gate, spawner), None
+    run, model, stop = run_of(gate, spawner), None, None
     from_admin = run.admin_warning if run else None
     notices = filter(None, [line_notice(gate, person.account), own, from_admin])
     if run:
@@ -57,9 +59,12 @@ async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
             "cpu": {"guarantee": has.cpu / 1000 or None, "limit": has.cpu_limit / 1000 or None},
             "memory": {"guarantee": has.memory or None, "limit": has.memory_limit or None},
         }
+    in_line = gate.line.number_of(person.account) is not None
+    seconds_to_stop = stop.at - gate.clock() if stop else math.inf
     return {
         "run": model,
-        "in_line": gate.line.number_of(person.account) is not None,
+        "in_line": in_line,
+        "next_seconds": polling_pace(len(gate.view.servers), in_line, seconds_to_stop),
         "notices": [
             {"id": n.at, "at": iso(n.at, catalog), "kind": n.kind, "message": n.message}
             | ({"url": f"{spawner.hub.base_url}hubslice/line"} if n.kind == "offer" else {})

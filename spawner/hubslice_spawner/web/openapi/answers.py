@@ -121,6 +121,7 @@ class Notice(Struct):
 class Status(Struct):
     run: Run | None
     in_line: bool
+    next_seconds: int
     notices: list[Notice]
 
 

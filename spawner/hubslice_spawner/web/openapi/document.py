@@ -131,6 +131,7 @@ def _errors(operation: Operation) -> list[tuple[str, str]]:
         (403, operation.callers.scopes, "The caller may not do this."),
         (404, "{" in operation.route, "What it names is not there."),
         (413, operation.body, "The body is too large."),
+        (429, operation.callers.scopes, "A notebook's token has called too often."),
     ]
     errors = {status: why for status, applies, why in usual if applies}
     for status, why in operation.errors.items():
