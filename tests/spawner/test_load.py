@@ -2,8 +2,11 @@
 
 import asyncio
 
+import msgspec
 from jupyterhub import apihandlers, handlers
 
+from hubslice_spawner.cluster.objects import PodSpec
+from hubslice_spawner.cluster.specs import shared_spec
 from hubslice_spawner.web.turnstile import add_turnstile
 
 
@@ -30,3 +33,16 @@ async def test_others_are_served_between_the_starts_of_a_burst(monkeypatch):
         await asyncio.sleep(0)
     assert served.count("start") == 20
     assert "start start" not in " ".join(served)
+
+
+def test_pods_of_one_size_share_a_spec_and_so_its_cached_judgements():
+    def plain(user, cpu):
+        container = {"name": "notebook", "resources": {"limits": {"cpu": cpu, "memory": 2**30}}}
+        container["env"] = [{"name": "JUPYTERHUB_USER", "value": user}]
+        toleration = {"key": "gpu", "operator": "Exists"}
+        return {"containers": [container], "tolerations": [toleration], "nodeSelector": {"a": None}}
+
+    spec = shared_spec(plain("ann", 0.5))
+    assert spec is shared_spec(plain("bob", 0.5))
+    assert spec is not shared_spec(plain("ann", 1))
+    assert repr(spec) == repr(msgspec.convert(plain("ann", 0.5), PodSpec))

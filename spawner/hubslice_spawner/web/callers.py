@@ -1,5 +1,6 @@
 """How much a notebook's token may ask of our routes."""
 
+import asyncio
 import hashlib
 import math
 import time
@@ -33,6 +34,7 @@ def polling_pace(servers: int, in_line: bool, seconds_to_stop: float) -> int:
 class Caller:
     heard_at: float
     under_way: int = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     reported_at: float = -math.inf
     used_until: dict[Rate, float] = field(default_factory=dict)
 

@@ -14,6 +14,7 @@ from tornado import web
 from .access import spawner_of
 from .callers import Caller, Callers, rate_of
 from .forms import F, parse
+from .turnstile import take_turn
 
 _REFUSAL_SECONDS = 0.25
 _callers = Callers()
@@ -49,6 +50,7 @@ class JsonHandler(APIHandler):
         limit = _callers.admit(caller, rate)
         if limit is None:
             self._caller = caller
+            await take_turn(caller.turn)
             return True
         # Or a loop that calls again at once would keep the hub busy with refusals.
         await asyncio.sleep(_REFUSAL_SECONDS)

@@ -14,10 +14,15 @@ from jupyterhub.handlers.pages import SpawnHandler
 _turn = asyncio.Lock()
 
 
+async def take_turn(turn: asyncio.Lock) -> None:
+    """Of those who share the lock, no two go on in the same turn of the event loop."""
+    async with turn:
+        await asyncio.sleep(0)
+
+
 class _TakesTurns(BaseHandler):
     async def prepare(self) -> None:
-        async with _turn:
-            await asyncio.sleep(0)
+        await take_turn(_turn)
         await super().prepare()
 
 
