@@ -14,13 +14,14 @@ from tornado import web
 from .access import spawner_of
 from .callers import Caller, Callers, rate_of
 from .forms import F, parse
+from .outages import TellsOfOutages
 from .turnstile import take_turn
 
 _REFUSAL_SECONDS = 0.25
 _callers = Callers()
 
 
-class JsonHandler(APIHandler):
+class JsonHandler(TellsOfOutages, APIHandler):
     max_body_bytes = 16 * 1024
     _caller: Caller | None = None
     _logs = True

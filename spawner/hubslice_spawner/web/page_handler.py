@@ -5,12 +5,12 @@ from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import ChoiceLoader, Environment
-from jupyterhub.handlers import BaseHandler
 
 from .access import decider_of, gate_of, hubslice_of
 from .assets import LOADER, static_url
 from .forms import MAX_HOURS, MAX_TEXT, F, Fields, parse
 from .frame import frame_for
+from .outages import TellsOfOutages
 
 
 @cache
@@ -26,7 +26,7 @@ def query_string(query: Fields, **changes: object) -> str:
     return f"?{text}" if text else ""
 
 
-class PageHandler(BaseHandler):
+class PageHandler(TellsOfOutages):
     def get_template(self, name: str, sync: bool = False) -> Any:
         hub_templates = self.settings["jinja2_env_sync" if sync else "jinja2_env"]
         return _with_our_templates(hub_templates).get_template(name)

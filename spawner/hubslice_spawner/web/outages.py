@@ -1,0 +1,21 @@
+"""What our routes and pages answer while a database is locked, full or away."""
+
+from http import HTTPStatus
+from typing import Any
+
+from jupyterhub.handlers import BaseHandler
+from sqlalchemy.exc import SQLAlchemyError
+from tornado import web
+
+from ..spawning.refusals import no_database
+
+
+class TellsOfOutages(BaseHandler):
+    def send_error(self, status_code: int = 500, **details: Any) -> None:
+        _, error, trace = details.get("exc_info", (None, None, None))
+        if isinstance(error, SQLAlchemyError):
+            self.db.rollback()  # as the hub would, since the database may be its own
+            status_code = HTTPStatus.SERVICE_UNAVAILABLE.value
+            plain = web.HTTPError(status_code, no_database().jupyterhub_message)
+            details["exc_info"] = (web.HTTPError, plain, trace)
+        super().send_error(status_code, **details)
