@@ -1,5 +1,6 @@
 """The catalog's schema."""
 
+import re
 from datetime import UTC, datetime
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
@@ -157,7 +158,8 @@ class TemplateGpu(Section):
 
     @classmethod
     def shorthand(cls, value: object) -> object:
-        return {"count": value}
+        names_a_slice = isinstance(value, str) and re.match(r"\s*\d\s*[gG]", value)
+        return {"mig" if names_a_slice else "count": value}
 
 
 class ImageChoice(Section):

@@ -49,6 +49,9 @@ class _AsTyped(GenerateJsonSchema):
             meaning = " and ".join(f"`{key}`" for key in bare)
             del described["type"]
             described["anyOf"] = [{"type": ["object", "null"]}, short]
+            if "mig" in section.shorthand("1g.10gb"):
+                described["anyOf"] += [properties["mig"]["anyOf"][0]]
+                meaning += ", or for `mig` if it names a slice"
             if section.shorthand(True) == {}:  # switches it on, with its defaults
                 described["anyOf"].append({"const": True})
             described["description"] += f" A bare value stands for {meaning}."
