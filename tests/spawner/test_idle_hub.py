@@ -132,8 +132,8 @@ def test_a_report_leaves_no_trace_in_the_hubs_database_or_log(hub):
     assert server.report(IDLE | {"from_a_newer_image": 1}).json() == {"next_seconds": 8}
     assert activity() == before
     assert f"{server.user}/usage" not in hub.log
-    server.status()
-    assert activity() != before, "any other call is recorded"
+    hub.client.get("/user", headers={"Authorization": f"token {server.token}"}).raise_for_status()
+    assert activity() != before, "a call of the hub's own is recorded"
 
 
 def test_bad_reports_are_refused_by_name_and_then_by_rate(hub):

@@ -23,6 +23,7 @@ from .reservations import Reservations
 from .resource_quotas import namespace_room
 from .servers import FINISHED, Adopt, Server, read_server, seconds
 from .signals import Signals
+from .specs import shared_spec
 from .watch import Kind, Watch
 
 T = TypeVar("T")
@@ -260,8 +261,7 @@ class ClusterView:
         if whole:
             pod = msgspec.convert(whole, objects.Pod)
             if pod.status.phase not in FINISHED and not self._seat(key, pod):
-                spec = msgspec.convert(whole["spec"], objects.PodSpec)
-                self.occupancy.expect(key, admit(spec, self._rules).demand)
+                self.occupancy.expect(key, self.admit(shared_spec(whole["spec"])).demand)
             server = read_server(key, whole, pod, self.installation, self._adopt)
 
         former = self.servers.pop(key, None)

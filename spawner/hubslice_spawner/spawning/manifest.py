@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import msgspec
 from kubernetes_asyncio.client import V1EnvVar
 from kubespawner import KubeSpawner
 from kubespawner.objects import make_pod
@@ -12,6 +11,7 @@ from hubslice_config.quantities import kubernetes_amount
 
 from ..cluster.objects import PodSpec
 from ..cluster.outline import Outline
+from ..cluster.specs import shared_spec
 from ..policy.sizes import Size
 from .shifts import follow_shifts, has_shifts
 
@@ -87,7 +87,7 @@ def size_settings(size: Size) -> dict[str, float]:
 
 
 def final_spec(spawner: KubeSpawner, pod: Any) -> PodSpec:
-    return msgspec.convert(spawner.api.api_client.sanitize_for_serialization(pod.spec), PodSpec)
+    return shared_spec(spawner.api.api_client.sanitize_for_serialization(pod.spec))
 
 
 def hide_gpus(spawner: KubeSpawner, pod: Any, declared: GpuRequest | None) -> None:

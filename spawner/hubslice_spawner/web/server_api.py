@@ -3,11 +3,10 @@
 import math
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 from tornado import web
 
-from ..cluster.objects import PodSpec
+from ..cluster.specs import shared_spec
 from ..gate import Candidate, Gate
 from ..people import Person
 from ..policy.idle import IDLE
@@ -30,7 +29,7 @@ def run_of(gate: Gate, spawner: Any) -> Run | None:
 
 
 def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
-    spec = msgspec.convert(gate.view.pod(run.pod_key)["spec"], PodSpec)
+    spec = shared_spec(gate.view.pod(run.pod_key)["spec"] | {"nodeName": ""})
     return gpu_model(gate.size(Candidate(run.stamp.template, spec)))
 
 
