@@ -322,5 +322,10 @@ class Catalog(Section):
     def local_time(self, moment: int) -> datetime:
         return datetime.fromtimestamp(moment, UTC).astimezone(self.time_zone)
 
+    def title_of(self, template: str) -> str:
+        """Also for one that has left the catalog."""
+        known = self.templates.get(template)
+        return (known and known.display_name) or template
+
     def pool_of(self, template: Template) -> Pool | None:
         return self.pools[template.pool] if template.pool else None

@@ -26,6 +26,10 @@ class Person(NamedTuple):
         return any(own.casefold() == group.casefold() for own in self.groups for group in groups)
 
 
+NOBODY = Person("", "")
+"""Stands in where only a team's limits are wanted."""
+
+
 class People(Protocol):
     def normalize(self, name: str) -> str: ...
 

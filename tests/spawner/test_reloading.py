@@ -13,9 +13,10 @@ from traitlets.config import Application, Config
 from hubslice_config import CatalogError, check_catalog, load_catalog
 from hubslice_spawner import configure
 from hubslice_spawner.editing.changes import doubt_about
-from hubslice_spawner.editing.keeper import TOPIC, Keeper, NotSaved, first_edition
+from hubslice_spawner.editing.keeper import TOPIC, Keeper, first_edition
 from hubslice_spawner.editing.sources import CatalogFile, GivenCatalog
 from hubslice_spawner.store import catalogs
+from hubslice_spawner.store.requests import RequestRefused
 from hubslice_spawner.upkeep.messenger import Messenger
 from tests.simulation import Simulation
 
@@ -222,7 +223,7 @@ async def test_a_file_past_the_limit_is_neither_shown_in_part_nor_replaced(hub, 
     await hub.wait(2)
     assert "larger than 256 KiB" in hub.alert
     assert hub.keeper.source.read().text == ""
-    with pytest.raises(NotSaved, match="larger than 256 KiB"):
+    with pytest.raises(RequestRefused, match="larger than 256 KiB"):
         await hub.save(MORE)
     assert path.read_text() == long
 
@@ -312,7 +313,7 @@ def test_big_endian_text_is_read(path):
 
 async def test_a_refused_save_changes_nothing(hub, path, monkeypatch):
     async def refusal(*args):
-        with pytest.raises(NotSaved) as raised:
+        with pytest.raises(RequestRefused) as raised:
             await hub.save(*args)
         assert (hub.cores, list(path.parent.iterdir())) == (8, [path])
         assert path.read_text() == GOOD + "# theirs\n"

@@ -1,12 +1,9 @@
 """How two catalogs differ, and whether one looks like a file that was cut short."""
 
 import re
-from collections.abc import Sequence
 
 from hubslice_config import Catalog, Template
 from hubslice_config.quotas import Quota
-
-_NAMES_SHOWN = 8
 
 
 def changed_entries(former: Catalog, new: Catalog) -> list[str]:
@@ -55,11 +52,6 @@ def breaks_off(former: str, new: str) -> bool:
     if not (former.endswith("\n") and ending[-1].strip()):
         return False
     return bool(re.search(re.escape("\n".join(ending)) + r" *[^\s#]", former))
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _entries(catalog: Catalog) -> dict[str, object]:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from ..gate import Candidate, Gate
 from ..pacing import in_turns
-from ..people import Person
+from ..people import NOBODY, Person
 from ..policy.decision import State, capacity_of
 from ..policy.quota import Limit
 from ..policy.stops import Stop
-from ..policy.words import duration, name_of, show
+from ..policy.words import duration, name_of, show, some_of
 from ..store.ledger import Run
-from .changes import dropped_limits, opened_templates, some_of
+from .changes import dropped_limits, opened_templates
 
 _DETAILS_SHOWN = 20
 _SAME_MOMENT_SECONDS = 60
@@ -60,7 +60,7 @@ async def _over_limits(gate: Gate, trial: Gate, accounts: set[str]) -> list[Effe
     teams = [
         f"{team} ({over})"
         async for team in in_turns(trial.catalog.teams)
-        if (over := await newly_over(Person("", ""), [team]))
+        if (over := await newly_over(NOBODY, [team]))
     ]
     return [
         _listing(f"{_count(len(names), *words)} would be over quota.", sorted(names))

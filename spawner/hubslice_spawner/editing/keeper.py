@@ -10,8 +10,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from hubslice_config import Catalog, CatalogError, Checked, check_catalog
 
 from ..gate import Gate
+from ..policy.words import some_of
 from ..store.audit import HUBSLICE
 from ..store.catalogs import History, Version
+from ..store.requests import RequestRefused
 from ..upkeep.messenger import Messenger
 from .changes import (
     breaks_off,
@@ -19,7 +21,6 @@ from .changes import (
     doubt_about,
     dropped_limits,
     opened_templates,
-    some_of,
 )
 from .sources import CatalogFile, Reading, Source
 
@@ -33,12 +34,6 @@ _ERRORS_TOLD = 3
 class Edition(NamedTuple):
     text: str
     catalog: Catalog
-
-
-class NotSaved(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class _Verdict(NamedTuple):
@@ -129,10 +124,12 @@ class Keeper:
             edited = (await self._unchanged_since(digest)).holding(text)
             checked = await asyncio.to_thread(edited.check)
             if checked.catalog is None:
-                raise NotSaved(400, "\n".join(map(str, checked.errors)))
+                raise RequestRefused(400, "\n".join(map(str, checked.errors)))
             doubt = await asyncio.to_thread(doubt_about, self.in_force.catalog, checked.catalog)
             if doubt and not on_purpose:
-                raise NotSaved(400, f"Not saved, since {doubt}. If that is meant, say on_purpose.")
+                raise RequestRefused(
+                    400, f"Not saved, since {doubt}. If that is meant, say on_purpose."
+                )
             present = await self._unchanged_since(digest)  # checking may have taken a while
             # A file that was held back can be confirmed even where it is read-only.
             if edited.text != present.text or present.failure:
@@ -147,16 +144,18 @@ class Keeper:
     async def _unchanged_since(self, digest: str) -> Reading:
         reading = await asyncio.to_thread(self.source.read)
         if reading.digest != digest:
-            raise NotSaved(409, "Someone else has changed the catalog since this edit began.")
+            raise RequestRefused(409, "Someone else has changed the catalog since this edit began.")
         return reading
 
     def _write(self, edited: Reading) -> None:
         if why := self.source.why_read_only():
-            raise NotSaved(405, why)
+            raise RequestRefused(405, why)
         try:
             self.source.write(edited.content)
         except OSError as error:
-            raise NotSaved(507, f"Cannot write {self.source.name}: {error.strerror}.") from None
+            raise RequestRefused(
+                507, f"Cannot write {self.source.name}: {error.strerror}."
+            ) from None
 
     async def _follow(self) -> None:
         """A file counts once it has stayed the same for a while, since its writer may go on."""

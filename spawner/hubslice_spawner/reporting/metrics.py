@@ -18,7 +18,7 @@ from ..cluster.placement import NodeFacts
 from ..cluster.pools import NodePools
 from ..gate import Gate
 from ..pacing import in_turns
-from ..people import Person
+from ..people import NOBODY
 from ..policy.decision import State
 from ..upkeep.messenger import Messenger
 from .reporter import Reporter
@@ -27,7 +27,6 @@ OTHER = "(other)"
 """For what the catalog does not name, such as a profile that the hub makes up for one person."""
 
 _REFRESH_SECONDS = 5
-_NOBODY = Person("", "")
 # These counters exist from the start, or Prometheus would miss the first time that each goes up.
 _CAUSES = {
     "refusal": [state.value for state in State if state not in (State.AVAILABLE, State.SCALES_UP)],
@@ -113,7 +112,7 @@ class Metrics(Collector):
         used: dict[tuple[str, ...], float] = {}
         limits: dict[tuple[str, ...], float] = {}
         async for team in in_turns(self._catalog.teams if gate.view.knows_holdings else ()):
-            for limit in gate.standing(await gate.payers(_NOBODY, [team])).limits:
+            for limit in gate.standing(await gate.payers(NOBODY, [team])).limits:
                 if limit.team:
                     used[team, limit.resource] = float(limit.used)
                     if limit.limit is not None:

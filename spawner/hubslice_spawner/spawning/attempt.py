@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import aiohttp
 from kubernetes_asyncio.client.exceptions import ApiException
-from markupsafe import Markup
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..cluster.notebooks import Json
@@ -213,7 +212,7 @@ class Attempt:
 
     def _refusal(self, payers: Payers, refused: Candidate, decision: Decision) -> StartError:
         gate, offers = self._gate, default_offers(self._spawner, self._spawner.last_own_profiles)
-        titles = {o.candidate.name: Markup(o.profile["display_name"]).striptags() for o in offers}
+        titles = {o.candidate.name: o.title for o in offers}
         with self._view.reservations.replacing(self._key, payers.person.account):
             standing = gate.standing(payers)
             others = [o.candidate for o in offers if o.candidate.name != refused.name]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..cluster.notebooks import Json
+from ..cluster.servers import FINISHED
 from ..upgrading.restarter import AWAITS_STORAGE
 
 
@@ -22,7 +23,7 @@ def cause_of(pod: Json | None, events: list[Json]) -> Cause:
     """`events` are the pod's, oldest first."""
     if pod is None or "deletionTimestamp" in pod["metadata"]:
         return Cause("The server was removed from the cluster while starting.", 0, fatal=True)
-    if pod["status"].get("phase") in ("Failed", "Succeeded"):
+    if pod["status"].get("phase") in FINISHED:
         if pod["status"].get("reason"):
             return Cause("Its node turned the server away. Try again.", 0, fatal=True)
         return Cause("The server's program ended at once. Tell an admin.", 0, fatal=True)

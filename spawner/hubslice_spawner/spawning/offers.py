@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from markupsafe import Markup
+
 from hubslice_config.profiles import Profile
 
 from ..gate import Candidate
@@ -22,6 +24,11 @@ class Offer(NamedTuple):
     candidate: Candidate
     rendered: dict[Any, str]
     """Where the picker keeps this offer's card."""
+
+    @property
+    def title(self) -> str:
+        """As plain text: a profile's name may hold HTML."""
+        return Markup(self.profile["display_name"]).striptags()
 
 
 async def offers_for(

@@ -1,6 +1,7 @@
 """Keeps a pod in each empty seat of an autoscaled pool, so that its nodes are up in time."""
 
 from ..cluster.outline import PLACEHOLDER_LABEL, read_outline
+from ..cluster.servers import FINISHED
 from ..cluster.watch import ApiRefused
 from ..gate import Gate
 from ..store.sharing import Booking
@@ -62,7 +63,7 @@ class Placeholders:
                 keys = sorted(gate.bookings.placeholder_keys(number, booking), key=usefulness)
                 kept |= dict.fromkeys(keys[:count], booking)
         for key, pod in existing.items():
-            if key not in kept or pod["status"].get("phase") in ("Failed", "Succeeded"):
+            if key not in kept or pod["status"].get("phase") in FINISHED:
                 await view.requests.delete(key, pod["metadata"]["uid"], 0)
         for key in kept.keys() - existing.keys():
             outline, seconds = read_outline(kept[key].outline), kept[key].ends_at - gate.clock()

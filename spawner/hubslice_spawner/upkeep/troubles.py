@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ..policy.words import some_of
 from .messenger import Messenger
 
 _NAMED = 5
@@ -31,5 +32,4 @@ class Troubles:
 
 
 def some(kind: str, names: Collection[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return f"these {kind}s ({', '.join(sorted(names)[:_NAMED])}{more})"
+    return f"these {kind}s ({some_of(sorted(names), _NAMED)})"

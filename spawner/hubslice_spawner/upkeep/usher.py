@@ -286,8 +286,7 @@ class Usher:
             raise RequestRefused(429, f"You have joined {MAX_JOINS_AN_HOUR} times within an hour.")
 
     def _title(self, waiter: Waiter) -> str:
-        template = self._gate.catalog.templates.get(waiter.template)
-        return (template and template.display_name) or waiter.template
+        return self._gate.catalog.title_of(waiter.template)
 
     @staticmethod
     def _candidate(waiter: Waiter) -> Candidate:

@@ -8,6 +8,7 @@ from tornado import web
 from ..gate import Gate
 from ..runtime import HubSlice
 from ..upgrading.desk import Decider
+from ..upkeep.outlines import prepared_spawner
 
 
 def hubslice_of(handler: BaseHandler) -> HubSlice:
@@ -65,10 +66,6 @@ def _user(handler: BaseHandler, name: str, *scopes: str) -> Any:
 
 
 async def spawner_of(user: Any, name: str) -> Any:
-    """Prepared as for the spawn page, since a profile list may depend on the login."""
     if name and name not in user.orm_spawners:
         raise web.HTTPError(404, "There is no such server.")
-    spawner = user.spawners[name]
-    if spawner.auth_state_hook and not (spawner.active or spawner.saw_auth_state):
-        await spawner.run_auth_state_hook(await user.get_auth_state())
-    return spawner
+    return await prepared_spawner(user, name)

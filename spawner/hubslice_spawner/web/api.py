@@ -5,7 +5,6 @@ import hashlib
 import time
 from typing import ClassVar
 
-from markupsafe import Markup
 from tornado import web
 
 from ..people import Person
@@ -31,7 +30,7 @@ class TemplatesHandler(JsonHandler):
                 "free": decision.free,
                 "reason": decision.reason,
                 "status": decision.status,
-                "display_name": Markup(offer.profile["display_name"]).striptags(),
+                "display_name": offer.title,
                 "summary": size_label(size).summary,
                 "cpu": size.ask.charge["cpu"],
                 "memory": size.ask.charge["memory"],

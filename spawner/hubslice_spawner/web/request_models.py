@@ -12,8 +12,7 @@ from .models import iso
 
 
 def wish_model(wish: Wish, gate: Gate) -> dict[str, Any]:
-    template = gate.catalog.templates.get(wish.template)
-    title = (template and template.display_name) or wish.template
+    title = gate.catalog.title_of(wish.template)
     return {
         "kind": wish.kind,
         "summary": describe_wish(wish, title),

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from markupsafe import Markup
 from tornado import web
 
 from ..people import Person
@@ -40,10 +39,7 @@ class UpgradePage(_OwnPage):
             error=error,
             typed={name: self.get_argument(name) for name in self.request.arguments},
             templates={
-                offer.candidate.name: (
-                    Markup(offer.profile["display_name"]).striptags(),
-                    size_label(size).summary,
-                )
+                offer.candidate.name: (offer.title, size_label(size).summary)
                 for offer, size, decision in sorted(
                     judged, key=lambda j: not j.decision.requestable
                 )

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from ...pacing import in_turns
-from ...people import Person
+from ...people import NOBODY, Person
 from ...policy.grants import Grant
 from ...policy.quota import PERSONAL, Limit, Standing
 from ...policy.stamp import Stamp, account_scope, team_scope
@@ -19,7 +19,6 @@ from .listing import SortedListing
 from .viewer import Viewer
 
 _HELD = ("gpus", "cpu", "memory", "servers")
-_NOBODY = Person("", "")
 
 
 class PeopleQuery(SortedListing):
@@ -96,7 +95,7 @@ def _shows_by_person(viewer: Viewer, grant: Grant) -> bool:
 
 async def _team_model(viewer: Viewer, name: str) -> dict[str, Any] | None:
     gate, scope = viewer.gate, team_scope(name)
-    payers = await gate.payers(_NOBODY, [name])
+    payers = await gate.payers(NOBODY, [name])
     if (team := gate.catalog.teams.get(name)) is None:
         return None  # the catalog changed meanwhile
     held = gate.view.holdings.total(scope)

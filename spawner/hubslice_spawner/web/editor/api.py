@@ -12,10 +12,11 @@ from hubslice_config.yaml_text import MAX_BYTES
 
 from ...editing.changes import doubt_about
 from ...editing.effects import effects_of
-from ...editing.keeper import Keeper, NotSaved
+from ...editing.keeper import Keeper
 from ...editing.sources import Reading, with_plain_line_ends
 from ...editing.texts import hunks, merge
 from ..access import gate_of, hubslice_of, require_admin, spawner_of
+from ..actions import refusals_as_http
 from ..forms import Fields, Name, Words, parse
 from ..json_handler import JsonHandler
 from ..models import iso
@@ -97,12 +98,10 @@ class CatalogHandler(EditorHandler):
         if why := self.why_not_allowed():
             raise web.HTTPError(403, why)
         edit = parse(Edit, self.body())
-        try:
+        with refusals_as_http():
             await keeper.save(
                 edit.text, edit.digest, self.current_user.name, edit.note, edit.on_purpose
             )
-        except NotSaved as refusal:
-            raise web.HTTPError(refusal.status, "%s", str(refusal)) from None
         self.answer(await self.state(keeper))
 
 

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
 from jupyterhub.handlers import BaseHandler
-from markupsafe import Markup
 from pydantic import Field, Json
 from tornado import web
 
@@ -74,11 +73,11 @@ async def _start(handler: BaseHandler, user: Any, asked: Starting) -> None:
 
 
 def _waiter_model(gate: Gate, number: int, waiter: Waiter) -> dict[str, Any]:
-    template, barred = gate.catalog.templates.get(waiter.template), gate.line.barred.get(number)
+    barred = gate.line.barred.get(number)
     status = "barred" if barred else "held" if waiter.held_until else "waiting"
     return {
         "template": waiter.template,
-        "display_name": (template and template.display_name) or waiter.template,
+        "display_name": gate.catalog.title_of(waiter.template),
         "server": waiter.server,
         "team": waiter.options.get("team"),
         "auto_start": waiter.auto_start,
@@ -196,7 +195,7 @@ class LinePage(PageHandler):
             full = [
                 {
                     "name": offer.candidate.name,
-                    "title": Markup(offer.profile["display_name"]).striptags(),
+                    "title": offer.title,
                     "size": size_label(size).summary,
                     "decision": decision,
                     "options": options if offer.candidate.name == wanted else "{}",
