@@ -107,4 +107,4 @@ def _idle_in_vain(template: Template, gpu: GpuRequest | None) -> Iterator[tuple[
 
 
 def _usable(size: Size[Any] | None) -> Any:
-    return size and (size.default or size.min or size.limit or size.guarantee)
+    return size and (size.ceiling or size.reserved)

@@ -188,6 +188,16 @@ class Size(Section, Generic[Amount]):
     default: Amount | None = None
     """What the range starts at. By default, `min`."""
 
+    @property
+    def reserved(self) -> Amount | None:
+        """Where the user chooses nothing. A limit alone is also the guarantee."""
+        return self.default or self.min or self.guarantee or self.limit
+
+    @property
+    def ceiling(self) -> Amount | None:
+        """The limit, where the user chooses nothing."""
+        return self.default or self.min or self.limit
+
     @classmethod
     def shorthand(cls, value: object) -> object:
         return {"guarantee": value, "limit": value}

@@ -9,8 +9,8 @@ from typing import Any
 from .catalog import Pool, PoolGpu, Template
 from .gpu_facts import GpuModel, canonical_mig, find_model, mig_memory_gb, mig_share, vgpu_size
 
-_MIG_PREFIX = "nvidia.com/mig-"
-_OTHER_CARDS = {"gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi"}
+MIG_PREFIX = "nvidia.com/mig-"
+OTHER_MAKES = ("amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi")
 
 NodeTerms = tuple[dict[str, Any], ...]
 
@@ -45,7 +45,7 @@ def gpu_request(template: Template, pool: Pool | None) -> GpuRequest | None:
     if wanted is None or wanted.count == 0:
         return None
     if pool is None:
-        resource = _MIG_PREFIX + wanted.mig if wanted.mig else PoolGpu().resource
+        resource = MIG_PREFIX + wanted.mig if wanted.mig else PoolGpu().resource
         return _by_name(resource, wanted.count)
     offered = pool.gpu
     if offered is None:
@@ -65,7 +65,7 @@ def gpu_request(template: Template, pool: Pool | None) -> GpuRequest | None:
         ):
             raise ValueError(f"pool {template.pool!r} offers {offered.profile}, not {wanted.mig}")
         if offered.mig == "mixed":
-            resource = _MIG_PREFIX + wanted.mig
+            resource = MIG_PREFIX + wanted.mig
         elif offered.mig == "single" and model and not offered.profile:
             terms = _nodes_sliced_as(wanted.mig, model)
     elif offered.mig == "single" and not offered.profile:
@@ -112,14 +112,14 @@ def _by_name(resource: str, count: int) -> GpuRequest | None:
     """The most that a resource can stand for, going by its name alone."""
     name = resource.removesuffix(".shared")
     shared = "" if name == resource else ", shared"
-    if name.startswith(_MIG_PREFIX):
-        profile = name.removeprefix(_MIG_PREFIX)
+    if name.startswith(MIG_PREFIX):
+        profile = name.removeprefix(MIG_PREFIX)
         share, memory = Fraction(1), None
         with suppress(ValueError):
             share, memory = mig_share(profile), mig_memory_gb(profile)
         label = f"MIG {profile}{shared}"
         return GpuRequest(resource, count, share, label, profile, memory, bool(shared))
-    if name.endswith("/gpu") or name in _OTHER_CARDS:
+    if name.endswith("/gpu") or name in OTHER_MAKES:
         return GpuRequest(resource, count, Fraction(1), f"GPU{shared}", shared=bool(shared))
     return None
 

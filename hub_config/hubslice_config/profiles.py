@@ -94,10 +94,8 @@ def _profile(name: str, template: Template, pool: Pool | None) -> Profile:
 
 
 def _size_settings(prefix: str, size: Size[Any], number: Callable[[Any], float]) -> dict[str, Any]:
-    """A limit alone is also the guarantee, since the hub's own might be above it."""
-    chosen = size.default or size.min
-    guarantee, limit = chosen or size.guarantee or size.limit, chosen or size.limit
-    amounts = {f"{prefix}_guarantee": guarantee, f"{prefix}_limit": limit}
+    """The guarantee is always set, since the hub's own might be above the limit."""
+    amounts = {f"{prefix}_guarantee": size.reserved, f"{prefix}_limit": size.ceiling}
     return {setting: number(amount) for setting, amount in amounts.items() if amount}
 
 

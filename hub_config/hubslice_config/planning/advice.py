@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ..catalog import Catalog, Pool
 from ..gpu_facts import find_model
+from ..gpu_requests import MIG_PREFIX
 from ..quantities import format_cards
 from .demand import Use, peak
 from .drafts import counted
@@ -16,7 +17,6 @@ from .slice_advice import SliceAdvice, advise_slices
 
 Verdict = Literal["grow", "repartition", "keep", "shrink"]
 _HEADROOM = Fraction(11, 10)
-_MIG = "nvidia.com/mig-"
 
 
 class Peak(NamedTuple):
@@ -118,7 +118,8 @@ def _slices(pool: Pool, uses: list[Use], nodes: list[Node] | None) -> SliceAdvic
         return advise_slices(model, uses, None, None)
     present: Counter[str] = Counter()
     for node in nodes:
-        present.update({r.removeprefix(_MIG): n for r, n in node.resources.items() if _MIG in r})
+        slices = {name: n for name, n in node.resources.items() if name.startswith(MIG_PREFIX)}
+        present.update({name.removeprefix(MIG_PREFIX): n for name, n in slices.items()})
     cut = sum(_cards(node) - node.resources.get(gpu.resource, 0) for node in nodes)
     return advise_slices(model, uses, present, cut)
 
@@ -145,7 +146,7 @@ def _nodes_needed(uses: list[Use], nodes: list[Node], slices: SliceAdvice | None
 def _holds(room: Room, resources: dict[str, int], use: Use) -> int:
     counts = [resources.get("pods", 110), *([room.holds(use.size)] if any(use.size) else [])]
     # Slices are counted by the cards that they need, in whichever layout.
-    if use.gpu and not use.gpu.resource.startswith(_MIG):
+    if use.gpu and not use.gpu.resource.startswith(MIG_PREFIX):
         counts.append(resources.get(use.gpu.resource, 0) // use.gpu.count)
     elif use.cards and not use.gpu:
         counts.append(resources.get("nvidia.com/gpu", 0) // math.ceil(use.cards) or 1)

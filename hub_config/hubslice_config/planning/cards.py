@@ -65,10 +65,3 @@ def merged(layouts: Counter[Layout]) -> Counter[Layout]:
     for layout, cards in layouts.items():
         alike[Layout(layout.slices)] += cards
     return Counter(dict(alike.most_common()))
-
-
-def slices_on(layouts: Mapping[Layout, int]) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for layout, cards in layouts.items():
-        total.update({name: count * cards for name, count in layout.counts.items()})
-    return total

@@ -92,7 +92,7 @@ def _wishes(
 
 
 def _reserved(size: Size[Any] | None) -> Any:
-    return (size and (size.default or size.min or size.guarantee or size.limit)) or 0
+    return (size and size.reserved) or 0
 
 
 def levels(uses: Iterable[Use], amount: Callable[[Use], Fraction | int]) -> Counter[Fraction | int]:

@@ -6,14 +6,13 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ..gpu_facts import MODELS, GpuModel, canonical_mig, find_model, mig_share, vgpu_share
+from ..gpu_requests import MIG_PREFIX, OTHER_MAKES
 from .node_dumps import Node
 
 NVIDIA = "nvidia.com/gpu"
 PRODUCT = f"{NVIDIA}.product"
-_MIG = "nvidia.com/mig-"
 _GKE = "cloud.google.com/gke-"
 _KARPENTER = "karpenter.k8s.aws/instance-gpu-"
-_OTHER_MAKES = ("amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi")
 _CARD_LABELS = (PRODUCT, f"{_GKE}accelerator", "k8s.amazonaws.com/accelerator", "accelerator")
 _CLOUD_NAMES = {"nvidia-tesla-a100": "A100-40GB", "nvidia-h200-141gb": "H200"}
 TELLING_LABELS = (
@@ -42,13 +41,13 @@ class Offer(NamedTuple):
 
 
 def offers_of(node: Node) -> tuple[Offer, ...]:
-    slices = sorted(name for name in node.resources if name.startswith(_MIG))
-    sizes = [name.removeprefix(_MIG).removesuffix(".shared") for name in slices]
+    slices = sorted(name for name in node.resources if name.startswith(MIG_PREFIX))
+    sizes = [name.removeprefix(MIG_PREFIX).removesuffix(".shared") for name in slices]
     offers = [_slice(node, name, size, sizes) for name, size in zip(slices, sizes, strict=True)]
     for resource in (NVIDIA, f"{NVIDIA}.shared"):
         if resource in node.resources:
             offers.append(_beside_slices(node, resource, sizes) if sizes else _card(node, resource))
-    others = [name for name in _OTHER_MAKES if name in node.resources]
+    others = [name for name in OTHER_MAKES if name in node.resources]
     return (*offers, *(Offer(name, (("resource", name),), None, Fraction(1)) for name in others))
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from hubslice_config.gpu_facts import MODELS, find_model
-from hubslice_config.planning.cards import fewest_cards, slices_on
+from hubslice_config.planning.cards import fewest_cards
 from hubslice_config.planning.mig_config import mig_config_text, node_configs
 
 every_model = pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_the_fewest_cards_are_those_of_brute_force(model):
         layouts = fewest_cards(model, wanted)
 
         assert layouts.total() == brute_force(placements(model), mix), wanted
-        assert slices_on(layouts) == wanted
+        assert Counter(size for card in layouts.elements() for size in card.slices) == wanted
         assert all(
             mix_of(model, layout.counts) in one_card(placements(model)) for layout in layouts
         )
