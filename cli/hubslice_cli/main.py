@@ -1,5 +1,6 @@
 """The `hubslice` command. Each subcommand imports what it needs, so that the others stay quick."""
 
+import gc
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,8 @@ _DEMO_MODULES = ("anywidget", "cryptography", "httpx", "jupyterlab", "kubespawne
 @app.callback()
 def main() -> None:
     """Share a Kubernetes cluster's CPUs and GPUs among the users of a JupyterHub."""
+    # A command makes many objects and little garbage. Collecting often costs a tenth of its time.
+    gc.set_threshold(100_000)
 
 
 @app.command()
