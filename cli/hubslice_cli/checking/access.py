@@ -1,10 +1,12 @@
 """Reaches a cluster as kubectl would, and finds the hub in it."""
 
 import os
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import aiohttp
 import msgspec
 from kubernetes_asyncio import config
 from kubernetes_asyncio.client import ApiClient, Configuration
@@ -17,6 +19,7 @@ from .rights import Account
 
 T = TypeVar("T", bound=Object)
 
+_PAGE = 500
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
 
@@ -31,9 +34,21 @@ class Target(NamedTuple):
     service_account: str
 
 
-async def connect(target: Target) -> ApiClient:
+@asynccontextmanager
+async def connected(kubeconfig: Path | None, context: str | None) -> AsyncIterator[ApiClient]:
+    """Raises Unreachable, also for what goes wrong while the cluster is read."""
+    settings = await _settings(kubeconfig, context)
+    async with ApiClient(settings) as api:
+        try:
+            yield api
+        except (ApiRefused, aiohttp.ClientError, OSError, ValueError) as error:
+            problem = str(error) or type(error).__name__
+            raise Unreachable(f"cannot read the cluster at {settings.host}: {problem}") from None
+
+
+async def _settings(kubeconfig: Path | None, context: str | None) -> Configuration:
     settings = Configuration()
-    named = str(target.kubeconfig or os.environ.get("KUBECONFIG", ""))
+    named = str(kubeconfig or os.environ.get("KUBECONFIG", ""))
     path = named or str(Path.home() / ".kube/config")
     exists = any(expanded(Path(each)).exists() for each in path.split(os.pathsep) if each)
     if not exists and (named or "KUBERNETES_SERVICE_HOST" not in os.environ):
@@ -42,28 +57,40 @@ async def connect(target: Target) -> ApiClient:
         if not exists:
             config.load_incluster_config(settings)
         else:
-            await config.load_kube_config(path, target.context, settings, persist_config=False)
+            await config.load_kube_config(path, context, settings, persist_config=False)
     except (AttributeError, TypeError):
         raise Unreachable(f"cannot use the kubeconfig {path}: it names no cluster") from None
     except Exception as error:  # the loader lets a malformed file's own errors through
         raise Unreachable(f"cannot use the kubeconfig {path}: {error}") from None
-    return ApiClient(settings)
+    return settings
 
 
-async def listed(api: Any, kind: Kind, model: type[T]) -> list[T]:
-    async with call(api, "GET", kind.path, {"fieldSelector": kind.fields}) as response:
-        items = msgspec.json.decode(await response.read())["items"]
-    return [msgspec.convert(item, model) for item in items or ()]
+async def listed(api: Any, kind: Kind) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    query = {"fieldSelector": kind.fields, "limit": _PAGE}
+    while True:
+        async with call(api, "GET", kind.path, query) as response:
+            page = msgspec.json.decode(await response.read())
+        found += page["items"] or ()
+        query["continue"] = page["metadata"].get("continue")
+        if not query["continue"]:
+            return found
 
 
-async def by_name(api: Any, kind: Kind, model: type[T]) -> dict[str, T] | None:
-    """None where the caller may not list them."""
+async def listed_if_allowed(api: Any, kind: Kind) -> list[dict[str, Any]] | None:
     try:
-        return {each.metadata.name: each for each in await listed(api, kind, model)}
+        return await listed(api, kind)
     except ApiRefused as error:
         if error.status != 403:
             raise
         return None
+
+
+async def by_name(api: Any, kind: Kind, model: type[T]) -> dict[str, T] | None:
+    """None where the caller may not list them."""
+    if (items := await listed_if_allowed(api, kind)) is None:
+        return None
+    return {item["metadata"]["name"]: msgspec.convert(item, model) for item in items}
 
 
 async def find_account(api: Any, target: Target) -> Account | None:
@@ -78,7 +105,7 @@ async def find_account(api: Any, target: Target) -> Account | None:
     if target.namespace:
         return Account(target.namespace, name, False)
     with suppress(ApiRefused):
-        found = await listed(api, Kind("serviceaccounts", fields=f"metadata.name={name}"), Object)
+        found = await listed(api, Kind("serviceaccounts", fields=f"metadata.name={name}"))
         if len(found) == 1:
-            return Account(found[0].metadata.namespace, name, False)
+            return Account(found[0]["metadata"]["namespace"], name, False)
     return None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import aiohttp
 import msgspec
 
 from hubslice_config import Catalog, Template
@@ -16,7 +15,7 @@ from hubslice_spawner.cluster.resource_quotas import namespace_room
 from hubslice_spawner.cluster.watch import ApiRefused, Kind
 from hubslice_spawner.policy.room import Shortage
 
-from .access import Target, Unreachable, by_name, connect, find_account
+from .access import Target, by_name, connected, find_account
 from .fit import EmptyCluster, clause
 from .pods import NoPod, PodMaker
 from .rights import Account, missing_rights
@@ -26,15 +25,9 @@ async def check_cluster(
     catalog: Catalog, settings: Mapping[str, Any], target: Target
 ) -> tuple[list[Problem], list[Problem]]:
     """Errors and warnings. `settings` are the hub's own for KubeSpawner."""
-    async with await connect(target) as api:
+    async with connected(target.kubeconfig, target.context) as api:
         survey = _Survey(catalog, api)
-        try:
-            await survey.run(target, PodMaker(catalog, settings, api))
-        except (ApiRefused, aiohttp.ClientError, OSError, ValueError) as error:
-            problem = str(error) or type(error).__name__
-            raise Unreachable(
-                f"cannot read the cluster at {api.configuration.host}: {problem}"
-            ) from None
+        await survey.run(target, PodMaker(catalog, settings, api))
     return survey.errors, survey.warnings
 
 

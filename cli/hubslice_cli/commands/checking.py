@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import fail
+from . import fail, has_hub_extra
 from .files import name_of, read_input, read_with, refuse
 
 if TYPE_CHECKING:
@@ -172,5 +171,5 @@ def _hub_settings(checked: "Checked", files: list[Path]) -> dict[str, Any]:
 
 
 def _need_hub_extra(what: str) -> None:
-    if not (find_spec("kubespawner") and find_spec("msgspec")):
+    if not has_hub_extra():
         fail(f'{what} runs the hub\'s own code. Install HubSlice with its "hub" extra.')

@@ -1,13 +1,12 @@
 """`hubslice init`."""
 
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from . import fail
+from . import fail, has_hub_extra
 from .files import STANDARD, Force, read_with, refuse, write_outputs
 
 if TYPE_CHECKING:
@@ -114,7 +113,7 @@ def _from_nodes(nodes: list["Node"]) -> "Draft":
 
 
 def _live_nodes(kubeconfig: Path | None, context: str | None) -> list["Node"]:
-    if not (find_spec("kubespawner") and find_spec("msgspec")):
+    if not has_hub_extra():
         fail(
             'Reading a kubeconfig takes HubSlice\'s "hub" extra. Without it:\n'
             "  kubectl get nodes,pods -A -o json | hubslice init --from-cluster --nodes -"
