@@ -11,9 +11,9 @@ from hubslice_spawner.cluster.occupancy import Occupancy
 from hubslice_spawner.cluster.placement import Demand, NodeFacts, is_passing, selects, untolerated
 from hubslice_spawner.cluster.shift_marks import TAINTS
 from hubslice_spawner.policy.room import Shortage
+from hubslice_spawner.policy.words import some_of
 
 _EVERY_TAINT = (Toleration(operator="Exists"),)
-_MOST_LISTED = 8
 
 
 class EmptyCluster:
@@ -37,7 +37,7 @@ class EmptyCluster:
             if guess := nearest(value, values):
                 return f"{problem}; did you mean {guess!r}?"
             if values:
-                return f"{problem}; its values are {', '.join(values[:_MOST_LISTED])}"
+                return f"{problem}; its values are {some_of(values)}"
             guess = nearest(key, {other for node in nodes for other in node.labels}, 0.75)
             return f"{problem}; did you mean {guess!r}?" if guess else problem
         return "no node has all of these labels" if labels else "the cluster has no nodes"

@@ -135,7 +135,7 @@ def _documents(content: bytes) -> list[Any]:
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > _MAX_DEPTH:
-                raise Unreadable(f"values are nested more than {_MAX_DEPTH} deep")
+                raise Unreadable(f"values are nested more than {_MAX_DEPTH} deep; {_EXPECTED}")
             if isinstance(event, yaml.AliasEvent):
                 raise Unreadable(f"it has an alias; {_EXPECTED}", event.start_mark.line + 1)
         return list(yaml.load_all(content, yaml.CSafeLoader))
