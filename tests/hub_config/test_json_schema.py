@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from hubslice_cli.main import app
 from hubslice_config import check_catalog
 from hubslice_config.json_schema import catalog_schema
-from tests.hub_config.test_examples import CATALOGS
+from tests.docs.test_examples import CATALOGS
 
 ROOT = Path(__file__).parents[2]
 FILES = [

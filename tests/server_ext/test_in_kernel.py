@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import hubslice
+from tests.manual import example, examples
 from tests.server_ext.fake_hub import GIB, SERVER_TOKEN, request, size_of
 from tests.server_ext.kernels import notebook_kernel
 from tests.server_ext.servers import answer
@@ -92,6 +93,19 @@ def test_a_request_from_python_is_followed_to_its_end(anns_server, run, fake_hub
     refused = "try: hubslice.request_upgrade(cpu=999)\nexcept hubslice.HubError as e: print(e)"
     assert run(refused) == "This can never fit."
     fake_hub.reset()
+
+
+def test_the_manuals_examples_run(anns_server, fake_hub):
+    reading, observing, asking = examples("notebook-api", "python")
+    ask, wait = (line.removeprefix(">>> ") for line in asking.splitlines()[:2])
+    with notebook_kernel(anns_server, "manual.ipynb") as run:
+        run(reading)
+        assert int(run(observing)) > 20 * MIB
+        run(f"widget.close()\n{ask}")
+        fake_hub.requests = [request(fake_hub.requests[0]["id"], "approved", "applied")]
+        assert "Approved." in run(f"print({wait})")
+        for page in ("install", "notebook"):
+            run(example(page, "python", "ResourceWidget"))
 
 
 def test_without_a_hub_a_request_says_so(monkeypatch):

@@ -1,0 +1,19 @@
+"""The docs' pages, and the examples in them."""
+
+import re
+from pathlib import Path
+from textwrap import dedent
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+FENCED = re.compile(r"^ *```(\w+)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+
+
+def examples(page, language):
+    blocks = FENCED.findall(PAGES[page].read_text())
+    return [dedent(text) for kind, text in blocks if kind == language]
+
+
+def example(page, language, containing=""):
+    (text,) = [text for text in examples(page, language) if containing in text]
+    return text
