@@ -8,7 +8,8 @@ class Figure(NamedTuple):
     ours: str
     peer: str
     goal: str
-    met: bool
+    met: bool | None
+    """None where there is no goal."""
 
 
 def medians_ms(*actions, rounds):

@@ -25,7 +25,12 @@ class Demo:
         self.ready_file = directory / "demo.json"
         command = [HUBSLICE, "demo", "--dir", directory, "--port", str(port)]
         self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            # The tests themselves may run under nohup, which the demo would respect.
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
         )
 
     def read_until(self, text):

@@ -51,10 +51,10 @@ def plain_server(home, environment, *options, app="jupyterlab", interval=QUICK_I
     return _running(command, f"http://127.0.0.1:{port}/", PLAIN_TOKEN, home, environment, interval)
 
 
-def hub_server(home, hub, environment, *options):
+def hub_server(home, hub, environment, *options, token="token-of-ann", interval=QUICK_INTERVAL):
     """Ann's server, started as a hub would start it."""
     url = f"http://127.0.0.1:{free_port()}/user/ann/"
-    environment = environment | {
+    given = {
         "JUPYTERHUB_API_URL": hub.url,
         "JUPYTERHUB_API_TOKEN": SERVER_TOKEN,
         "JUPYTERHUB_USER": "ann",
@@ -67,7 +67,8 @@ def hub_server(home, hub, environment, *options):
         "CPU_LIMIT": "2.0",
         "MEM_LIMIT": str(8 * GIB),
     }
-    return _running(["jupyterhub.singleuser", *options], url, "token-of-ann", home, environment)
+    command = ["jupyterhub.singleuser", *options]
+    return _running(command, url, token, home, given | environment, interval)
 
 
 @contextmanager

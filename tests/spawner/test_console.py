@@ -267,7 +267,9 @@ def test_an_admin_warns_and_then_stops_a_server(hub):
         assert server_of(hub, "bob")["state"] == "running"
         page.get_by_role("button", name="Stop the server").click()
         eventually(lambda: not hub.client.get("/users/bob").json()["servers"])
-        eventually(lambda: read(hub, "users/bob/status")["notices"][0]["kind"] == "stopped")
+        eventually(
+            lambda: [n["kind"] for n in read(hub, "users/bob/status")["notices"]] == ["stopped"]
+        )
         owner.reload()
         expect(owner.get_by_role("status")).to_contain_text(
             "was stopped because an admin, admin, ordered it: \u201cOthers need the slice\u201d."

@@ -3,6 +3,7 @@
 import copy
 import itertools
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from kubespawner import KubeSpawner
@@ -234,3 +235,19 @@ async def test_a_hubs_own_class_is_kept_whether_or_not_it_extends_ours():
         configure(config)
         order = config.JupyterHub.spawner_class.mro()
         assert order.index(own) < order.index(HubSliceSpawner) < order.index(KubeSpawner)
+
+
+async def test_people_share_a_menu_unless_a_group_that_it_names_tells_them_apart(make_spawner):
+    choices = {"a": {"display_name": "A"}, "b": {"display_name": "B", "allowed_groups": "Lab"}}
+    own = [{"display_name": "Own", "profile_options": {"image": {"choices": choices}}}]
+    spawner = make_spawner({"templates": {"big": {"groups": ["Staff"]}}}, profile_list=own)
+
+    async def offers(*groups):
+        spawner.user.groups = [SimpleNamespace(name=group) for group in groups]
+        return await offers_for(spawner)
+
+    assert await offers("staff", "choir") is await offers("staff", "chess")
+    assert [offer.candidate.name for offer in await offers("staff")] == ["big", "own"]
+    for group, seen in {"choir": ["a"], "lab": ["a", "b"]}.items():
+        (offer,) = await offers(group)
+        assert list(offer.profile["profile_options"]["image"]["choices"]) == seen

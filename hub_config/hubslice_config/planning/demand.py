@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from fractions import Fraction
+from functools import cache
+from math import lcm
 from typing import Any, NamedTuple
 
 from ..catalog import Catalog
@@ -46,16 +48,22 @@ def uses_in(
 ) -> list[Use]:
     """`rows` and `refusals` are as the hub's API gives them."""
     gpus = {name: gpu_request(t, catalog.pool_of(t)) for name, t in catalog.templates.items()}
+
+    @cache
+    def gpus_of(template: str, charged: float) -> tuple[Fraction, GpuRequest | None]:
+        cards, gpu = Fraction(charged).limit_denominator(10_000), gpus.get(template)
+        return (gpu.cards, gpu) if gpu and abs(gpu.cards - cards) < 0.001 else (cards, None)
+
     runs = []
     for row in rows:
         start = seconds(row["started_at"])
         end = seconds(row["ended_at"]) if row["ended_at"] else max(now, start) + 1
-        cards, gpu = Fraction(row["gpus"]).limit_denominator(10_000), gpus.get(row["template"])
         size = Room(round(row["cpu"] * 1000), row["memory"])
-        gpu = gpu if gpu and abs(gpu.cards - cards) < 0.001 else None
         if end > since:
             where = row["account"], row["template"], row["pool"]
-            runs.append(Use(max(start, since), end, *where, size, gpu.cards if gpu else cards, gpu))
+            runs.append(
+                Use(max(start, since), end, *where, size, *gpus_of(row["template"], row["gpus"]))
+            )
     return runs + _wishes(catalog, runs, refusals, gpus, now)
 
 
@@ -97,19 +105,20 @@ def _reserved(size: Size[Any] | None) -> Any:
 
 def levels(uses: Iterable[Use], amount: Callable[[Use], Fraction | int]) -> Counter[Fraction | int]:
     """For how many seconds the total stood at each level above zero."""
-    changes: dict[int, Fraction | int] = defaultdict(int)
-    for use in uses:
-        if step := amount(use):
-            changes[use.start] += step
-            changes[use.end] -= step
-    spent: Counter[Fraction | int] = Counter()
-    level: Fraction | int = 0
-    before = 0
+    steps = [(use, step) for use in uses if (step := amount(use))]
+    unit = lcm(*{step.denominator for _, step in steps})  # whole numbers add far faster
+    changes: dict[int, int] = defaultdict(int)
+    for use, step in steps:
+        whole = step.numerator * unit // step.denominator
+        changes[use.start] += whole
+        changes[use.end] -= whole
+    spent: Counter[int] = Counter()
+    level = before = 0
     for moment in sorted(changes):
         if level:
             spent[level] += moment - before
         level, before = level + changes[moment], moment
-    return spent
+    return Counter({Fraction(n, unit) if unit > 1 else n: time for n, time in spent.items()})
 
 
 def peak(uses: Iterable[Use], amount: Callable[[Use], Fraction | int]) -> Fraction | int:

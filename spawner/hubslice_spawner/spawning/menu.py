@@ -30,15 +30,29 @@ def menu(
     return profiles
 
 
+def groups_named(profiles: Iterable[Profile]) -> set[str]:
+    """In lower case. No other group has a bearing on the menu."""
+    named: set[str] = set()
+    for profile in profiles:
+        named.update(_groups_of(profile))
+        for option in profile.get("profile_options", {}).values():
+            for entry in (option.get("unlisted_choice", {}), *option.get("choices", {}).values()):
+                named.update(_groups_of(entry))
+    return named
+
+
+def _groups_of(entry: Mapping[str, Any]) -> list[str]:
+    groups = entry.get("allowed_groups") or ()
+    return [str(name).casefold() for name in ([groups] if isinstance(groups, str) else groups)]
+
+
 def _slug(profile: Profile) -> str:
     return str(profile.get("slug") or slugify(profile["display_name"]))
 
 
 def _allowed_part(profile: Profile, member_of: set[str]) -> Profile | None:
     def allowed(entry: Mapping[str, Any]) -> bool:
-        groups = entry.get("allowed_groups")
-        names = [groups] if isinstance(groups, str) else groups
-        return names is None or any(str(name).casefold() in member_of for name in names)
+        return entry.get("allowed_groups") is None or not member_of.isdisjoint(_groups_of(entry))
 
     if not allowed(profile):
         return None

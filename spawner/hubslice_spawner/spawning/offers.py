@@ -9,6 +9,7 @@ from hubslice_config.profiles import Profile
 
 from ..gate import Candidate
 from .manifest import estimated_spec, scheduling_settings
+from .menu import groups_named
 
 if TYPE_CHECKING:
     from .seams import KubeSpawnerSeams
@@ -48,9 +49,8 @@ async def offers_for(
 
 
 def default_offers(spawner: "KubeSpawnerSeams", own: list[Profile]) -> list[Offer]:
-    """People with the same groups and settings share one menu, unless an override is a callable."""
-    groups = sorted(group.name for group in spawner.user.groups)
-    key = repr((groups, own, spawner.group_overrides, scheduling_settings(spawner)))
+    """People with the same settings share one menu, unless an override is a callable."""
+    key = repr((_groups(spawner, own), own, spawner.group_overrides, scheduling_settings(spawner)))
     shared = spawner.hubslice.menus
     if key in shared:
         return shared[key]
@@ -61,6 +61,15 @@ def default_offers(spawner: "KubeSpawnerSeams", own: list[Profile]) -> list[Offe
             del shared[next(iter(shared))]
         shared[key] = offers
     return offers
+
+
+def _groups(spawner: "KubeSpawnerSeams", own: list[Profile]) -> list[str]:
+    """Those that tell menus apart. Under a campus login, few people have all the same groups."""
+    groups = sorted(group.name for group in spawner.user.groups)
+    if spawner.group_overrides or not groups:
+        return groups
+    named = groups_named([*spawner.hubslice.profiles, *own])
+    return [group for group in groups if group.casefold() in named]
 
 
 def _offer(scratch: "KubeSpawnerSeams", profile: Profile, options: Mapping[str, Any]) -> Offer:
