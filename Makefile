@@ -7,6 +7,8 @@ UV := $(BIN)/uv pip install --quiet
 # Puts conda-forge's Node and npm on PATH, fetching them with the cluster's programs if need be.
 WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.programs)" && \
 	export PATH="$$programs:$$PATH" &&
+# Tests and benchmarks start hundreds of Pythons, each of which would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 SLOW := cluster or browser or server
 # More processes than two cores, since the slow tests spend much of their time waiting.
 PARALLEL ?= --numprocesses 3 --dist loadgroup --no-loadscope-reorder

@@ -13,7 +13,12 @@ from tests.server_ext.servers import hub_server
 from .timing import Timing, ms_of, timed
 
 USER = "u3"
-TIME_IT = "began = time.perf_counter(); {}; print(1000 * (time.perf_counter() - began))"
+TIME_IT = """
+time.sleep(0.3)  # samples are a tenth of a second apart at least
+began = time.perf_counter()
+{}
+print(1000 * (time.perf_counter() - began))
+"""
 CALLS = {
     "usage()": "hubslice.usage()",
     "quota()": "assert hubslice.quota().limits",

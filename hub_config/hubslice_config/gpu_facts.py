@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class GpuModel:
     """Values of the node label `nvidia.com/gpu.product`, without their `NVIDIA-` prefix."""
     profiles: dict[str, MigProfile] = field(default_factory=dict, hash=False)
 
-    @property
+    @cached_property
     def slices(self) -> int:
         """Compute slices of the whole card; 0 without MIG."""
         return max((profile.slices for profile in self.profiles.values()), default=0)

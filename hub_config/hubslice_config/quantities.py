@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -103,3 +104,8 @@ def format_cards(cards: Fraction) -> str:
     else:
         number = f"{whole} {part}" if whole else str(part)
     return f"{number} {'GPU' if 0 < cards <= 1 else 'GPUs'}"
+
+
+def some_of(names: Sequence[str], shown: int = 8) -> str:
+    more = len(names) - shown
+    return ", ".join(names[:shown]) + (f" and {more} more" if more > 0 else "")

@@ -4,11 +4,10 @@ import asyncio
 import copy
 import time
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from jupyterhub.app import JupyterHub
 from traitlets import Bool, Dict, Float, List, Unicode
-from traitlets.config import LoggingConfigurable
+from traitlets.config import Application, LoggingConfigurable
 
 from hubslice_config import Catalog, CatalogError
 from hubslice_config.profiles import compile_profiles
@@ -38,6 +37,9 @@ from .upkeep.outlines import HubOutlines, nobodys_spawner
 from .upkeep.undertaker import Undertaker
 from .upkeep.usher import Usher
 from .upkeep.warden import Warden
+
+if TYPE_CHECKING:  # it takes a second to import, which the command line can spare
+    from jupyterhub.app import JupyterHub
 
 
 class HubSlice(LoggingConfigurable):
@@ -91,14 +93,14 @@ class HubSlice(LoggingConfigurable):
     def dcgm(self) -> Dcgm | None:
         return Dcgm(self.prometheus_url, self.prometheus_headers) if self.prometheus_url else None
 
-    def serve(self, hub: JupyterHub) -> None:
+    def serve(self, hub: "JupyterHub") -> None:
         if self._opening is None:
             self.log = hub.log
             self.update_config(hub.config)
             self._opening = asyncio.create_task(self._open_or_exit(hub))
 
     async def gate(self) -> Gate:
-        self.serve(JupyterHub.instance())
+        self.serve(Application.instance())
         assert self._opening
         return await asyncio.shield(self._opening)
 
@@ -107,7 +109,7 @@ class HubSlice(LoggingConfigurable):
         """For code that cannot await."""
         return self._opening.result() if self._opening and self._opening.done() else None
 
-    async def _open_or_exit(self, hub: JupyterHub) -> Gate:
+    async def _open_or_exit(self, hub: "JupyterHub") -> Gate:
         try:
             return await self._open(hub)
         except CatalogError as error:
@@ -117,7 +119,7 @@ class HubSlice(LoggingConfigurable):
             self.log.critical("HubSlice cannot start: %s", error, exc_info=True)
             raise SystemExit(1) from error
 
-    async def _open(self, hub: JupyterHub) -> Gate:
+    async def _open(self, hub: "JupyterHub") -> Gate:
         url, options = (self.db_url, {}) if self.db_url else (url_beside(hub.db_url), hub.db_kwargs)
         store = await Store.open(Database(url, options), self.catalog.currency, _now)
         source, history = self._source, History(store.database, self._source.name)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from ..loading import check_catalog
-from ..quantities import GIB
+from ..quantities import GIB, some_of
 from .drafts import Draft, as_yaml, counted
 from .node_dumps import Node, Taint
 from .node_gpus import Offer, whole_cards
@@ -14,7 +14,6 @@ from .node_pools import CLOUD_POOL_LABELS, KARPENTER, FoundPool, find_pools
 from .room import Room
 
 _CPU_SIZES = {"small": Room.of(1, 2 * GIB), "medium": Room.of(4, 16 * GIB)}
-_NAMES_SHOWN = 5
 _KARPENTER_NODES = 10
 _INTRO = (
     "Drafted by `hubslice init --from-cluster`. Each template fits beside the DaemonSets, and all "
@@ -25,7 +24,7 @@ _INTRO = (
 def catalog_for(nodes: list[Node]) -> Draft:
     pools, left_out = find_pools(nodes)
     draft = Draft([_INTRO])
-    draft.intro += [f"Left out: {_some(names)} ({why})." for why, names in left_out.items()]
+    draft.intro += [f"Left out: {some_of(names)} ({why})." for why, names in left_out.items()]
     for pool in pools:
         if pool.offers:
             _add_gpu_pools(draft, pool)
@@ -42,7 +41,7 @@ def _add_pool(draft: Draft, pool: FoundPool, gpu: dict[str, Any]) -> str:
     entry: dict[str, Any] = {"labels": pool.labels}
     least = Room(*map(min, zip(*(node.room for node in pool.nodes), strict=True)))
     notes = [
-        f"{counted(len(pool.nodes), 'node')} ({_some([node.name for node in pool.nodes])}), with "
+        f"{counted(len(pool.nodes), 'node')} ({some_of([node.name for node in pool.nodes])}), with "
         f"at least {least} for notebooks on each."
     ]
     if pool.taints:
@@ -56,7 +55,7 @@ def _add_pool(draft: Draft, pool: FoundPool, gpu: dict[str, Any]) -> str:
     elif pool.labels.keys() & CLOUD_POOL_LABELS:
         notes.append("If it autoscales, add `autoscale: {max_nodes: N}`, or it is refused as full.")
     if pool.strangers:
-        others = _some([node.name for node in pool.strangers])
+        others = some_of([node.name for node in pool.strangers])
         notes.append(f"No label tells them from {others}: add one, to the nodes and here.")
     return draft.add("pools", _pool_name(pool, gpu), entry, " ".join(notes))
 
@@ -150,8 +149,3 @@ def _add_default_beside_gpus(draft: Draft, pool: FoundPool) -> None:
 
 def _sized(pool: str, room: Room) -> dict[str, Any]:
     return {"pool": pool, **room.typed()}
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

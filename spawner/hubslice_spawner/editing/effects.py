@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from hubslice_config.quantities import some_of
+
 from ..gate import Candidate, Gate
 from ..pacing import in_turns
 from ..people import NOBODY, Person
 from ..policy.decision import State, capacity_of
 from ..policy.quota import Limit
 from ..policy.stops import Stop
-from ..policy.words import duration, name_of, show, some_of
+from ..policy.words import duration, name_of, show
 from ..store.ledger import Run
 from .changes import dropped_limits, opened_templates
 

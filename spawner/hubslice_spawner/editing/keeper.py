@@ -8,9 +8,9 @@ from typing import NamedTuple
 from sqlalchemy.exc import SQLAlchemyError
 
 from hubslice_config import Catalog, CatalogError, Checked, check_catalog
+from hubslice_config.quantities import some_of
 
 from ..gate import Gate
-from ..policy.words import some_of
 from ..store.audit import HUBSLICE
 from ..store.catalogs import History, Version
 from ..store.requests import RequestRefused

@@ -1,6 +1,5 @@
 """Limits and times in words, the same wherever users read them."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 
 from hubslice_config.quantities import format_bytes, format_cards, format_cores, format_number
@@ -81,11 +80,6 @@ def duration(seconds: float) -> str:
         if seconds < up_to * length:
             return count(max(round(seconds / length, 1 if unit == "hour" else 0), 1), unit)
     return count(round(seconds / 86400), "day")
-
-
-def some_of(names: Sequence[str], shown: int = 8) -> str:
-    more = len(names) - shown
-    return ", ".join(names[:shown]) + (f" and {more} more" if more > 0 else "")
 
 
 def sentence(text: str) -> str:

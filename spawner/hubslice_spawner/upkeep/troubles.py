@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from ..policy.words import some_of
+from hubslice_config.quantities import some_of
+
 from .messenger import Messenger
 
 _NAMED = 5
