@@ -15,7 +15,7 @@ from hubslice_config.charges import Priced, price
 
 from .cluster.admission import Admitted
 from .cluster.objects import PodSpec
-from .cluster.servers import Foundling
+from .cluster.servers import Foundling, Server
 from .cluster.view import ClusterView
 from .people import People
 from .policy.decision import Ask, Decision, State, decide
@@ -271,16 +271,24 @@ class Gate(Standings):
             pod.uid, person.account, "", priced, teams[0] if len(teams) == 1 else None
         )
 
-    def strays(self) -> list[str]:
-        """Our pods that hold resources for no server of the hub's."""
+    def restarts_elsewhere(self, server: Server) -> bool:
+        template = self.catalog.templates.get(server.stamp.template)
+        return bool(template and template.restart == "on_node_loss")
+
+    def unclaimed(self) -> list[Run]:
+        """The runs for which the hub has no server."""
         running = self.people.running()
         return [
-            key
-            for key, server in self.view.servers.items()
-            if (run := self.ledger.runs.get(server.stamp.run)) and not server.terminating
+            run
+            for run in self.ledger.runs.values()
             if (run.user_name, run.server) not in running
             if not self.people.runs(self.owner_of(run), run.server, None)
         ]
+
+    def strays(self) -> list[str]:
+        """Our pods that hold resources for no server of the hub's."""
+        servers = filter(None, map(self.server_of, self.unclaimed()))
+        return [server.key for server in servers if not server.terminating]
 
     def _stamp(
         self,

@@ -56,7 +56,9 @@ class HubSlice(LoggingConfigurable):
         30, help="Seconds after which a start that no node of a fixed pool takes is ended."
     ).tag(config=True)
     node_loss_timeout = Float(
-        30, help="Seconds after which a server is given up whose node is lost, unless it answers."
+        30,
+        help="Seconds of silence after which a server on a lost node is given up, if its template "
+        "has `restart` or Kubernetes has evicted it.",
     ).tag(config=True)
     notify_urls = List(
         Unicode(), help="Apprise URLs that get each notice. `{user}` stands for the owner's name."

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import quote
 
@@ -18,6 +19,8 @@ RIGHTS = USUAL_RIGHTS | {"handover"}
 CARD = {"pool": "gpu", "cpu": 1, "memory": "1Gi", "gpu": 1}
 A100 = {"model": "A100-80GB", "mig": "mixed"}
 SLOW = {"extra_annotations": {"local.hubslice/pull-seconds": "2"}}
+MUTE = {"cmd": [sys.executable, "-c", "import time; time.sleep(600)"]}
+NODE_LOSS_TIMEOUT = 4
 CATALOG = {
     "time_zone": "UTC",
     "pools": {
@@ -28,6 +31,7 @@ CATALOG = {
     "templates": {
         "small": {"pool": "cpu", "cpu": 1, "memory": "1Gi"},
         "slow": {"pool": "cpu", "cpu": 1, "memory": "1Gi", "kubespawner_override": SLOW},
+        "mute": {"pool": "cpu", "cpu": 1, "memory": "1Gi", "kubespawner_override": MUTE},
         "card": CARD,
         "steady": CARD | {"restart": "on_node_loss"},
         "slice": {"pool": "mig", "cpu": 1, "gpu": {"mig": "1g.10gb"}},
@@ -55,7 +59,6 @@ from jupyterhub.auth import DummyAuthenticator
 
 DummyAuthenticator.normalize_username = lambda self, name: name  # as some keep upper case
 c.KubeSpawner.poll_interval = 3600  # so that nothing here passes thanks to a poll
-c.HubSlice.node_loss_timeout = 4
 
 def impatient(spawner):
     spawner.start_timeout = spawner.user_options.get("timeout", spawner.start_timeout)
@@ -98,6 +101,7 @@ def running_rig(plane, directory, db_url=None):
     catalog = directory / "hubslice.yaml"
     catalog.write_text(json.dumps(CATALOG))
     config = with_hubslice(str(catalog)) + SETTINGS
+    config += f"c.HubSlice.node_loss_timeout = {NODE_LOSS_TIMEOUT}\n"
     config += f"c.HubSlice.db_url = {db_url!r}\n" if db_url else ""
     with proxied_hub(plane, directory, config) as (hub, proxy):
         yield Rig(plane, hub, proxy, catalog, db_url)

@@ -59,7 +59,7 @@ class Soak:
                 time.sleep(pick.expovariate(3))
             for each in kill:
                 each(stack)
-        self.rig.check(seconds=180)  # a pod that dies as Jupyter starts takes `http_timeout`
+        self.rig.check(seconds=180)
         self.rig.running.update(
             {owner_of(pod): pod["metadata"]["uid"] for pod in self.rig.invariants.pods()}
         )

@@ -34,7 +34,9 @@ def test_an_outage(rig, seconds):
                 break
             time.sleep(1)
 
-    rig.run(late, "card")
+    hub.start(late, "card").raise_for_status()
+    eventually(lambda: hub.pod(late) and hub.pod(patient), 10)
+    rig.keep(late)
     rig.keep(patient)
     eventually(lambda: not rig.server(victim))
 

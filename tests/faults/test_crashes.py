@@ -60,7 +60,7 @@ def test_a_kill_amid_a_start_a_stop_a_resize_and_a_handover(rig, delivers):
 
 
 @pytest.mark.any_hub
-def test_ten_booting_pods_are_adopted_and_one_without_a_server_is_deleted(rig):
+def test_ten_booting_pods_are_adopted_and_those_that_the_hub_forgot_are_only_reported(rig):
     hub, (forgotten, pod), users = rig.hub, rig.doomed("card"), [rig.user() for _ in range(10)]
     # Bears our stamp, yet the ledger never had it: another hub may run on a copy of our database.
     stamp = json.dumps(stamp_of(pod) | {"run": "unheard-of"})
@@ -73,17 +73,30 @@ def test_ten_booting_pods_are_adopted_and_one_without_a_server_is_deleted(rig):
         "annotations": notes,
     }
     stranger = hub.kube.post(hub.in_namespace("pods"), stranger)
+    former, renamed = rig.doomed("small")
+    hub.client.patch(f"/users/{former}", json={"name": f"{former}-new"}).raise_for_status()
+    rig.invariants.people.remove(former)
     for user in users:
         hub.start(user, "slow").raise_for_status()
     uids = {user: eventually(lambda u=user: hub.pod(u))["metadata"]["uid"] for user in users}
     with rig.killed(), closing(sqlite3.connect(hub.local.directory / "jupyterhub.sqlite")) as db:
+        # As in a backup from before that server's start.
         own = "user_id = (SELECT id FROM users WHERE name = ?)"
         db.execute(f"UPDATE spawners SET server_id = NULL WHERE {own}", [forgotten])
         db.commit()
 
     assert {user: rig.keep(user)["metadata"]["uid"] for user in users} == uids
-    eventually(lambda: not hub.pod(forgotten), 30)
+    with rig.proxy.trap("^DELETE", answer=500):
+        rig.order_stop(users[0])
+        eventually(lambda: not rig.server(users[0]))
+    eventually(lambda: not hub.pod(users[0]))  # so there has been a sweep
     with hub.logged_in("admin") as browser:
-        assert f"{NAMESPACE}/odd" in browser.get("/hubslice/pools").text
-    assert "deletionTimestamp" not in hub.kube.get(rig.path_of(stranger))["metadata"]
+        page = browser.get("/hubslice/pools").text
+    for spared in (stranger, pod):
+        assert f"{NAMESPACE}/{spared['metadata']['name']}" in page
+        assert "deletionTimestamp" not in hub.kube.get(rig.path_of(spared))["metadata"]
+    assert rig.server(f"{former}-new")["ready"]
+    assert hub.pod(former)["metadata"] == renamed["metadata"]
+    hub.stop(f"{former}-new")
     rig.delete(stranger, gracePeriodSeconds=0)
+    hub.client.post(f"/hubslice/servers/{stamp_of(pod)['run']}/stop").raise_for_status()

@@ -80,12 +80,16 @@ def test_a_database_that_is_away(neighbour, shared_neighbour):
 
 
 @pytest.mark.any_hub
-def test_a_second_hubs_pods_are_never_touched(rig, neighbour):
-    namesake = rig.user(neighbour.user("twin"))
+@pytest.mark.parametrize("seen", [True])
+def test_a_second_hubs_pods_are_never_touched(rig, neighbour, seen):
+    namesake = rig.user(neighbour.user())
+    if not seen:
+        rig.proxy.hang_watches()
     neighbour.run(namesake, "card")
-    eventually(lambda: rig.hub.templates("admin")["card"]["free"] == 5)
+    eventually(lambda: rig.hub.templates("admin")["card"]["free"] == (5 if seen else 6))
 
     assert "Another hub has a server under the same name" in rig.outcome(namesake, "card")
+    rig.proxy.end_watches()
     rig.hub.client.delete(f"/users/{namesake}").raise_for_status()
     rig.invariants.people.remove(namesake)
     rig.check()
@@ -100,9 +104,17 @@ def test_odd_names(neighbour):
         if not taken:
             hub.start(name, "small", servers[name]).raise_for_status()
     pods = [rig.keep(user, server) for user, server in servers.items()]
+    for user, server in servers.items():
+        hub.ask(user, "card", server=server).raise_for_status()
     rig.check()
     with hub.logged_in("admin") as browser:
         assert "李雷" in browser.get("/hubslice/servers").text
+        for page in ("pools", "people", "teams", "requests", "grants", "audit", "reports"):
+            assert browser.get(f"/hubslice/{page}").status_code == 200
+    for user, server in servers.items():
+        with hub.logged_in(user) as browser:
+            for page in ("/home", "/hubslice/upgrade", "/hubslice/line"):
+                assert browser.get(page, params={"server": server}).status_code == 200, (user, page)
 
     for (user, server), pod in zip(servers.items(), pods, strict=True):
         del rig.running[user, server]

@@ -1,14 +1,16 @@
 """Pods and nodes that end, come and change behind the hub's back."""
 
 import signal
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from hubslice_cli.local.nodes import add_node, node
-from tests.faults.invariants import GPU
-from tests.faults.rig import NODES
-from tests.hubs import eventually
+from tests.faults.invariants import GPU, stamp_of
+from tests.faults.rig import NODE_LOSS_TIMEOUT, NODES
+from tests.hubs import LIGHT_SERVER, eventually
 
 pytestmark = pytest.mark.cluster
 
@@ -58,14 +60,25 @@ def test_a_container_that_kubernetes_restarts_keeps_its_place(rig):
             "finishedAt": pod["status"]["startTime"],
         }
     }
-    rig.hub.set_status(pod, containerStatuses=[container | {"state": killed, "ready": False}])
-    eventually(
-        lambda: rig.hub.client.get(f"/hubslice/users/{user}/status").json()["run"]["last_oom"]
-    )
+    with rig.hub.logged_in(user) as browser:
+        assert "out of memory" not in browser.get("/home").text
+        rig.hub.set_status(pod, containerStatuses=[container | {"state": killed, "ready": False}])
+        eventually(lambda: "ran out of memory" in browser.get("/home").text)
+    assert rig.hub.client.get(f"/hubslice/users/{user}/status").json()["run"]["last_oom"]
     rig.hub.set_status(pod, containerStatuses=[container | {"lastState": killed}])
 
     rig.check()
     assert reasons(rig, pod) == []
+
+
+def test_a_pod_that_ends_before_jupyter_answers_ends_its_start(rig):
+    user = rig.user()
+    rig.hub.start(user, "mute").raise_for_status()
+    assert "Waiting for Jupyter to answer." in (e["message"] for e in rig.hub.follow(user))
+    rig.delete(rig.hub.pod(user))
+
+    eventually(lambda: not rig.server(user))  # long before `http_timeout`
+    assert "removed from the cluster while starting" in rig.hub.progress(user)[-1]["message"]
 
 
 def test_a_lost_node_gives_back_quota_and_moves_those_who_asked(rig):
@@ -78,9 +91,23 @@ def test_a_lost_node_gives_back_quota_and_moves_those_who_asked(rig):
 
         eventually(lambda: "was started on another" in rig.told(steady), 60)
         assert rig.keep(steady)["spec"]["nodeName"] != lost
+        assert rig.hub.pod(plain)["metadata"]["uid"] == first["metadata"]["uid"]
+        rig.delete(first)  # as Kubernetes does after five minutes, with no kubelet to end it
         eventually(lambda: "was lost with its node" in rig.told(plain))
         rig.run(plain, "card")
         rig.check()
+
+
+def test_a_silent_server_is_kept_until_its_owner_or_an_admin_stops_it(rig):
+    patient, (hasty, _), (ordered, pod) = rig.user(), rig.doomed("small"), rig.doomed("small")
+    rig.run(patient, "small")
+    with rig.node_lost("cpu"):
+        eventually(lambda: all("lost contact" in rig.told(user) for user in (hasty, ordered)))
+        rig.order_stop(hasty).raise_for_status()
+        rig.hub.client.post(f"/hubslice/servers/{stamp_of(pod)['run']}/stop").raise_for_status()
+        eventually(lambda: not (rig.server(hasty) or rig.server(ordered)))
+        rig.run(hasty, "card")
+        assert not rig.hub.pod(ordered)
 
 
 @pytest.mark.any_hub
@@ -93,35 +120,51 @@ def test_a_node_that_blinks_or_whose_server_answers_costs_nothing(rig):
     eventually(lambda: not rig.told(user))
     rig.check()
 
-    silent, its_pod = rig.doomed("card")
+    silent, its_pod = rig.doomed("steady")
     assert its_pod["spec"]["nodeName"] == name
-    (process,) = (p for p in notebooks() if p.environ().get("JUPYTERHUB_USER") == user)
+    process = notebook_of(user)
     with rig.node_lost(name):
         eventually(lambda: process.status() == psutil.STATUS_STOPPED)
         process.send_signal(signal.SIGCONT)  # cut off from the control plane alone
-        eventually(lambda: not rig.server(silent), 30)
+        eventually(lambda: "was started on another" in rig.told(silent), 30)
         assert rig.server(user)["ready"]
 
 
-def notebooks():
-    return (p for p in psutil.Process().children(recursive=True) if is_notebook(p))
+@pytest.mark.any_hub
+def test_a_server_that_comes_up_on_a_node_thought_lost_is_kept(rig):
+    user = rig.user()
+    rig.hub.start(user, "slow").raise_for_status()
+    eventually(lambda: (rig.hub.pod(user) or {"spec": {}})["spec"].get("nodeName"))
+    process = eventually(lambda: notebook_of(user))
+    with rig.node_lost("cpu"):
+        eventually(lambda: process.status() == psutil.STATUS_STOPPED)
+        process.send_signal(signal.SIGCONT)
+        rig.keep(user)
+        time.sleep(NODE_LOSS_TIMEOUT)
 
 
-def is_notebook(process):
-    try:
-        return "light_server.py" in process.cmdline()[2]
-    except (psutil.Error, IndexError):
-        return False
+def notebook_of(user):
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            is_notebook = process.cmdline()[:3] == LIGHT_SERVER
+            if is_notebook and process.environ().get("JUPYTERHUB_USER") == user:
+                return process
+    return None
 
 
 @pytest.mark.any_hub
-def test_a_spot_node_that_is_taken_away_with_its_pods(rig):
-    (user, pod), kube = rig.doomed("steady"), rig.hub.kube
+@pytest.mark.parametrize("with_its_pods", [True, False])
+def test_a_spot_node_that_is_taken_away(rig, with_its_pods):
+    (user, pod), (plain, other), kube = rig.doomed("steady"), rig.doomed("card"), rig.hub.kube
     name = pod["spec"]["nodeName"]
+    assert other["spec"]["nodeName"] == name
+    there = f"spec.nodeName={name}"
     kube.delete(f"/api/v1/nodes/{name}")
     try:
         eventually(lambda: "lost contact" in rig.told(user))
-        rig.delete(pod, gracePeriodSeconds=0)  # as the pod garbage collector does
+        if with_its_pods:  # as the pod garbage collector does
+            kube.delete(rig.hub.in_namespace("pods"), fieldSelector=there, gracePeriodSeconds=0)
+        eventually(lambda: "was lost with its node" in rig.told(plain))
         eventually(lambda: "was started on another" in rig.told(user), 30)
         assert rig.keep(user)["spec"]["nodeName"] != name
     finally:

@@ -70,6 +70,16 @@ def hub_url_of(pod: Json) -> str | None:
     return next((v.get("value") for v in variables if v["name"] == "JUPYTERHUB_API_URL"), None)
 
 
+def awaits_restart(pod: Json) -> bool:
+    """Its notebook was killed for memory, and the kubelet will start that again."""
+    status = pod["status"]
+    if status.get("phase") != "Running" or pod["spec"].get("restartPolicy") == "Never":
+        return False
+    states = (c["state"] for c in status.get("containerStatuses", ()) if c["name"] == NOTEBOOK)
+    ends = (state.get("terminated", {}) for state in states)
+    return any(end.get("reason") == "OOMKilled" and end.get("exitCode") for end in ends)
+
+
 def read_server(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) -> Server | None:
     """None for a pod that is not this hub's."""
     metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]

@@ -55,6 +55,8 @@ class ClusterView:
         self.servers_changed = False
         self.on_end: Callable[[Server], None] = lambda _: None
         """Called once for each server whose pod has finished or is gone."""
+        self.on_oom: Callable[[Server], None] = lambda _: None
+        """Called when a container is killed for memory, and its pod goes on."""
         self._node_health: dict[str, tuple[bool, int | None]] = {}
         self._removed_nodes: set[str] = set()
         self.installation, self._adopt, self._clock = installation, adopt, clock
@@ -162,6 +164,9 @@ class ClusterView:
     def has_lost_node(self, server: Server) -> bool:
         health = self.node_health(server)
         return health is not None and not health[0]
+
+    def lacks_node(self, server: Server) -> bool:
+        return server.node in self._removed_nodes or server.node not in self._node_health
 
     def pod(self, key: str) -> Json:
         """The whole pod of one of `servers`."""
@@ -277,9 +282,10 @@ class ClusterView:
         self.holdings.set(key, server.stamp if server and not server.finished else None)
         self.reservations.follow(key)
         if former and not former.finished:
-            goes_on = server and server.uid == former.uid and not server.finished
-            if not goes_on:
+            if not server or server.uid != former.uid or server.finished:
                 self.on_end(former)
+            elif server.last_oom not in (None, former.last_oom):
+                self.on_oom(server)
         self.signals.notify(key)
         self.tell_of_servers()
 

@@ -141,6 +141,18 @@ class Attempt:
                 raise StartError(409, f"{waited} {cause.message}")
             await self._view.signals.wait(self._key, give_up_at and give_up_at - now)
 
+    async def while_pod_lasts(self, work: Awaitable[Any]) -> Any:
+        signals, task = self._view.signals, asyncio.ensure_future(work)
+        task.add_done_callback(lambda _: signals.notify(self._key))
+        try:
+            while not task.done():
+                if (cause := cause_of(self._own_pod(), [])).fatal:
+                    raise StartError(409, cause.message)
+                await signals.wait(self._key)
+            return task.result()
+        finally:
+            task.cancel()
+
     async def _payers(self) -> Payers:
         """Quota fails closed: without a live view of the pods, nothing starts."""
         gate, view = self._gate, self._view

@@ -16,7 +16,7 @@ from hubslice_config.profiles import TEMPLATE_KEY, Profile, adjustments
 
 from ..cluster.notebooks import Json, NotebookPods, PodEvents
 from ..cluster.outline import Outline
-from ..cluster.servers import hub_url_of
+from ..cluster.servers import awaits_restart, hub_url_of
 from ..cluster.view import ClusterView
 from ..runtime import HubSlice
 from ..upkeep.hub_api import FORCED_STOP_GRACE
@@ -122,16 +122,21 @@ class KubeSpawnerSeams(KubeSpawner):
         return bool(url and urlsplit(url).netloc != urlsplit(own).netloc)
 
     async def poll(self) -> int | None:
-        await self._start_watching_pods()
+        pod = (await self._start_watching_pods()).pods.get(self.pod_key)
         if self.meets_other_hubs_pod():
             return 1
+        if pod and awaits_restart(pod):  # KubeSpawner would delete it, and so give up its place
+            return None
         status: int | None = await super().poll()
         server = (await self.hubslice.gate()).view.servers.get(self.pod_key)
         # KubeSpawner goes by the container, whose state an eviction may leave as it was.
         return 1 if status is None and server and server.finished else status
 
     async def stop(self, now: bool = False) -> None:
-        if not self.meets_other_hubs_pod():
+        pods = await self._start_watching_pods()
+        if self._attempt and self.pod_key not in pods.pods:
+            pods.watch.expect_news()  # its name is taken, and the watch has yet to say by whom
+        elif not self.meets_other_hubs_pod():
             await super().stop(now)
 
     async def get_url(self) -> str:
@@ -150,13 +155,25 @@ class KubeSpawnerSeams(KubeSpawner):
     async def _start(self) -> str:
         try:
             self._attempt = Attempt(self, await self.hubslice.gate())
-            return await self._attempt.run(super()._start)
+            url = await self._attempt.run(super()._start)
+            self._end_next_wait_with_pod(self._attempt)
+            return url
         except asyncio.CancelledError:
             self._cancelled = True
             raise
         finally:
             self._attempt = None
             self.start_progress.finish()
+
+    def _end_next_wait_with_pod(self, attempt: Attempt) -> None:
+        """The hub now waits for Jupyter's first answer, and would outwait a pod that ends."""
+        server = self.server
+
+        async def wait_up(**options: Any) -> Any:
+            del server.wait_up
+            return await attempt.while_pod_lasts(server.wait_up(**options))
+
+        server.wait_up = wait_up
 
     async def _make_create_pod_request(self, pod: Any, request_timeout: int) -> bool:
         attempt = self._attempt

@@ -1,13 +1,17 @@
 """The spawner class that the hub is given."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from jupyterhub.utils import maybe_future
 from traitlets import default
 
+from ..gate import Gate
+from ..people import Person
+from ..policy.stamp import account_scope
 from ..store.journal import Notice
 from ..upgrading.desk import Decider
+from ..upkeep.undertaker import OUT_OF_MEMORY
 from ..web.notices import current_notices
 from ..web.picker import render_picker, render_team_choice
 from ..web.server_api import run_of
@@ -73,7 +77,16 @@ class HubSliceSpawner(KubeSpawnerSeams):
     def notices(self) -> list[Notice]:
         """For the hub's pages: warnings, and why a server ended that has not been started since."""
         gate = self.hubslice.open_gate
-        return current_notices(gate, self.user) if gate else []
+        return [*current_notices(gate, self.user), *self._oom_notices(gate)] if gate else []
+
+    def _oom_notices(self, gate: Gate) -> Iterator[Notice]:
+        """Read from the pods. In the notebook, the panel has its own."""
+        account = Person.of(self.user).account
+        for key in gate.view.holdings.of(account_scope(account)):
+            if (server := gate.view.servers.get(key)) and (at := server.last_oom):
+                when = f"{gate.catalog.local_time(at):%-d %b, %H:%M %Z}"
+                message = f"{when}: {f'Your server {server.name}'.strip()} {OUT_OF_MEMORY}."
+                yield Notice(account, server.name, at, "info", message)
 
     @default("apply_user_options")
     def _default_apply_user_options(self) -> Any:

@@ -1,12 +1,14 @@
-"""Watches over the servers of nodes that are lost, and gives up those that stay silent.
+"""Watches over the servers of nodes that are lost, and gives up those that are not worth the wait.
 
 A node may only blink, or be cut off from the control plane alone. So a server that answers is never
 given up: its work would be lost, and its successor would share its home with it.
 """
 
 import asyncio
+import math
 import time
 from contextlib import suppress
+from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -17,6 +19,7 @@ from .messenger import Messenger
 
 _LOOK_SECONDS = 2
 _IN_DOUBT = "has lost contact with its node, and is not charged meanwhile"
+_ADVICE = "It goes on if the node comes back. To start afresh instead, stop it"
 
 
 class LostNodes:
@@ -41,22 +44,23 @@ class LostNodes:
                 self._view.in_background(self._watch_over(server))
 
     async def _watch_over(self, server: Server) -> None:
-        view, spawner = self._view, self._hub.spawner_of(server)
-        was_up = spawner is not None and spawner.pending in (None, "check")
+        view, spawner = self._view, None
         heard_at, answers = time.monotonic(), False
 
         def is_settled() -> bool:
             return not (self._exists(server) and view.has_lost_node(server))
 
         try:
-            if was_up:
-                view.in_background(self._tell(server, spawner.user.name))
             while not is_settled():
-                if was_up and spawner.server:
+                if spawner is None and (came_up := self._spawner_if_up(server)):
+                    spawner, heard_at = came_up, time.monotonic()
+                    view.in_background(self._tell(server, spawner.user.name))
+                if spawner and spawner.server:
                     spawner.out_of_touch = not answers
                     if answers := await spawner.answers(_LOOK_SECONDS):
                         heard_at, spawner.out_of_touch = time.monotonic(), False
-                if not (answers or is_settled()) and time.monotonic() > heard_at + self._timeout:
+                give_up_at = heard_at + self._patience(server, is_up=spawner is not None)
+                if not (answers or is_settled()) and time.monotonic() > give_up_at:
                     await self._give_up(server)
                 await view.signals.until(is_settled, "servers", _LOOK_SECONDS if answers else 0.2)
             view.in_background(self._take_back(server))
@@ -64,9 +68,24 @@ class LostNodes:
             self._gate.log.warning("HubSlice will look at %s again: %r", server.key, error)
             await asyncio.sleep(_LOOK_SECONDS)
         finally:
-            if was_up:
+            if spawner:
                 spawner.out_of_touch = False
             self._watched.remove(server.uid)
+
+    def _spawner_if_up(self, server: Server) -> Any:
+        spawner = self._hub.spawner_of(server)
+        return spawner if spawner and spawner.pending in (None, "check") else None
+
+    def _patience(self, server: Server, is_up: bool) -> float:
+        """For its silence. Work that may yet go on is kept until Kubernetes evicts its pod."""
+        gate, node_is_gone = self._gate, self._view.lacks_node(server)
+        run = gate.ledger.runs.get(server.stamp.run)
+        ending = self._view.servers.get(server.key, server).terminating
+        if (is_up and node_is_gone) or (run and run.stop_code and not ending):
+            return 0
+        # One that is still starting has no work to lose.
+        moves_on = gate.restarts_elsewhere(server) if is_up else self._hub.spawner_of(server)
+        return self._timeout if node_is_gone or ending or moves_on else math.inf
 
     def _exists(self, server: Server) -> bool:
         now = self._view.servers.get(server.key)
@@ -81,7 +100,8 @@ class LostNodes:
 
     async def _tell(self, server: Server, user: str) -> None:
         with suppress(SQLAlchemyError):  # it shows all the same
-            await self._messenger.tell(server.stamp.account, user, server.name, "info", _IN_DOUBT)
+            what = f"{_IN_DOUBT}. {_ADVICE}"
+            await self._messenger.tell(server.stamp.account, user, server.name, "info", what)
 
     async def _take_back(self, server: Server) -> None:
         journal, who = self._gate.journal, (server.stamp.account, server.name)

@@ -5,6 +5,7 @@ arrive together would take one turn of its event loop, during which it answers n
 """
 
 import asyncio
+from typing import Any
 
 from jupyterhub import apihandlers, handlers
 from jupyterhub.apihandlers.users import UserServerAPIHandler
@@ -24,6 +25,11 @@ class _TakesTurns(BaseHandler):
     async def prepare(self) -> None:
         await take_turn(_turn)
         await super().prepare()
+
+    async def stop_single_user(self, user: Any, server_name: str = "") -> Any:
+        """The hub refuses to stop a server that is being checked, as one on a lost node is."""
+        user.spawners[server_name].out_of_touch = False
+        return await super().stop_single_user(user, server_name)
 
 
 def add_turnstile() -> None:
