@@ -35,12 +35,12 @@ async def _memory_after_each_leg():
 
 def run():
     sizes = asyncio.run(_memory_after_each_leg())
-    warm, half, last = (sizes[LEGS // part - 1] for part in (5, 2, 1))
+    warm, last = sizes[LEGS // 5 - 1], sizes[-1]
     return [
         Figure(
             f"The hub's resident memory over {STARTS} starts and stops (real spawners, ledger and "
             "control plane; kubelets stood in for; JupyterHub's tokens and proxy left out)",
-            f"{warm:.0f} MiB after a fifth, {half:.0f} after half, {last:.0f} at the end",
+            f"{', '.join(f'{size:.0f}' for size in sizes)} MiB, after each tenth",
             "",
             f"at most 5% more than after a fifth (is {last / warm - 1:+.1%})",
             last <= 1.05 * warm,
