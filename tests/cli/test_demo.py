@@ -88,6 +88,10 @@ def test_a_run_after_a_killed_one_keeps_notebooks_and_forgets_servers(start_demo
     assert first.ready_file.stat().st_mode & 0o777 == 0o600
     assert first.access["url"] in first.welcome
     assert first.access["password"] in first.welcome
+    (team,) = first.request("GET", "/hub/api/hubslice/teams").json()["teams"]
+    members = first.request("GET", f"/hub/api/groups/{team['group']}").json()["users"]
+    assert set(team["leads"]) < set(members)
+    assert all(name in first.welcome for name in members)
 
     first.request("POST", "/hub/api/users/ann")
     first.request("POST", "/hub/api/users/ann/server", json={"profile": "slice"})

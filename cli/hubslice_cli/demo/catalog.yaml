@@ -1,4 +1,7 @@
 # The demo's catalog. The hub follows each edit, whether made in the file or on its Catalog page.
+currency: USD
+rates: {cpu: 0.03, memory: 0.004, gpu: 2.80}  # an hour of a core, a GiB and a card
+
 pools:
   cpu:
     labels: {pool: cpu}
@@ -11,10 +14,12 @@ pools:
   t4:
     labels: {pool: t4}
     gpu: {model: T4, replicas: 4}
+    rates: {gpu: 0.35}
   h100:
     labels: {pool: h100}
     gpu: {model: H100-80GB}
     autoscale: {max_nodes: 2}
+    rates: {gpu: 6.00}
 
 templates:
   small:
@@ -86,9 +91,14 @@ templates:
     memory: 32Gi
     gpu: {count: 1}
     shm: 8Gi
+    max_hours: 8
+    extend_to_hours: 24
 
 quotas:
   default: {cpu: 8, memory: 32Gi, gpus: 1}
+
+teams:  # the members are those of the hub's group of that name: lea and sam
+  robotics: {gpus: 2, gpu_hours: 100, per: week, leads: [lea], cost_center: R-12}
 
 approvals:
   more-memory: {memory: 16Gi, max_hours: 4, cap_hours: 12, per: week}

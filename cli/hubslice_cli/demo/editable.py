@@ -14,6 +14,7 @@ class EditableCatalog:
     """By default a copy of the demo's own, made once, so that edits outlast a run."""
 
     def __init__(self, directory: Path, given: Path | None) -> None:
+        self.is_own = given is None
         self.path = given.absolute() if given else directory / _SHIPPED.name
         if not (given or self.path.exists()):
             self.path.write_bytes(_SHIPPED.read_bytes())

@@ -34,16 +34,21 @@ c.KubeSpawner.port = {notebook_port}  # another Jupyter on this machine may hold
 # The node agent keeps homes by itself. This tells the hub so.
 c.KubeSpawner.volumes = [{{"name": "home", "nfs": {{"server": "localhost", "path": "/homes"}}}}]
 c.KubeSpawner.volume_mounts = [{{"name": "home", "mountPath": "/home/jovyan"}}]
+c.JupyterHub.load_groups = {groups!r}
 
 from hubslice_spawner import configure
 
 configure(c, catalog={catalog!r})
 """
 
+# For the team in the demo's own catalog.
+_GROUPS = {"robotics": {"users": ["lea", "sam"]}}
+_TEAM_LOGINS = "\n  Team      sam, and his lead lea"
+
 _WELCOME = """
 HubSlice is ready at {url}
 
-  User      any name, such as ann
+  User      any name, such as ann{team}
   Admin     {admin}
   Password  {password}
 
@@ -77,11 +82,11 @@ def _run(directory: Path, port: int, given: Path | None) -> None:
         add_tenants(plane)
         agent = stack.enter_context(NodeAgent(plane, directory))
         _say("Starting JupyterHub ...")
-        hub = stack.enter_context(_hub(plane, directory, port, catalog.path))
+        hub = stack.enter_context(_hub(plane, directory, port, catalog))
 
         stack.callback(_say, "\nStopping ...")
         stack.callback(ready_file.unlink, missing_ok=True)
-        _announce(ready_file, plane, hub, catalog.path)
+        _announce(ready_file, plane, hub, catalog)
 
         autoscaler = Autoscaler(plane.api, max_nodes=0)
         while True:
@@ -95,18 +100,24 @@ def _run(directory: Path, port: int, given: Path | None) -> None:
             time.sleep(1)
 
 
-def _hub(plane: ControlPlane, directory: Path, port: int, catalog: Path) -> LocalHub:
+def _hub(plane: ControlPlane, directory: Path, port: int, catalog: EditableCatalog) -> LocalHub:
     kubeconfig = plane.kubeconfig_for(
         "hub",
         NAMESPACE,
         rules=rbac.CHART_RULES + rbac.EXTRA_RULES,
         cluster_rules=rbac.EXTRA_CLUSTER_RULES,
     )
-    config = _HUB_CONFIG.format(catalog=str(catalog), notebook_port=free_port())
+    config = _HUB_CONFIG.format(
+        catalog=str(catalog.path),
+        notebook_port=free_port(),
+        groups=_GROUPS if catalog.is_own else {},
+    )
     return LocalHub(directory, kubeconfig=kubeconfig, config=config, namespace=NAMESPACE, port=port)
 
 
-def _announce(ready_file: Path, plane: ControlPlane, hub: LocalHub, catalog: Path) -> None:
+def _announce(
+    ready_file: Path, plane: ControlPlane, hub: LocalHub, catalog: EditableCatalog
+) -> None:
     access = {
         "url": hub.url,
         "kubeconfig": str(plane.kubeconfig),
@@ -120,7 +131,8 @@ def _announce(ready_file: Path, plane: ControlPlane, hub: LocalHub, catalog: Pat
             admin=ADMIN,
             password=hub.password,
             directory=ready_file.parent,
-            catalog=catalog,
+            catalog=catalog.path,
+            team=_TEAM_LOGINS if catalog.is_own else "",
             kubectl=shlex.join([*kubectl, "get", "pods", "-A"]),
         )
     )
