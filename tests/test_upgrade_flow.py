@@ -116,7 +116,7 @@ def check_the_lead_approves_a_gpu(page, lead):
     panel.get_by_label("Reason").fill(MARKUP)
     expect(panel.get_by_role("status")).to_have_text("It needs approval. 1 free now.")
     panel.get_by_role("button", name="Send request").click()
-    expect(panel).to_contain_text("Waiting for approval")
+    expect(panel.get_by_text("Waiting for approval")).to_be_in_viewport()
     expect(panel).to_contain_text(MARKUP)
     command(page, "application:toggle-right-area")
     expect(panel).to_be_hidden()

@@ -137,7 +137,7 @@ export class Api {
   requests = () => this.call<Requests>("hubslice/requests");
   choices = () => this.call<{ choices: Choice[] }>("hubslice/choices");
   preview = (wish: Wish) => this.post<Preview>("hubslice/requests/preview", wish);
-  requestUpgrade = (wish: Wish) => this.post("hubslice/requests", wish);
+  requestUpgrade = (wish: Wish) => this.post<{ id: number }>("hubslice/requests", wish);
   withdraw = (id: number) => this.post(`hubslice/requests/${id}/withdraw`, {});
   extend = (hours: number) => this.post("hubslice/extend", { hours });
   keep = () => this.post("hubslice/keep", {});

@@ -18,12 +18,12 @@ ANN = Account(HubClient("unused", "ann", "", "https://hub.example.org", "token")
 @pytest.mark.parametrize(
     ("spell", "value", "text"),
     [
-        (quantities.cards, 0.142857, "1/7 card"),
-        (quantities.cards, 1 + 3 / 7, "1 3/7 cards"),
-        (quantities.cards, 1 / 7 + 1 / 4, "11/28 card"),
-        (quantities.cards, 0.31, "0.31 cards"),
-        (quantities.cards, 0.999999, "1 card"),
-        (quantities.cards, 0, "0 cards"),
+        (quantities.cards, 0.142857, "1/7 GPU"),
+        (quantities.cards, 1 + 3 / 7, "1 3/7 GPUs"),
+        (quantities.cards, 1 / 7 + 1 / 4, "11/28 GPU"),
+        (quantities.cards, 0.31, "0.31 GPUs"),
+        (quantities.cards, 0.999999, "1 GPU"),
+        (quantities.cards, 0, "0 GPUs"),
         (quantities.cores, 0.001, "<0.01 cores"),
         (quantities.cores, 1200, "1,200 cores"),
         (quantities.size, 8 * 2**30, "8 GiB"),
@@ -75,7 +75,7 @@ def test_history_follows_a_gpu_when_another_goes():
         ("gpu_hours", 3, None, "week", "3 GPU-hours used, no limit"),
         ("gpu_hours", None, 100, "week", "GPU time  unavailable"),
         ("slices.1g.10gb", 1, 2, None, "1g.10gb slices  1 of 2"),
-        ("gpus_by_pool.a100", 3 / 7, 1, None, "GPUs in a100  3/7 card of 1 card"),
+        ("gpus_by_pool.a100", 3 / 7, 1, None, "GPUs in a100  3/7 GPU of 1 GPU"),
     ],
 )
 def test_budgets_and_named_limits(resource, used, limit, per, text):
@@ -98,7 +98,7 @@ def test_of_the_hubs_notices_stale_warnings_are_dropped_and_old_news_is_not_pinn
     assert [(it.level, it.message[:29], it.pinned) for it in shown["notices"]] == [
         ("error", "This server ran out of memory", True),
         ("warning", "Stops in 5 minutes.", False),
-        ("error", "Ran out of memory.", True),
+        ("info", "About your last run. Ran out ", True),
         ("info", "Last week's.", False),
     ]
 
@@ -121,7 +121,7 @@ def test_any_scope_and_resource_is_drawn():
         for m in group.meters
     ] == [
         ("Your quota", "CPU", "2 cores", "no limit", None, None),
-        ("Your quota", "GPUs", "1 card", "of 0 cards", 1, "Over quota"),
+        ("Your quota", "GPUs", "1 GPU", "of 0 GPUs", 1, "Over quota"),
         ("Team vision", "fpgas", "1", "of 4", 0.25, None),
     ]
 

@@ -64,6 +64,7 @@ def check_the_status_bar_opens_the_panel(page):
     summary = page.locator(f"#jp-main-statusbar {SUMMARY}")
     for text in ("Mem 1.0/8 GiB", "GPU (simulated) 6.0/79 GiB", "Stops in 2"):
         expect(summary).to_contain_text(text)
+    check_no_figure_is_cut_on_a_narrow_screen(page, summary.locator(".hubslice-figure"))
     summary.press("Enter")
     panel = page.locator(PANEL)
     expect(panel).to_contain_text(MARKUP)
@@ -71,6 +72,16 @@ def check_the_status_bar_opens_the_panel(page):
         "This run peaked at 6 GiB of GPU memory (simulated). "
         "A 1g.10gb slice would do, and 4 are free."
     )
+
+
+def check_no_figure_is_cut_on_a_narrow_screen(page, figures):
+    size = page.viewport_size
+    page.set_viewport_size(size | {"width": 800})
+    expect(figures.first).to_be_in_viewport(ratio=0.99)
+    expect(figures.last).not_to_be_in_viewport()
+    page.set_viewport_size(size | {"width": 1280})
+    expect(figures.last).to_be_in_viewport(ratio=0.99)
+    page.set_viewport_size(size)
 
 
 def check_watching_is_not_activity(page, server):
@@ -118,6 +129,7 @@ def check_keeping_an_idle_server_is_not_input_but_typing_is(page, fake_hub):
         fake_hub.run |= {"stop": stop_in(15, "Its GPU has been idle."), "keeps_left": 5 - number}
         fake_hub.notices = [notice(number, "warning", IDLE_WARNING)]
         expect(warning.get_by_role("button", name="Keep it")).to_be_visible(timeout=20_000)
+        expect(page.locator(PANEL)).to_contain_text(", when its GPU has been idle.")
         if place is warning:
             page.screenshot(path=SCREENSHOTS / "idle-warning.png", animations="disabled")
             assert axe_violations(page, PANEL) == []

@@ -64,6 +64,13 @@ def test_a_closed_template_says_so_and_comes_last():
     assert choices[-1].hint == "16 cores, 64 GiB. It opens at 06:00."
 
 
+def test_what_needs_approval_comes_before_what_is_only_over_the_quota():
+    small, part, train = TEMPLATES
+    over = part | {"state": "over_quota", "requestable": True}
+    choices = describe_choices(None, [small, over, train | {"state": "on_request"}], [], [])
+    assert [it.key for it in choices] == ["train", "slice", "small"]
+
+
 def test_a_server_without_a_size_gets_no_suggested_one():
     run = run_of("small", cpu=size_of(None), memory=size_of(None))
     [size] = describe_choices(run, [], [], [])
@@ -100,7 +107,7 @@ def test_only_this_servers_requests_restart_it_or_make_news(show):
     urls = [row["restart_url"] for row in shown["rows"]]
     assert urls == ["https://hub.example.org/hub/hubslice/requests/2/restart", None]
     assert shown["rows"][1]["progress"] == "For your server other"
-    assert [notice.request for notice in shown["notices"]] == [2]
+    assert [(notice.request, notice.pinned) for notice in shown["notices"]] == [(2, True)]
 
 
 def test_each_step_is_news_once_and_what_was_over_before_the_start_is_none(show):
@@ -111,4 +118,4 @@ def test_each_step_is_news_once_and_what_was_over_before_the_start_is_none(show)
     assert (len(first), first) == (1, again)
     assert first[0].id != last[0].id
     [denial] = show(request(3, "denied", message="Not now."), old)["notices"]
-    assert denial.message == "Denied: Training for 4 hours. Not now."
+    assert denial.message == "Denied: Training for 4 hours. \u201cNot now.\u201d"

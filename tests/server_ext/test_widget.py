@@ -123,7 +123,7 @@ def check_usage_and_quota_are_shown(widget):
     for text in ("MIG 1g.10gb (simulated)", "2 GiB of 10 GiB", "Not reported for this slice"):
         expect(slice_).to_contain_text(text)
     expect(widget.get_by_role("group", name="This server")).to_contain_text("of 2 cores")
-    expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 card of 1 card")
+    expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 GPU of 1 GPU")
     expect(widget).to_contain_text("61 of 100 GPU-hours left, resets Monday")
     expect(meter(widget, "Team vision", "GPU time")).to_have_attribute("aria-valuenow", "61")
     widget.get_by_role("button", name="1 hour").click()

@@ -55,7 +55,8 @@ export function notify(server: Server, storageKey: string, open: Openers): void 
   const announce = (notices: Notice[]) => {
     for (const notice of [...notices].reverse()) {
       if (!shown.add(notice.id)) continue;
-      const passing = ["info", "success"].includes(notice.level) && !notice.url;
+      const awaitsOwner = notice.url || (notice.request !== null && notice.pinned);
+      const passing = ["info", "success"].includes(notice.level) && !awaitsOwner;
       const autoClose = passing ? INFO_MS : false;
       const actions = actionsFor(notice);
       const id = Notification.emit(notice.message, notice.level, { autoClose, actions });

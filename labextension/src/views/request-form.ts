@@ -40,11 +40,12 @@ export class RequestForm {
 
   constructor(
     private readonly api: Api,
-    private readonly close: (sent: boolean) => void,
+    /** Gets the id of the request, if one was sent. */
+    private readonly close: (sent: number | null) => void,
   ) {
-    this.cancel.addEventListener("click", () => close(false));
+    this.cancel.addEventListener("click", () => close(null));
     this.node.addEventListener("keydown", (event) => {
-      if (event.key === "Escape") close(false);
+      if (event.key === "Escape") close(null);
     });
     this.node.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -77,7 +78,10 @@ export class RequestForm {
   }
 
   private readonly submit = action(this.notice, async () => {
-    await this.api.requestUpgrade({ ...this.wish.read(), reason: this.reason.value });
-    this.close(true);
+    const { id } = await this.api.requestUpgrade({
+      ...this.wish.read(),
+      reason: this.reason.value,
+    });
+    this.close(id);
   });
 }

@@ -44,7 +44,8 @@ export class StopView implements View<Stop | null> {
     if (!stop) return;
     this.node.dataset.level = stop.soon ? "warning" : "info";
     setText(this.countdown, stop.text);
-    setText(this.reason, `${localTime(stop.at)} · ${stop.reason}`);
+    const clause = stop.reason.replace(/^./, (first) => first.toLowerCase());
+    setText(this.reason, `At ${localTime(stop.at)}, when ${clause}`);
     const reprieve = reprieveOf(stop);
     this.button.hidden = !reprieve;
     setText(this.button, reprieve?.text ?? null);

@@ -22,7 +22,7 @@ class FigureView implements View<Meter> {
 }
 
 export function summaryButton(server: Server, open: () => void): HTMLElement {
-  const figures = new ViewList(h("span"), () => new FigureView());
+  const figures = new ViewList(h("span", { class: "hubslice-figures" }), () => new FigureView());
   const note = h("span", {}, "Measuring…");
   const stop = h("span");
   const attributes = { class: "hubslice-summary", title: "Show resources and quota" };

@@ -31,7 +31,8 @@ export class UpgradeView implements View<Requests> {
   update({ rows, can_request }: Requests): void {
     this.node.hidden = !can_request;
     this.requests.update(rows);
-    if (this.wanted !== null) this.requests.nodeOf(this.wanted)?.scrollIntoView({ block: "end" });
+    if (this.wanted !== null)
+      this.requests.nodeOf(this.wanted)?.scrollIntoView({ block: "nearest" });
     this.wanted = null;
   }
 
@@ -52,7 +53,9 @@ export class UpgradeView implements View<Requests> {
       this.form = null;
       form.node.replaceWith(this.button);
       if (hadFocus) this.button.focus();
-      if (sent) this.onChanged();
+      if (sent === null) return;
+      this.reveal(sent);
+      this.onChanged();
     });
     this.form = form;
     this.button.replaceWith(form.node);

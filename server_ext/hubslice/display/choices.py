@@ -80,9 +80,10 @@ def _more_hours(run: Json, template: Json, requests: Sequence[Json]) -> Iterator
         yield Choice(name, "hours", THIS_SERVER, label, template["summary"], {"template": name})
 
 
-def _order(template: Json) -> tuple[bool, bool]:
+def _order(template: Json) -> tuple[bool, ...]:
     """The form opens on the first, which had better be one that can start now."""
-    return template["state"] == "closed", not template["requestable"]
+    state = template["state"]
+    return state == "closed", state != "on_request", not template["requestable"]
 
 
 def _template(template: Json) -> Choice:

@@ -35,6 +35,7 @@ class Notice:
     """A browser notifies once for each `id`. The views show a notice while it is `pinned`.
 
     `upgrade` is the kind of request that would help, and `request` the one that this is news of.
+    Such news is `pinned` while it waits for the owner, and its notification then stays open.
     `url` is the hub's page on which to take up an offer.
     """
 
@@ -93,11 +94,14 @@ def _from_hub(notice: Json, run: Json | None, hub_host: str) -> Notice:
     at, kind = notice["at"], notice["kind"]
     warns = kind == "warning"
     shrinks = run and run["stop"] and run["stop"]["shrinks"]
+    level, message = HUB_LEVELS.get(kind, "info"), notice["message"]
+    if kind == "stopped" and _is_before(notice, run):
+        level, message = "info", f"About your last run. {message}"
     return Notice(
         f"hub-{kind}-{notice['id']}-{at}",
         at,
-        HUB_LEVELS.get(kind, "info"),
-        notice["message"],
+        level,
+        message,
         # The views have a live countdown, which a warning's fixed words would contradict.
         pinned=kind in STANDING or (not warns and _is_news(datetime.fromisoformat(at))),
         upgrade="hours" if warns and shrinks else None,
@@ -111,8 +115,13 @@ def _still_holds(notice: Json, run: Json | None) -> bool:
         return True
     at = datetime.fromisoformat(notice["at"])
     # The hub takes some seconds to withdraw the warning of a stop that is off.
-    overtaken = run and (not run["stop"] or at < datetime.fromisoformat(run["started"]))
+    overtaken = run and (not run["stop"] or _is_before(notice, run))
     return not overtaken and datetime.now(UTC) - at < WARNING_LASTS
+
+
+def _is_before(notice: Json, run: Json | None) -> bool:
+    at = datetime.fromisoformat(notice["at"])
+    return bool(run and at < datetime.fromisoformat(run["started"]))
 
 
 def _about_memory(topic: str, at: datetime, level: Level, message: str, *, pinned: bool) -> Notice:

@@ -53,13 +53,13 @@ def _byte_unit(value: float) -> tuple[int, str]:
 
 
 def cards(value: float) -> str:
-    """Shares of a card stay fractions: 0.142857 is "1/7 card", and 1.5 is "1 1/2 cards"."""
+    """Shares of a card stay fractions: 0.142857 is "1/7 GPU", and 1.5 is "1 1/2 GPUs"."""
     # 28 covers sevenths (MIG) added to quarters (time-shares).
     exact = Fraction(value).limit_denominator(28)
     if abs(exact - value) > 1e-4 or exact.denominator == 1:
-        return counted(value, "card")
+        return counted(value, "GPU")
     whole, share = divmod(exact, 1)
-    return f"{whole} {share} cards" if whole else f"{share} card"
+    return f"{whole} {share} GPUs" if whole else f"{share} GPU"
 
 
 def duration(seconds: float) -> str:

@@ -71,13 +71,14 @@ def _news(requests: list[Json], account: Account) -> list[Notice]:
 
 def _notice(request: Json, at: datetime) -> Notice:
     status, progress = request["status"], request["progress"]
-    said = [progress and progress["message"], request["message"]]
+    quoted = request["message"] and f"\u201c{request['message']}\u201d"
+    said = [progress and progress["message"], quoted]
     message = " ".join(filter(None, [f"{status_text(status)}: {request['summary']}.", *said]))
     return Notice(
         f"request-{request['id']}-{request['created']}-{stage_of(request)}",
         at.isoformat(),
         NEWS_LEVELS.get(status, "info"),
         message,
-        pinned=False,
+        pinned=stage_of(request) == "needs_restart",
         request=request["id"],
     )
