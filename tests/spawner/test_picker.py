@@ -100,6 +100,7 @@ def test_counts_and_quota_change_without_a_reload(hub, visit):
     expect(status(page, "slice")).to_have_text("Full")
 
     card(page, "slice").click()
+    expect(page.locator(".feedback-container")).to_have_attribute("data-chosen", "slice · Full")
     press_start(page)
     expect(page.locator(".spawn-error-msg")).to_contain_text("slice: Full. All are in use.")
     screenshot(page, "picker-refused")

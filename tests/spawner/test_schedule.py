@@ -190,6 +190,11 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         page.get_by_role("button", name="Join the line").click()
         expect(page.get_by_role("heading", name="You are number 1 in line")).to_be_visible()
         screenshot(page, "line-waiting")
+        page.goto(f"{hub.url}/hub/spawn?profile=slice")  # Refused, and remembered.
+        page.goto(f"{hub.url}/hub/hubslice/line")
+        page.get_by_role("link", name="work on a smaller server").click()
+        expect(page.locator("[data-slug=slice] [name=profile]")).not_to_be_checked()
+        page.go_back()
         hub.run(user, "plain")
 
         admin = log_in(browser, hub.url, "admin", hub.local.password, "/hub/hubslice/schedule")
@@ -210,6 +215,7 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         hub.stop(holder)
         button = page.get_by_role("button", name="Stop my server and start it")
         expect(button).to_be_visible(timeout=15_000)
+        expect(page.get_by_text("Times are in")).to_be_visible()
         screenshot(page, "line-offer")
         assert axe_violations(page, "main") == []
         button.click()

@@ -239,7 +239,8 @@ def test_the_picker_shows_who_pays_the_budget_and_the_forced_stop(hub):
     with launch_chromium() as browser:
         page = log_in(browser, hub.url, user, hub.local.password)
         page.get_by_label("Team that pays").select_option("vision")
-        expect(page.locator(".hs-quota")).to_contain_text("of 100 GPU-hours left, resets Monday")
+        teams_meters = page.locator(".hs-heading:text-is('Team vision') + .hs-meters")
+        expect(teams_meters).to_contain_text("of 100 GPU-hours left, resets Monday")
         card = page.locator(".hs-card[data-slug=hour]")
         expect(card).to_contain_text("Stops after 1 hour, when its time limit is reached.")
         expect(card).to_contain_text("Costs 0.40 EUR an hour.")

@@ -256,6 +256,8 @@ def test_from_the_picker_by_way_of_a_lead_to_a_restart(hub):
         hub.ask(user, "train", reason=reason, peak={"cpu": 0.9, "memory": 2**30 - 2**26})
         expect(page.get_by_role("table")).to_contain_text("Waiting for approval")
         page.reload()
+        page.get_by_label("What you need").select_option("size")
+        expect(page.get_by_role("status")).to_have_text("Say how much you need.")
         screenshot(page, "upgrade")
         assert axe_violations(page, "main") == []
 
@@ -280,10 +282,15 @@ def test_from_the_picker_by_way_of_a_lead_to_a_restart(hub):
         assert hub.pod(user)["spec"]["nodeName"] == "a100"
 
         admin = log_in(browser, hub.url, "admin", hub.local.password, "/hub/hubslice/grants")
+        admin.get_by_label("Name").fill("misspelt")
+        admin.get_by_label("Hours").fill("3")
+        admin.get_by_role("button", name="Grant", exact=True).click()
+        expect(admin.get_by_role("alert")).to_have_text("There is no such user.")
+        admin.get_by_role("button", name="Go back").click()
         admin.get_by_label("Name").fill(user)
         admin.get_by_role("button", name="Grant", exact=True).click()
         expect(admin.get_by_role("region", name="Grants in force")).to_contain_text(
-            "small for 8 hours"
+            "small for 3 hours"
         )
         screenshot(admin, "grants")
         assert axe_violations(admin, "main") == []

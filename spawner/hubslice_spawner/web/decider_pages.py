@@ -119,7 +119,6 @@ class GrantsPage(PageHandler):
         found = [g for g in gate.grants.all() if query.finds(subjects[g.id], g.wish.template)]
         await self.show(
             "grants",
-            catalog=gate.catalog,
             query=query,
             found=query.extent(found),
             grants=[grant_model(grant, gate) for grant in query.page_of(found[::-1])],

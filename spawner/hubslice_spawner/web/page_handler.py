@@ -29,13 +29,17 @@ def query_string(query: Fields, **changes: object) -> str:
 class PageHandler(TellsOfOutages):
     def get_template(self, name: str, sync: bool = False) -> Any:
         hub_templates = self.settings["jinja2_env_sync" if sync else "jinja2_env"]
+        if self.request.method == "POST" and name in ("error.html", "404.html"):
+            name = "hubslice_refused.html"
         return _with_our_templates(hub_templates).get_template(name)
 
     async def show(self, page: str, **values: Any) -> None:
         values |= {"max_hours": MAX_HOURS, "max_text": MAX_TEXT, "query_string": query_string}
         values["asset"] = lambda name: static_url(self.hub.base_url, name)
         values["console_frame"] = lambda: frame_for(hubslice_of(self), decider_of(self))
-        await gate_of(self)
+        gate = await gate_of(self)
+        zone = gate.catalog.time_zone or gate.catalog.local_time(gate.clock()).tzname()
+        values |= {"catalog": gate.catalog, "zone": zone}
         self.finish(await self.render_template(f"hubslice_{page}.html", **values))
 
     def query(self, model: type[F]) -> F:

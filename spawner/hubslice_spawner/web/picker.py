@@ -22,7 +22,7 @@ from ..spawning.offers import Offer, offers_for
 from ..spawning.seams import KubeSpawnerSeams
 from .assets import static_url, templates
 from .notices import current_notices
-from .sizes import Meter, SizeLabel, meters, size_label
+from .sizes import MetersByPayer, SizeLabel, meters, size_label
 
 _FILTER_FROM = 10
 _CARDS_KEPT = 8
@@ -73,9 +73,7 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: KubeSpawnerSeams
             after = duration(stop.at - judgement.standing.now)
             terms.append(f"Stops after {after}, when {stop.reason}.")
         if catalog.currency and (rate := size.ask.charge["cost"]):
-            terms.append(
-                f"Costs {float(rate):.{2 if rate >= 0.1 else 4}f} {catalog.currency} an hour."
-            )
+            terms.append(f"Costs {_price(float(rate))} {catalog.currency} an hour.")
         shown = decision._replace(stop=None) if stop else decision
         link, page = None, f"{spawner.hub.base_url}hubslice"
         if decision.requestable:
@@ -91,13 +89,18 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: KubeSpawnerSeams
     return {"quota": _meters(meters(judgement.standing, catalog)), "cards": cards}
 
 
+def _price(rate: float) -> str:
+    """Below a tenth, with up to four decimals."""
+    return f"{rate:.2f}" if rate >= 0.1 else f"{rate:.4f}".removesuffix("0").removesuffix("0")
+
+
 @lru_cache(maxsize=4096)
 def _live_part(size: SizeLabel, decision: Decision, terms: str, link: Link | None) -> Markup:
     return Markup(_parts.live(size, decision, terms, link))
 
 
 @lru_cache(maxsize=1024)
-def _meters(shown: tuple[Meter, ...]) -> Markup:
+def _meters(shown: MetersByPayer) -> Markup:
     return Markup(_parts.meters(shown))
 
 
@@ -149,7 +152,8 @@ def _preselect(judged: list[Judged], last: str | None) -> str | None:
         name, state = entry.offer.candidate.name, entry.decision.state
         remembered = name == last and state is not State.ON_REQUEST
         is_held = entry.decision.in_line and state is not State.FULL
-        return is_held, remembered, bool(entry.offer.profile.get("default"))
+        still_waiting = entry.decision.in_line and not is_held
+        return is_held, not still_waiting, remembered, bool(entry.offer.profile.get("default"))
 
     return max(judged, key=preference).offer.candidate.name if judged else None
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from hubslice_config import Catalog
@@ -36,6 +37,9 @@ class Meter(NamedTuple):
     percent: int
 
 
+MetersByPayer = tuple[tuple[str | None, tuple[Meter, ...]], ...]
+
+
 def size_label(size: Sized) -> SizeLabel:
     return _size_label(size.pod, size.priced.gpu)
 
@@ -60,12 +64,17 @@ def _size_label(pod: Admitted, declared: GpuRequest | None) -> SizeLabel:
     )
 
 
-def meters(standing: Standing, catalog: Catalog) -> tuple[Meter, ...]:
-    limits = [limit for limit in standing.limits if limit.limit is not None]
+def meters(standing: Standing, catalog: Catalog) -> MetersByPayer:
+    """Each team's under its name, and the person's own under None."""
+    bounded = (limit for limit in standing.limits if limit.limit is not None)
     return tuple(
-        _budget_meter(limit, standing.now, catalog) if limit.budget else _meter(limit)
-        for limit in limits
+        (team, tuple(meter(limit, standing.now, catalog) for limit in limits))
+        for team, limits in groupby(bounded, lambda limit: limit.team or None)
     )
+
+
+def meter(limit: Limit, now: int, catalog: Catalog) -> Meter:
+    return _budget_meter(limit, now, catalog) if limit.budget else _meter(limit)
 
 
 @lru_cache(maxsize=1024)
@@ -98,7 +107,7 @@ def _filled(limit: Limit, text: str) -> Meter:
     name = name_of(limit.resource) + (
         "s" if limit.resource.startswith(("servers", "slices")) else ""
     )
-    name = f"Team {limit.team}: {name}" if limit.team else name[:1].upper() + name[1:]
+    name = name[:1].upper() + name[1:]
     return Meter(
         name, text, min(round(100 * limit.used / limit.limit), 100) if limit.limit else 100
     )

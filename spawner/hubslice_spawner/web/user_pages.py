@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 from tornado import web
 
 from ..people import Person
+from ..policy.decision import State
 from ..policy.words import budget_name
 from ..spawning.offers import offers_for
 from . import actions
@@ -33,6 +34,9 @@ class UpgradePage(_OwnPage):
         user, gate = self.owner, await gate_of(self)
         spawner, person = await spawner_of(user, self.get_argument("server", "")), Person.of(user)
         _, judged = await judge(gate, spawner, await offers_for(spawner))
+        judged.sort(
+            key=lambda j: (j.decision.state is not State.ON_REQUEST, not j.decision.requestable)
+        )
         limits = gate.standing(await gate.payers(person, gate.teams_of(person))).limits
         await self.show(
             "upgrade",
@@ -40,9 +44,7 @@ class UpgradePage(_OwnPage):
             typed={name: self.get_argument(name) for name in self.request.arguments},
             templates={
                 offer.candidate.name: (offer.title, size_label(size).summary)
-                for offer, size, decision in sorted(
-                    judged, key=lambda j: not j.decision.requestable
-                )
+                for offer, size, decision in judged
                 if decision.requestable or spawner.active
             },
             budgets={
@@ -82,6 +84,8 @@ class UpgradePage(_OwnPage):
         fields = self.form()
         kind, _, name = fields.pop("what", "").partition(":")
         cpu, memory, amount = (fields.pop(field, None) for field in ("cpu", "memory", "amount"))
+        if not {"size": cpu or memory, "budget": amount}.get(kind, True):
+            raise web.HTTPError(400, "Say how much you need.")
         chosen: dict[str, dict[str, Any]] = {
             "template": {"template": name},
             "size": {"cpu": cpu, "memory": memory},

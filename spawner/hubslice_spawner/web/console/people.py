@@ -7,13 +7,13 @@ from typing import Any, Literal
 from ...pacing import in_turns
 from ...people import NOBODY, Person
 from ...policy.grants import Grant
-from ...policy.quota import PERSONAL, Limit, Standing
+from ...policy.quota import Limit
 from ...policy.stamp import Stamp, account_scope, team_scope
 from ...store.requests import Request
 from ..forms import Name
 from ..models import limit_model
 from ..request_models import grant_model, wish_model
-from ..sizes import meters
+from ..sizes import meter
 from .groups import unseen_groups
 from .listing import SortedListing
 from .viewer import Viewer
@@ -118,12 +118,10 @@ def _total(stamps: Iterable[Stamp]) -> dict[str, Fraction]:
 
 def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[dict[str, Any]]:
     gate = viewer.gate
-    bounded = [limit for limit in limits if limit.limit is not None]
-    unnamed = [limit._replace(scope=PERSONAL) for limit in bounded]  # the row names the team
-    shown = meters(Standing(gate.clock(), unnamed, {}), gate.catalog)
     return [
-        limit_model(limit, gate.catalog) | meter._asdict()
-        for limit, meter in zip(bounded, shown, strict=True)
+        limit_model(limit, gate.catalog) | meter(limit, gate.clock(), gate.catalog)._asdict()
+        for limit in limits
+        if limit.limit is not None
     ]
 
 

@@ -53,7 +53,7 @@ def _rows(gate: Gate, days: list[Window]) -> Iterator[Row]:
         if pool.hours
     ]
     timed += [
-        (f"Template {name}", hours_of(catalog, template=name), None)
+        (f"Template {catalog.title_of(name)}", hours_of(catalog, template=name), None)
         for name, template in catalog.templates.items()
         if template.hours
     ]
@@ -71,7 +71,7 @@ def _rows(gate: Gate, days: list[Window]) -> Iterator[Row]:
             for day in days
         ]
         if any(bars):
-            yield Row(f"Booked: {template}", bars, "")
+            yield Row(f"Booked: {catalog.title_of(template)}", bars, "")
 
 
 class SchedulePage(PageHandler):
@@ -106,12 +106,10 @@ class SchedulePage(PageHandler):
             dates=dates,
             earlier=first - timedelta(days=7),
             later=first + timedelta(days=7),
-            zone=gate.catalog.time_zone or now.tzname(),
             rows=list(_rows(gate, days)),
             bookings=booking_models(gate, decider),
             line=line[:_LINE_ROWS],
             waiting=len(line),
-            templates=list(gate.catalog.templates),
             teams=decider.teams or [],
             max_seats=MAX_SEATS,
         )

@@ -3,6 +3,7 @@
 const picker = document.querySelector(".hs-picker");
 const cards = [...picker.querySelectorAll(".hs-card")];
 const team = picker.querySelector("[name=team]");
+const startArea = document.querySelector("#spawn_form .feedback-container");
 const radioOf = (card) => card.querySelector("input[name=profile]");
 const fieldsOf = (card) => [...card.querySelectorAll(".hs-option [name]")];
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -25,6 +26,14 @@ function show(element, html) {
   if (html !== undefined && element.shown !== html) element.innerHTML = element.shown = html;
 }
 
+// Start stays in view while the selected card may not, so it says what it would start.
+function showChosen() {
+  const card = cards.find((candidate) => radioOf(candidate).checked);
+  if (!card || !startArea) return;
+  const textOf = (part) => card.querySelector(part).textContent.trim();
+  startArea.dataset.chosen = `${textOf(".hs-title")} \u00b7 ${textOf(".hs-status")}`;
+}
+
 async function stayLive() {
   const offline = picker.querySelector(".hs-offline");
   const headers = { "X-XSRFToken": window.jhdata.xsrf_token };
@@ -41,6 +50,7 @@ async function stayLive() {
       seen = live.seen;
       show(picker.querySelector(".hs-quota"), live.quota);
       for (const card of cards) show(card.querySelector(".hs-live"), live.cards[card.dataset.slug]);
+      showChosen();
       offline.hidden = true;
       await pause(200);
     } catch {
@@ -59,6 +69,7 @@ function followLink() {
     radioOf(card).checked = true;
     radioOf(card).focus();
   }
+  showChosen();
 }
 
 function filterCards(text) {
@@ -92,6 +103,7 @@ if (filter) {
   filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 }
 
+picker.addEventListener("input", showChosen);
 team?.addEventListener("input", () => poll.abort());
 addEventListener("hashchange", followLink);
 followLink();
