@@ -16,8 +16,20 @@ for commands in (initializing, planning, checking, reporting):
 _DEMO_MODULES = ("anywidget", "cryptography", "httpx", "jupyterlab", "kubespawner", "rattler")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("hubslice"))
+        raise typer.Exit
+
+
 @app.callback()
-def main() -> None:
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Share a Kubernetes cluster's CPUs and GPUs among the users of a JupyterHub."""
     # A command makes many objects and little garbage. Collecting often costs a tenth of its time.
     gc.set_threshold(100_000)

@@ -16,6 +16,7 @@ from hubslice_config import Catalog, CatalogError, CatalogSource, load_catalog
 
 from .editing.sources import CatalogFile, GivenCatalog
 from .runtime import HubSlice
+from .spawning.refusals import log_without_traceback
 from .spawning.spawner import HubSliceSpawner
 from .upkeep.hub_api import ROLE
 from .web.assets import HUB_TEMPLATES
@@ -99,6 +100,7 @@ def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
             "HubSlice set consecutive_failure_limit to 0: JupyterHub 5 counts a refused start as "
             "a failure, so a few refusals in a row would shut the hub down."
         )
+    log.addFilter(log_without_traceback)
     # Each full collection would stall the hub for 0.2 s over what it has imported.
     gc.freeze()
     hubslice.serve(hub)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -128,3 +129,10 @@ def test_a_vgpu_profile_without_its_card_has_its_slices(tmp_path):
     )
     assert "give it at least 4" in run(tmp_path, text).stderr
     assert check_catalog(text.encode()).catalog.pools["v"].gpu.share * 7 == 4
+
+
+def test_the_version_is_the_changelogs_newest():
+    printed = CliRunner().invoke(app, ["--version"]).output
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    assert changelog.split("\n## ")[1].startswith(printed)
+    assert printed.count(".") == 2

@@ -125,7 +125,7 @@ def check_usage_and_quota_are_shown(widget):
     expect(widget.get_by_role("group", name="This server")).to_contain_text("of 2 cores")
     expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 GPU of 1 GPU")
     expect(widget).to_contain_text("61 of 100 GPU-hours left, resets Monday")
-    expect(meter(widget, "Team vision", "GPU time")).to_have_attribute("aria-valuenow", "61")
+    expect(meter(widget, "Team vision", "GPU time")).to_have_attribute("aria-valuenow", "39")
     widget.get_by_role("button", name="1 hour").click()
     expect(slice_).to_contain_text("Peak 2 GiB in the last hour")
 

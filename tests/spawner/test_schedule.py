@@ -191,6 +191,8 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         expect(page.get_by_role("heading", name="You are number 1 in line")).to_be_visible()
         screenshot(page, "line-waiting")
         page.goto(f"{hub.url}/hub/spawn?profile=slice")  # Refused, and remembered.
+        eventually(lambda: "A start was refused: A100 slice: Full" in hub.log)
+        assert "StartError" not in hub.log
         page.goto(f"{hub.url}/hub/hubslice/line")
         page.get_by_role("link", name="work on a smaller server").click()
         expect(page.locator("[data-slug=slice] [name=profile]")).not_to_be_checked()
@@ -211,6 +213,11 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         expect(admin.get_by_role("region", name="The line")).to_contain_text(user)
         screenshot(admin, "schedule")
         assert axe_violations(admin, "main") == []
+        booked = admin.get_by_role("row").filter(has_text="Cancel…").last
+        booked.get_by_text("Cancel…").click()
+        screenshot(admin, "schedule-cancel")
+        booked.get_by_role("button", name="Yes, cancel it").click()
+        expect(admin.get_by_text("09:00\u201312:30, 6 for class")).to_have_count(0)
 
         hub.stop(holder)
         button = page.get_by_role("button", name="Stop my server and start it")

@@ -73,7 +73,7 @@ def _reservation(limit: Json) -> Meter:
 
 
 def _budget(limit: Json) -> Meter:
-    """Reads as "61" "of 100 GPU-hours left, resets Monday". The bar shows what is left."""
+    """Reads as "61" "of 100 GPU-hours left, resets Monday". Like any bar, its own fills up."""
     label, unit = BUDGETS[limit["resource"]]
     unit = limit.get("currency") or unit
     spell = quantities.number if limit["resource"] != "cost" else quantities.money
@@ -88,7 +88,7 @@ def _budget(limit: Json) -> Meter:
     return replace(
         meter,
         value=spell(left),
-        fraction=round(left / most, 4) if most else 0,
+        fraction=meter.fraction if most else 1,
         detail=f"of {total} left{_period_end(limit)}",
         warning="Used up" if used >= most else "Running low" if used >= 0.9 * most else None,
     )

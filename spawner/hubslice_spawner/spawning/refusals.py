@@ -1,5 +1,6 @@
 """Errors that the hub shows to users word for word."""
 
+import logging
 import re
 
 from kubernetes_asyncio.client.exceptions import ApiException
@@ -19,6 +20,15 @@ class StartError(web.HTTPError):
 
 class BadChoice(ValueError):
     """A ValueError, since that is what KubeSpawner's own form expects of stale saved options."""
+
+
+def log_without_traceback(record: logging.LogRecord) -> bool:
+    """A filter, since the hub would log a mere refusal with one."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, StartError) and error.status_code < 500:
+        record.msg, record.args = "A start was refused: %s", (error.jupyterhub_message,)
+        record.exc_info, record.levelno, record.levelname = None, logging.WARNING, "WARNING"
+    return True
 
 
 def out_of_reach() -> StartError:
