@@ -119,6 +119,8 @@ class Invariants:
 
     def _misbooked(self, pods):
         runs = [json.loads(state) for (state,) in self._select("state FROM hubslice_runs")]
+        for run in (run for run in runs if run.get("stop_code")):
+            yield f"reserved: the stop of {run['pod_key']} is not carried out"
         charged = {
             run["stamp"]["run"]: Fraction(run["stamp"]["charge"]["cpu"])
             for run in runs
