@@ -63,7 +63,11 @@ class HubPeople:
         row = user.orm_spawners.get(server) if user else None
         if row is None or row.server_id is None:
             return False
-        return pod_key is None or bool(user.spawners[server].pod_key == pod_key)
+        if pod_key is None:
+            return True
+        # A start stamps its own pod, so one that it merely finds under its name may be anyone's.
+        spawner = user.spawners[server]
+        return bool(spawner.pod_key == pod_key and spawner.pending != "spawn")
 
     def running(self) -> set[tuple[str, str]]:
         """The owner and name of each server that the hub takes to be running, in one query."""

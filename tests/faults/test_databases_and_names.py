@@ -80,7 +80,7 @@ def test_a_database_that_is_away(neighbour, shared_neighbour):
 
 
 @pytest.mark.any_hub
-@pytest.mark.parametrize("seen", [True])
+@pytest.mark.parametrize("seen", [True, False])
 def test_a_second_hubs_pods_are_never_touched(rig, neighbour, seen):
     namesake = rig.user(neighbour.user())
     if not seen:
