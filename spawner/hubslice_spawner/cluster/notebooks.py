@@ -59,6 +59,7 @@ class PodEvents:
         """Those of a pod that is gone, which Kubernetes would keep for an hour."""
         for key in self._by_pod.pop(uid, ()):
             del self._pod_of[key]
+            self.watch.forget(key)
 
     def _set(self, key: str, event: Json | None) -> None:
         if (uid := self._pod_of.pop(key, None)) is not None:

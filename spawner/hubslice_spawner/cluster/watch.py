@@ -122,6 +122,10 @@ class Watch(Generic[T]):
         if self._silence and self._silence.when() is None:
             self._silence.reschedule(asyncio.get_running_loop().time() + _NEWS_SECONDS)
 
+    def forget(self, key: str) -> None:
+        """Of an object whose end is of no interest any more."""
+        self._generations.pop(key, None)
+
     async def run(self, api: Any, log: logging.Logger) -> NoReturn:
         failures, reported = 0, ""
         while True:

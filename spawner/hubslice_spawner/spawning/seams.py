@@ -167,7 +167,8 @@ class KubeSpawnerSeams(KubeSpawner):
 
     def _end_next_wait_with_pod(self, attempt: Attempt) -> None:
         """The hub now waits for Jupyter's first answer, and would outwait a pod that ends."""
-        server = self.server
+        if (server := self.server) is None:  # started by other code than the hub's
+            return
 
         async def wait_up(**options: Any) -> Any:
             del server.wait_up
