@@ -15,7 +15,7 @@ from benchmarks.load.routine import NOISY_CONNECTIONS, ONE_LAB_IN, Routine
 
 BURST, RUNNING = scaled(500), scaled(2000)
 FILLING_AT_ONCE, TRIES = 50, 3
-STEADY_SECONDS, NOISY_SECONDS = 30, 15  # the first is KubeSpawner's time between two polls
+SECONDS = 60  # twice KubeSpawner's time between two polls
 USERS = names_of(RUNNING)
 STOOD_IN = "real hub and control plane; kubelets and Jupyter servers stood in for"
 
@@ -46,10 +46,10 @@ async def _first_day(config):
             routine = Routine(crowd, USERS)
             if config is OURS:
                 await routine.add_hubslice()
-            _, steady = await crowd.strain(routine.go_on(STEADY_SECONDS))
+            _, steady = await crowd.strain(routine.go_on(SECONDS))
             day = Day(BURST - len(lost), burst, steady, routine)
             if config is OURS:
-                noise, noisy = await crowd.strain(routine.go_on_with_noise(NOISY_SECONDS))
+                noise, noisy = await crowd.strain(routine.go_on_with_noise(SECONDS))
                 return day._replace(noise=noise, noisy=noisy)
             return day
 

@@ -101,6 +101,13 @@ def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
             "a failure, so a few refusals in a row would shut the hub down."
         )
     log.addFilter(log_without_traceback)
-    # Each full collection would stall the hub for 0.2 s over what it has imported.
-    gc.freeze()
+    _collect_garbage_calmly()
     hubslice.serve(hub)
+
+
+def _collect_garbage_calmly() -> None:
+    """A full collection stalls the hub: 0.2 s for its imports, and 0.5 s for 2,000 servers."""
+    gc.freeze()
+    # With Python's 700, each pass over the servers ages enough objects to bring the next one on.
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, 10_000), *older)
