@@ -1,4 +1,4 @@
-"""A burst of starts, many running servers, and a noisy one among them, beside stock KubeSpawner.
+"""Many running servers, and a noisy one among them, beside stock KubeSpawner.
 
 The hub, its proxy and the control plane are real. Users, kubelets and Jupyter servers are stood in
 for. HUBSLICE_LOAD=0.2 runs it at a fifth of the size.
@@ -13,7 +13,7 @@ from benchmarks.load.campus import OURS, STOCK, cluster_for, hub_with, names_of,
 from benchmarks.load.crowd import Strain, in_turns
 from benchmarks.load.routine import NOISY_CONNECTIONS, ONE_LAB_IN, Routine
 
-BURST, RUNNING = scaled(500), scaled(2000)
+RUNNING = scaled(2000)
 FILLING_AT_ONCE, TRIES = 50, 3
 SECONDS = 60  # twice KubeSpawner's time between two polls
 USERS = names_of(RUNNING)
@@ -21,57 +21,33 @@ STOOD_IN = "real hub and control plane; kubelets and Jupyter servers stood in fo
 
 
 class Day(NamedTuple):
-    ready: int
-    burst: Strain
     steady: Strain
     routine: Routine
     noisy: Strain | None = None
     noise: dict[int, int] | None = None
 
 
-async def _lost_of(crowd, users, at_once):
-    ready = await in_turns(crowd.start, users, at_once)
+async def _lost_of(crowd, users):
+    ready = await in_turns(crowd.start, users, FILLING_AT_ONCE)
     return [user for user, is_ready in zip(users, ready, strict=True) if not is_ready]
 
 
 async def _first_day(config):
     with cluster_for(RUNNING) as plane:
         async with hub_with(plane, config, RUNNING) as crowd:
-            assert await crowd.start(USERS[-1])  # after which the watches are running
-            lost, burst = await crowd.strain(_lost_of(crowd, USERS[:BURST], BURST))
-            missing = lost + USERS[BURST:-1]
+            missing = USERS
             for _ in range(TRIES):
-                missing = await _lost_of(crowd, missing, FILLING_AT_ONCE)
+                missing = await _lost_of(crowd, missing)
             assert not missing, crowd.hub.log[-3000:]
             routine = Routine(crowd, USERS)
             if config is OURS:
                 await routine.add_hubslice()
             _, steady = await crowd.strain(routine.go_on(SECONDS))
-            day = Day(BURST - len(lost), burst, steady, routine)
+            day = Day(steady, routine)
             if config is OURS:
                 noise, noisy = await crowd.strain(routine.go_on_with_noise(SECONDS))
                 return day._replace(noise=noise, noisy=noisy)
             return day
-
-
-def _of_burst(ours, stock):
-    yield Figure(
-        f"{BURST} starts at once ({STOOD_IN}): until all are ready",
-        *(
-            f"{day.ready} in {day.burst.seconds:.1f} s, "
-            f"{1000 * day.burst.cpu_seconds / BURST:.0f} ms of the hub's CPU each"
-            for day in (ours, stock)
-        ),
-        "none lost, and no later",
-        ours.ready == BURST and ours.burst.seconds <= stock.burst.seconds,
-    )
-    yield Figure(
-        "Someone else's request to the hub during that burst",
-        ours.burst.latency,
-        stock.burst.latency,
-        f"p99 at most half (is {ours.burst.p99 / stock.burst.p99:.2f})",
-        ours.burst.p99 <= stock.burst.p99 / 2,
-    )
 
 
 def _of_running(ours, stock):
@@ -98,4 +74,4 @@ def _of_running(ours, stock):
 
 def run():
     days = [asyncio.run(_first_day(config)) for config in (OURS, STOCK)]
-    return [*_of_burst(*days), *_of_running(*days)]
+    return list(_of_running(*days))

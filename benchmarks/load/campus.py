@@ -65,12 +65,12 @@ def cluster_for(servers):
 
 
 @asynccontextmanager
-async def hub_with(plane, config, count):
+async def hub_with(plane, config, count, boot_seconds=0):
     """Yields a crowd of so many users, none of whom has a server yet."""
     async with jupyter_servers() as port:
         profiles = dict(zip(names_of(count), cycle(CATALOG["templates"])))
         config = _BOTH.format(port=port) + config
         with running_hub(plane, plane.directory.parent, config) as hub:
             workloads.write_users(hub.local.directory / "jupyterhub.sqlite", count, TEAMS)
-            async with crowd_at(plane, hub, profiles) as crowd:
+            async with crowd_at(plane, hub, profiles, boot_seconds) as crowd:
                 yield crowd

@@ -68,7 +68,7 @@ async def jupyter_servers():
 class Kubelets:
     """Report each bound pod as running, and confirm each deletion. They start no process."""
 
-    def __init__(self, plane, namespace):
+    def __init__(self, plane, namespace, boot_seconds):
         config = json.loads(Path(plane.kubeconfig).read_text())
         cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
         tls = ssl.create_default_context(
@@ -80,6 +80,7 @@ class Kubelets:
             connector=aiohttp.TCPConnector(ssl=tls, limit=9),
             timeout=aiohttp.ClientTimeout(),
         )
+        self._boot_seconds = boot_seconds
         self.tokens = {}
         """By user, the token of their server."""
 
@@ -106,6 +107,7 @@ class Kubelets:
         (container,) = pod["spec"]["containers"]
         env = env_of(container)
         self.tokens[env["JUPYTERHUB_USER"]] = env["JUPYTERHUB_API_TOKEN"]
+        await asyncio.sleep(self._boot_seconds)
         running = {"ready": True, "state": {"running": {"startedAt": timestamp()}}}
         status = {
             "phase": "Running",
@@ -182,8 +184,9 @@ class Crowd:
 
 
 @asynccontextmanager
-async def crowd_at(plane, hub, profiles):
-    kubelets, unlimited = Kubelets(plane, hub.namespace), aiohttp.TCPConnector(limit=0)
+async def crowd_at(plane, hub, profiles, boot_seconds):
+    kubelets = Kubelets(plane, hub.namespace, boot_seconds)
+    unlimited = aiohttp.TCPConnector(limit=0)
     async with (
         aiohttp.ClientSession(connector=unlimited, timeout=_PATIENCE) as session,
         asyncio.TaskGroup() as tasks,

@@ -27,8 +27,9 @@ class Holdings:
         if former := self._by_key.pop(key, None):
             for scope in former.scopes:
                 del self._by_scope[scope][key]
-                self._add(scope, former.charge, -1)
-                if not self._by_scope[scope]:
+                if self._by_scope[scope]:
+                    self._add(scope, former.charge, -1)
+                else:
                     del self._by_scope[scope], self._totals[scope]
         if stamp:
             self._by_key[key] = stamp
@@ -50,4 +51,6 @@ class Holdings:
     def _add(self, scope: str, charge: Charge, sign: int) -> None:
         totals = self._totals.setdefault(scope, {})
         for resource, amount in charge.items():
-            totals[resource] = totals.get(resource, 0) + sign * amount
+            # Adding fractions is slow, and most people hold one server.
+            amount = amount if sign > 0 else -amount
+            totals[resource] = totals[resource] + amount if resource in totals else amount

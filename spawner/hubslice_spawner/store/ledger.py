@@ -285,14 +285,24 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
     }
 
 
+_DELETE_RUN = tables.runs.delete().where(tables.runs.c.id == sa.bindparam("run"))
+
+
 def _write(db: sa.Connection, changes: Mapping[str, Change], seen_at: int | None) -> None:
+    """With one statement of each kind, since the hub waits whenever this thread runs Python."""
+    runs, rows = [], []
     for run_id, (run, charged, ending, step) in changes.items():
         if step:
             step._replace(team=run.stamp.team if run else step.team).write(db)
-        db.execute(tables.runs.delete().where(tables.runs.c.id == run_id))
         if run:
-            db.execute(tables.runs.insert().values(id=run_id, state=encode(run)))
+            runs.append({"id": run_id, "state": encode(run)})
         if charged and ending:
-            db.execute(tables.ledger.insert().values(ledger_row(charged, ending)))
-    if seen_at:
-        db.execute(tables.installation.update().values(seen_at=seen_at))
+            rows.append(ledger_row(charged, ending))
+    for statement, values in (
+        (_DELETE_RUN, [{"run": run_id} for run_id in changes]),
+        (tables.runs.insert(), runs),
+        (tables.ledger.insert(), rows),
+        (tables.installation.update(), [{"seen_at": seen_at}] if seen_at else []),
+    ):
+        if values:
+            db.execute(statement, values)
