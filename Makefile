@@ -26,8 +26,8 @@ test: .venv/.dev .venv-chart/.installed browser
 test-unit: .venv/.dev
 	$(BIN)/pytest $(PARALLEL) -m "not ($(SLOW))"
 
-soak: .venv/.dev
-	$(BIN)/pytest tests/faults -m long
+soak: .venv/.dev browser
+	$(WITH_NODE) $(BIN)/pytest -m long
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 lint: .venv/.dev

@@ -15,6 +15,7 @@ from benchmarks import workloads
 from benchmarks.figures import Figure
 from hubslice_spawner.cluster.objects import PodSpec
 from hubslice_spawner.cluster.view import ClusterView
+from hubslice_spawner.configuration import collect_garbage_calmly
 
 EVENTS = 2000
 
@@ -81,6 +82,7 @@ def _at(nodes, pods):
 
 
 def run():
+    collect_garbage_calmly()  # as in a hub
     (_, small), (longest, large) = _at(500, 5000), _at(5000, 50_000)
     return [
         Figure(

@@ -101,11 +101,11 @@ def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
             "a failure, so a few refusals in a row would shut the hub down."
         )
     log.addFilter(log_without_traceback)
-    _collect_garbage_calmly()
+    collect_garbage_calmly()
     hubslice.serve(hub)
 
 
-def _collect_garbage_calmly() -> None:
+def collect_garbage_calmly() -> None:
     """A full collection stalls the hub: 0.2 s for its imports, and 0.5 s for 2,000 servers."""
     gc.freeze()
     # With Python's 700, each pass over the servers ages enough objects to bring the next one on.
