@@ -24,6 +24,8 @@ def axe_violations(page, selector):
     """Return one line for each accessibility fault inside `selector`."""
     # Evaluated rather than added as a script tag, which a content security policy could refuse.
     page.evaluate(f"() => {{ {AXE.read_text()} }}")
+    # Halfway from one theme to the other, colours have little contrast.
+    page.evaluate("document.getAnimations().forEach(a => a instanceof CSSTransition && a.finish())")
     violations = page.evaluate("async root => (await axe.run(root)).violations", selector)
     return [
         f"{violation['id']} at {node['target']}: {node['failureSummary']}"
