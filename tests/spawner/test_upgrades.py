@@ -35,7 +35,7 @@ CATALOG = {
         "last": {"pool": "one", "cpu": 1},
         "train": TRAIN | {"display_name": "A100 training"},
         "slow": TRAIN | {"kubespawner_override": SLOW},
-        "broken": TRAIN | {"kubespawner_override": {"cmd": ["false"]} | SLOW | {"http_timeout": 1}},
+        "broken": TRAIN | {"kubespawner_override": {"cmd": ["false"]} | SLOW},
         "far": TRAIN | {"pool": "far"},
     },
     "quotas": {"default": {"cpu": 2}},
