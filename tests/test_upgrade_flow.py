@@ -1,6 +1,7 @@
 """Upgrades from end to end: a user in real JupyterLab, and their lead on the real hub's page."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -38,14 +39,20 @@ c.KubeSpawner.volume_mounts = [{{"name": "home", "mountPath": "/home/jovyan"}}]
 """
 
 
-@pytest.fixture
-def hub(tmp_path):
+@contextmanager
+def hub_with_lab(tmp_path, catalog, only_slice):
     cluster = tmp_path / "cluster"
     with ControlPlane(cluster) as plane, NodeAgent(plane, cluster):
         add_node(plane.api, node("cpu", labels={"pool": "cpu"}))
-        add_node(plane.api, node("a100", labels={"pool": "a100"}, resources={SLICE: 1}))
-        with running_hub(plane, tmp_path, CONFIG + with_hubslice(CATALOG)) as hub:
+        add_node(plane.api, node("a100", labels={"pool": "a100"}, resources={only_slice: 1}))
+        with running_hub(plane, tmp_path, CONFIG + with_hubslice(catalog)) as hub:
             yield hub
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with hub_with_lab(tmp_path, CATALOG, SLICE) as hub:
+        yield hub
 
 
 def test_a_variable_outlives_a_resize_and_an_unsaved_edit_a_restart(hub):

@@ -3,13 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from hubslice_cli.local.agent import NodeAgent
-from hubslice_cli.local.control_plane import ControlPlane
-from hubslice_cli.local.nodes import add_node, node
 from tests.browser import launch_chromium
-from tests.hubs import log_in, running_hub, screenshot, with_hubslice
+from tests.hubs import log_in, screenshot
 from tests.server_ext.lab import toast, wait_for_kernel
-from tests.test_upgrade_flow import CONFIG, SLOW, cell
+from tests.test_upgrade_flow import SLOW, cell, hub_with_lab
 
 pytestmark = [pytest.mark.cluster, pytest.mark.browser, pytest.mark.long]
 
@@ -28,12 +25,8 @@ CATALOG = {
 
 @pytest.fixture
 def hub(tmp_path):
-    cluster = tmp_path / "cluster"
-    with ControlPlane(cluster) as plane, NodeAgent(plane, cluster):
-        add_node(plane.api, node("cpu", labels={"pool": "cpu"}))
-        add_node(plane.api, node("a100", labels={"pool": "a100"}, resources={SLICE: 1}))
-        with running_hub(plane, tmp_path, CONFIG + with_hubslice(CATALOG)) as hub:
-            yield hub
+    with hub_with_lab(tmp_path, CATALOG, SLICE) as hub:
+        yield hub
 
 
 def test_an_unsaved_edit_comes_along_to_the_slice(hub):

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from itertools import takewhile
 
 from hubslice_config import Catalog
+from hubslice_config.periods import seconds
 from hubslice_config.planning.advice import PoolAdvice, advise
-from hubslice_config.planning.demand import seconds, uses_in
+from hubslice_config.planning.demand import uses_in
 from hubslice_config.planning.drafts import counted
 from hubslice_config.planning.node_dumps import Node
 

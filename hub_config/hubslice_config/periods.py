@@ -67,3 +67,8 @@ def usual_days(period: Period) -> int:
     if isinstance(period, Term):
         return (period.end - period.start).days + 1
     return {"day": 1, "week": 7, "month": 30}[period]
+
+
+def seconds(timestamp: str) -> int:
+    """Since the epoch, from ISO 8601."""
+    return int(datetime.fromisoformat(timestamp).timestamp())

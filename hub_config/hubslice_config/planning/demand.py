@@ -4,7 +4,6 @@ import statistics
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
 from fractions import Fraction
 from functools import cache
 from math import lcm
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from ..catalog import Catalog
 from ..fields import Size
 from ..gpu_requests import GpuRequest, gpu_request
+from ..periods import seconds
 from .room import Room
 
 HOUR = 3600
@@ -33,10 +33,6 @@ class Use(NamedTuple):
     """What its template asks for, if it still is that size."""
     refused: str = ""
     """The cause, for one that did not run."""
-
-
-def seconds(moment: str) -> int:
-    return int(datetime.fromisoformat(moment).timestamp())
 
 
 def uses_in(

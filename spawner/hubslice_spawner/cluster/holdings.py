@@ -51,6 +51,4 @@ class Holdings:
     def _add(self, scope: str, charge: Charge, sign: int) -> None:
         totals = self._totals.setdefault(scope, {})
         for resource, amount in charge.items():
-            # Adding fractions is slow, and most people hold one server.
-            amount = amount if sign > 0 else -amount
-            totals[resource] = totals[resource] + amount if resource in totals else amount
+            totals[resource] = totals.get(resource, 0) + sign * amount

@@ -6,10 +6,12 @@ from typing import Any
 import aiohttp
 import msgspec
 
+from hubslice_config.periods import seconds
+
 from ..policy.sizes import Size
 from .notebooks import Json, time_of
 from .objects import NodeSelector, NodeTerm
-from .servers import NOTEBOOK, seconds
+from .servers import NOTEBOOK
 from .watch import ApiRefused, Kind, call
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple
+
+from hubslice_config.periods import seconds
 
 from ..policy.sizes import Size
 from ..policy.stamp import ANNOTATION, Stamp
@@ -140,10 +141,6 @@ def _size(containers: tuple[Container | ContainerStatus, ...]) -> Size | None:
         if any(stated)
         else None
     )
-
-
-def seconds(timestamp: str) -> int:
-    return int(datetime.fromisoformat(timestamp).timestamp())
 
 
 def _latest(ends: list[Json]) -> int | None:

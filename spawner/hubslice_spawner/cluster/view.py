@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from hubslice_config.periods import seconds
+
 from ..policy.room import Room, Shortage
 from . import objects
 from .admission import AdmissionRules, Admitted, admit
@@ -21,7 +23,7 @@ from .probe import probe_admission
 from .promises import Promises
 from .reservations import Reservations
 from .resource_quotas import namespace_room
-from .servers import FINISHED, Adopt, Server, read_server, seconds
+from .servers import FINISHED, Adopt, Server, read_server
 from .signals import Signals
 from .specs import shared_spec
 from .watch import Kind, Watch

@@ -5,9 +5,9 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from hubslice_config.opening_hours import Batch
+from hubslice_config.periods import seconds
 
 from ..cluster.handover_requests import Guest, HandoverRequests
-from ..cluster.servers import seconds
 from ..cluster.shift_marks import FOR_BATCH, FOR_NOTEBOOKS, gets_past
 from ..cluster.view import ClusterView
 from ..cluster.watch import ApiRefused
