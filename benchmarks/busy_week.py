@@ -16,12 +16,12 @@ import msgspec
 from traitlets.config import Config
 
 from benchmarks.figures import Figure
+from hubslice_spawner.admission.gate import Candidate
+from hubslice_spawner.cluster.node_marks import FOR_BATCH, FOR_NOTEBOOKS, NOTEBOOK_TOLERATION
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.cluster.shift_marks import FOR_BATCH, FOR_NOTEBOOKS, NOTEBOOK_TOLERATION
-from hubslice_spawner.gate import Candidate
+from hubslice_spawner.nodes.handover_controller import HandoverController
 from hubslice_spawner.policy.idle import Span
-from hubslice_spawner.store.requests import RequestRefused
-from hubslice_spawner.upkeep.night_shift import NightShift
+from hubslice_spawner.store.upgrade_requests import Refused
 from tests.campus import Campus
 from tests.simulation import HOUR
 
@@ -70,7 +70,7 @@ class Site(Campus):
 
     async def boot(self):
         await super().boot()
-        night = NightShift(self.gate, self.messenger, Config())
+        night = HandoverController(self.gate, self.messenger, Config())
         night._requests = night._evictor._requests = self
         self._workers += (night,)
         _, spec = super().candidate("card")
@@ -83,7 +83,7 @@ class Site(Campus):
     async def may(self, right):
         return True
 
-    async def guests_on(self, node):
+    async def pods_on(self, node):
         return ()
 
     async def mark(self, seen, marking):
@@ -145,7 +145,7 @@ class Replay:
             if self._runs(user) or (tries and not (await site.start(user, "card")).refused):
                 visit.began, self._latest[user] = now, visit
             elif self.sharing and tries:
-                with suppress(RequestRefused):  # it is closed
+                with suppress(Refused):  # it is closed
                     await site.join(user, "card")
 
     def _work(self, now):

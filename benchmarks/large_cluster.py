@@ -55,7 +55,7 @@ async def _measure(port, nodes):
 
         limits = {"cpu": 2, "nvidia.com/mig-1g.10gb": 1}
         spec = {"containers": [{"resources": {"limits": limits}}], "nodeSelector": {"pool": "a100"}}
-        pod = view.admit(msgspec.convert(spec, PodSpec))
+        pod = view.effective_pod(msgspec.convert(spec, PodSpec))
         before = view.room(pod).free
         added = [
             {"type": "ADDED", "object": workloads.nth_pod(-n - 1, nodes)} for n in range(EVENTS)

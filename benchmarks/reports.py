@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from benchmarks.figures import Figure
 from benchmarks.ledger import CATALOG, NOW, RUNNING, TEAMS, USERS
-from hubslice_spawner.reporting.report import By, Question
-from hubslice_spawner.reporting.reporter import Reporter
+from hubslice_spawner.reports.report import By, Question
+from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.store.history import Batch, History
 from tests.postgres import postgres_server
 from tests.simulation import HOUR, Simulation, epoch

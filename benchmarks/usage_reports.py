@@ -10,7 +10,7 @@ from benchmarks.figures import Figure
 from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from hubslice_spawner.sharing.usage import REPORT_BURST, REPORTS_A_SECOND
+from hubslice_spawner.workloads.usage import REPORT_BURST, REPORTS_A_SECOND
 from tests.hubs import env_of, running_hub, with_hubslice
 
 SERVERS = 30

@@ -4,13 +4,13 @@ import asyncio
 
 import msgspec
 
+from hubslice_spawner.admission.gate import Candidate
+from hubslice_spawner.bookings.controller import BookingController, Order
 from hubslice_spawner.cluster.amounts import add, amounts
+from hubslice_spawner.cluster.estimate import PodEstimate
+from hubslice_spawner.cluster.node_marks import FOR_BATCH
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.cluster.outline import Outline
-from hubslice_spawner.cluster.shift_marks import FOR_BATCH
-from hubslice_spawner.gate import Candidate
-from hubslice_spawner.upkeep.host import Host, Order
-from hubslice_spawner.upkeep.usher import Usher
+from hubslice_spawner.waitlist.controller import WaitlistController
 from hubslice_spawner.web.notices import line_notice
 from tests.simulation import HOUR, People, Simulation
 
@@ -39,8 +39,8 @@ class Campus(Simulation):
 
     async def boot(self):
         await super().boot()
-        self.usher = Usher(self.gate, self.messenger, _Starter(self), self)
-        self.host = Host(self.gate, self.messenger, self)
+        self.usher = WaitlistController(self.gate, self.messenger, _Starter(self), self)
+        self.host = BookingController(self.gate, self.messenger, self)
         self._workers = (self._workers[0], self.host, *self._workers[1:], self.usher)
         self._tell(self.gate.view.nodes, "DELETED", self._node)
         for node in self.nodes.values():
@@ -107,7 +107,7 @@ class Campus(Simulation):
         entry = self.catalog.templates.get(template)
         if entry is None or not (entry.groups is None or set(entry.groups) & set(groups)):
             raise ValueError(f"There is no template {template!r} for you.")
-        return Outline(self.candidate(template)[0].spec, "hub")
+        return PodEstimate(self.candidate(template)[0].spec, "hub")
 
     async def for_user(self, user, server, options):
         return self.for_groups(self.people.named(user).groups, options["profile"])

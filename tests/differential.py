@@ -218,7 +218,7 @@ async def viewing(plane, namespace):
 
 
 def predict(view, spec):
-    return view.room(view.admit(msgspec.convert(spec, PodSpec)))
+    return view.room(view.effective_pod(msgspec.convert(spec, PodSpec)))
 
 
 def prepare(plane):

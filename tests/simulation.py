@@ -8,18 +8,18 @@ import msgspec
 
 from hubslice_config import load_catalog
 from hubslice_config.periods import Window
+from hubslice_spawner.admission.gate import Candidate, Gate
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.gate import Candidate, Gate
-from hubslice_spawner.people import Person
+from hubslice_spawner.hub.people import Person
+from hubslice_spawner.notices.notifier import Notifier
 from hubslice_spawner.policy.stamp import ANNOTATION
 from hubslice_spawner.store import Store
 from hubslice_spawner.store.database import Database
-from hubslice_spawner.upgrading.desk import Asker, Decider, Desk
-from hubslice_spawner.upgrading.grant_keeper import GrantKeeper
-from hubslice_spawner.upgrading.resizer import Resizer
-from hubslice_spawner.upkeep.bookkeeper import Bookkeeper
-from hubslice_spawner.upkeep.messenger import Messenger
-from hubslice_spawner.upkeep.warden import Warden
+from hubslice_spawner.upgrades.grant_controller import GrantController
+from hubslice_spawner.upgrades.requests import Asker, Decider, UpgradeRequests
+from hubslice_spawner.upgrades.resize_controller import ResizeController
+from hubslice_spawner.workloads.ledger_controller import LedgerController
+from hubslice_spawner.workloads.stop_controller import StopController
 
 HOUR = 3600
 
@@ -87,13 +87,16 @@ class Simulation:
             self.stopped.append((run.user_name, self.now))
 
         self.gate, gate.view.requests = gate, self
-        messenger = self.messenger = Messenger(gate, [self])
-        self.desk, self.warden = Desk(gate, messenger), Warden(gate, messenger, stop_server)
+        messenger = self.messenger = Notifier(gate, [self])
+        self.desk, self.warden = (
+            UpgradeRequests(gate, messenger),
+            StopController(gate, messenger, stop_server),
+        )
         self._workers = (
-            Bookkeeper(gate, messenger),
-            GrantKeeper(gate),
+            LedgerController(gate, messenger),
+            GrantController(gate),
             self.warden,
-            Resizer(gate, messenger, logging.getLogger()),
+            ResizeController(gate, messenger, logging.getLogger()),
         )
         for pod in self.pods.values():
             self._tell(self._watch, "ADDED", pod)

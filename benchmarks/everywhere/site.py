@@ -32,7 +32,7 @@ from hubslice_cli.local.ports import LOOPBACK
 from hubslice_config import load_catalog
 from hubslice_config.charges import price
 from hubslice_spawner.cluster.amounts import amounts
-from hubslice_spawner.people import Person
+from hubslice_spawner.hub.people import Person
 from hubslice_spawner.policy.grants import HOUR, Wish
 from hubslice_spawner.policy.stamp import ANNOTATION, Stamp
 from hubslice_spawner.store.encoding import encode

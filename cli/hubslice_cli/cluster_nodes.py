@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hubslice_config.planning.node_dumps import Node, nodes_in
+from hubslice_cli.planning.node_dumps import Node, nodes_in
 from hubslice_spawner.cluster.watch import Kind
 
 from .checking.access import connected, listed, listed_if_allowed

@@ -5,12 +5,12 @@ from collections import Counter
 from datetime import UTC, datetime
 from itertools import takewhile
 
+from hubslice_cli.planning.advice import PoolAdvice, advise
+from hubslice_cli.planning.demand import uses_in
+from hubslice_cli.planning.drafts import counted
+from hubslice_cli.planning.node_dumps import Node
 from hubslice_config import Catalog
 from hubslice_config.periods import seconds
-from hubslice_config.planning.advice import PoolAdvice, advise
-from hubslice_config.planning.demand import uses_in
-from hubslice_config.planning.drafts import counted
-from hubslice_config.planning.node_dumps import Node
 
 from .hub_client import HubClient
 

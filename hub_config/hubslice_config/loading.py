@@ -10,10 +10,10 @@ from typing import Any
 
 from .catalog import Catalog
 from .conflicts import conflicts
-from .doubts import approval_doubts, gpu_doubts, setting_doubts, size_doubts
 from .findings import Finding, KeyPath, Problem, Unreadable, dotted
 from .validation import in_order, locate, validate
 from .values_files import catalogs_in, chart_values
+from .warnings import approval_warnings, gpu_warnings, setting_warnings, size_warnings
 from .wording import as_written, quote_as_typed
 from .yaml_text import YamlText, read_file
 
@@ -103,10 +103,10 @@ def _check(data: Any, place: Locate, own_settings: OwnSettings = None) -> Checke
             (path, quote_as_typed(message, as_written(path, data)[1]))
             for path, message in conflicts(catalog, gaps)
         ]
-        warnings += gpu_doubts(catalog, gaps)
-        warnings += size_doubts(catalog)
-        warnings += approval_doubts(catalog, gaps)
-        for problem, is_slip in setting_doubts(catalog, own_settings or ()):
+        warnings += gpu_warnings(catalog, gaps)
+        warnings += size_warnings(catalog)
+        warnings += approval_warnings(catalog, gaps)
+        for problem, is_slip in setting_warnings(catalog, own_settings or ()):
             (errors if is_slip and own_settings is not None else warnings).append(problem)
     return Checked(None if errors else catalog, place(errors), place(warnings), place)
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .configuration import configure
-    from .spawning.spawner import HubSliceSpawner
+    from .spawner import HubSliceSpawner
 
 __all__ = ["HubSliceSpawner", "configure"]
 
-_MODULES = {"HubSliceSpawner": ".spawning.spawner", "configure": ".configuration"}
+_MODULES = {"HubSliceSpawner": ".spawner", "configure": ".configuration"}
 
 
 def __getattr__(name: str) -> object:

@@ -14,11 +14,11 @@ from traitlets.config.loader import LazyConfigValue
 
 from hubslice_config import Catalog, CatalogError, CatalogSource, load_catalog
 
-from .editing.sources import CatalogFile, GivenCatalog
-from .runtime import HubSlice
-from .spawning.refusals import log_without_traceback
-from .spawning.spawner import HubSliceSpawner
-from .upkeep.hub_api import ROLE
+from .app import HubSlice
+from .catalog.sources import CatalogFile, GivenCatalog
+from .hub.rest_api import ROLE
+from .kinds.notebook.refusals import log_without_traceback
+from .spawner import HubSliceSpawner
 from .web.assets import HUB_TEMPLATES
 from .web.routes import add_routes
 

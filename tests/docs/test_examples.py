@@ -14,8 +14,8 @@ from hubslice.extension import HubSliceExtension
 from hubslice_cli.main import app
 from hubslice_config import Catalog, load_catalog
 from hubslice_config.gpu_requests import gpu_request
-from hubslice_spawner.runtime import HubSlice
-from hubslice_spawner.upkeep.handover_hooks import HandoverHooks
+from hubslice_spawner.app import HubSlice
+from hubslice_spawner.nodes.handover_hooks import HandoverHooks
 from hubslice_spawner.web.openapi.document import document
 from tests.manual import PAGES, ROOT, example, examples
 from tests.planning import hubslice, sound

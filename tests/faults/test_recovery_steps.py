@@ -5,9 +5,9 @@ import logging
 
 import pytest
 
-from hubslice_spawner.spawning.causes import cause_of
+from hubslice_spawner.kinds.notebook.causes import cause_of
 from hubslice_spawner.store.write_queue import WriteQueue
-from hubslice_spawner.upgrading.restarter import Restarter
+from hubslice_spawner.upgrades.restarts import Restarter
 from tests.simulation import Simulation
 
 ON_A_NODE = {"metadata": {}, "spec": {"nodeName": "node"}, "status": {"phase": "Pending"}}

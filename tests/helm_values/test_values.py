@@ -6,8 +6,8 @@ import pytest
 from jsonschema import Draft7Validator
 
 from hubslice_cli.local.rbac import CLUSTER_RIGHTS, NAMESPACE_RIGHTS
+from hubslice_cli.planning.presets import PRESETS
 from hubslice_config import load_catalog
-from hubslice_config.planning.presets import PRESETS
 from tests.chart import BASE, GUIDE, guide_commands, merged, objects_in, overlay, read
 from tests.hubs import HELM_VALUES, USUAL_RIGHTS, rules_in
 

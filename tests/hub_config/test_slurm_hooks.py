@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from traitlets.config import Config
 
-from hubslice_spawner.upkeep.handover_hooks import Handover, HandoverHooks
+from hubslice_spawner.nodes.handover_hooks import Handover, HandoverHooks
 
 EXAMPLE = Path(__file__).parents[2] / "hub_config/examples/slurm_hooks.py"
 STAND_IN = """

@@ -12,16 +12,16 @@ from traitlets.config import Config
 from hubslice_cli.local.kubelet import FROZEN
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_config import load_catalog
+from hubslice_spawner.admission.gate import Candidate, Gate
+from hubslice_spawner.cluster.node_marks import NOTEBOOK_TOLERATION
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.cluster.shift_marks import NOTEBOOK_TOLERATION
-from hubslice_spawner.gate import Candidate, Gate
+from hubslice_spawner.nodes.handover_controller import HandoverController
+from hubslice_spawner.notices.notifier import Notifier
 from hubslice_spawner.policy.stamp import ANNOTATION
 from hubslice_spawner.store import Store
 from hubslice_spawner.store.database import Database
-from hubslice_spawner.upkeep.bookkeeper import Bookkeeper
-from hubslice_spawner.upkeep.messenger import Messenger
-from hubslice_spawner.upkeep.night_shift import NightShift
-from hubslice_spawner.upkeep.warden import Warden
+from hubslice_spawner.workloads.ledger_controller import LedgerController
+from hubslice_spawner.workloads.stop_controller import StopController
 from tests.hubs import filler_pod, give_rights
 from tests.simulation import People, epoch
 
@@ -88,12 +88,12 @@ class Night:
         self._client = await new_client_from_config(str(self.kubeconfig))
         gate.view.start(self._client)
         gate.view.notebooks(self.id, "singleuser-server")
-        messenger = Messenger(gate, [self])
+        messenger = Notifier(gate, [self])
         self.alerts = messenger.alerts
         self._workers = (
-            Bookkeeper(gate, messenger),
-            Warden(gate, messenger, self._stop_server),
-            NightShift(gate, messenger, Config({"HandoverHooks": self.hooks})),
+            LedgerController(gate, messenger),
+            StopController(gate, messenger, self._stop_server),
+            HandoverController(gate, messenger, Config({"HandoverHooks": self.hooks})),
         )
         view = gate.view
         assert await view.signals.until(

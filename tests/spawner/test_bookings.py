@@ -3,7 +3,7 @@
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.store.requests import RequestRefused
+from hubslice_spawner.store.upgrade_requests import Refused
 from tests.campus import Campus
 from tests.simulation import HOUR
 
@@ -54,7 +54,7 @@ async def test_a_booking_that_does_not_fit_is_refused_with_the_reason(campus):
         (("card", 1, "class", -3, -2), "That time has passed."),
         (("card", 3, "class", 8, 9, "vision"), "would take 3 GPUs at once, .* quota is 2 GPUs"),
     ]:
-        with pytest.raises(RequestRefused, match=why):
+        with pytest.raises(Refused, match=why):
             await campus.book(*order)
     await campus.book("card", 1, "class", 3, 5)
     await campus.book("card", 3, "class", 4.25, 6)
@@ -102,7 +102,7 @@ async def test_a_run_without_an_end_is_steered_off_the_seats_cores(campus):
 async def test_a_running_server_gives_way_only_with_a_days_notice(campus):
     await campus.start("ann", "pair")
     await campus.tick()
-    with pytest.raises(RequestRefused, match="It would stop 1 running server"):
+    with pytest.raises(Refused, match="It would stop 1 running server"):
         await campus.book("card", 3, "class", 20, 22)
     await campus.book("card", 3, "class", 26, 28)
     assert "will be stopped tomorrow at 10:45 if its place is still" in campus.sent[-1][1]
@@ -262,7 +262,7 @@ async def test_admins_hear_of_a_booking_that_new_hours_leave_out(campus):
 async def test_seats_must_fit_the_namespaces_quota(campus):
     campus.set_quota({f"requests.{CARD}": "3"}, {f"requests.{CARD}": "3"})
     await campus.book("pair", 1, "class", 2, 4)
-    with pytest.raises(RequestRefused, match="Only 1 of 2 seats would fit in the hub's share"):
+    with pytest.raises(Refused, match="Only 1 of 2 seats would fit in the hub's share"):
         await campus.book("card", 2, "class", 3, 5)
     await campus.book("card", 3, "class", 5, 6)
 

@@ -9,10 +9,11 @@ from jupyterhub import orm
 from sqlalchemy.orm import Session
 
 from hubslice_config import Catalog, load_catalog
+from hubslice_spawner.cluster.node_marks import CLOSED
 from hubslice_spawner.cluster.objects import Taint
 from hubslice_spawner.cluster.placement import NodeFacts
-from hubslice_spawner.cluster.shift_marks import CLOSED
-from hubslice_spawner.people import Person
+from hubslice_spawner.hub.people import Person
+from hubslice_spawner.hub.roster import Roster
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.policy.stops import Stop
@@ -20,7 +21,6 @@ from hubslice_spawner.store.audit import Step
 from hubslice_spawner.web.console.groups import groups_named
 from hubslice_spawner.web.console.orders import warn
 from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
-from hubslice_spawner.web.console.roster import Roster
 from hubslice_spawner.web.console.servers import ServersQuery, list_servers
 from hubslice_spawner.web.console.viewer import Viewer
 from hubslice_spawner.web.notices import current_notices

@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from hubslice_spawner import dcgm
-from hubslice_spawner.dcgm import Dcgm
+from hubslice_spawner.cluster import dcgm
+from hubslice_spawner.cluster.dcgm import Dcgm
 
 MIB = 2**20
 ANN = {"namespace": "hub", "pod": "jupyter-ann"}

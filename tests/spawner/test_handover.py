@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.cluster import handover_requests
 from hubslice_spawner.cluster.watch import ApiRefused
+from hubslice_spawner.nodes import node_api as handover_requests
 from tests.hubs import filler_pod, give_rights
 from tests.spawner.night import BATCH_TOLERATION, GPU, Night
 

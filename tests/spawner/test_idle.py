@@ -8,7 +8,7 @@ import pytest
 from hubslice_config import CatalogError, load_catalog
 from hubslice_spawner.policy.idle import IdleTerms, Span
 from hubslice_spawner.policy.stamp import Stamp
-from hubslice_spawner.sharing.usage import Reading
+from hubslice_spawner.workloads.usage import Reading
 from tests.simulation import Simulation
 
 GPU = {"cpu": 1, "gpu": {"mig": "1g.10gb"}}
@@ -218,12 +218,12 @@ async def test_reports_never_affect_a_charge(hub):
 async def test_the_rate_is_limited_and_the_pace_slows_on_a_large_hub(hub):
     await start(hub, "plain")
     book, now = hub.gate.usage, hub.now
-    assert sum(book.admits_report("a", now) for _ in range(50)) == 10
-    assert [book.admits_report("a", now + 10) for _ in range(2)] == [True, False]
+    assert sum(book.allows_report("a", now) for _ in range(50)) == 10
+    assert [book.allows_report("a", now + 10) for _ in range(2)] == [True, False]
     assert book.pace(the_run(hub)) == 60
-    assert all(book.admits_report(str(number), now) for number in range(2000))
+    assert all(book.allows_report(str(number), now) for number in range(2000))
     assert book.pace(the_run(hub)) == 200
-    book.admits_report("a", now + 3600)  # The others have ended, and are forgotten.
+    book.allows_report("a", now + 3600)  # The others have ended, and are forgotten.
     assert book.pace(the_run(hub)) == 60
 
 

@@ -41,11 +41,11 @@ CATALOG = {
 }
 CONFIG = """
 import pathlib, time
-from hubslice_spawner import dcgm, runtime
-from hubslice_spawner.sharing import usage
-from hubslice_spawner.upkeep import warden
-runtime._now = lambda: int(time.time()) + pathlib.Path({clock!r}).stat().st_size * 60
-usage._BRISK_SECONDS, dcgm.FRESH_SECONDS, warden._RECHECK_SECONDS = 8, 0, 1
+from hubslice_spawner import app
+from hubslice_spawner.cluster import dcgm
+from hubslice_spawner.workloads import stop_controller, usage
+app._now = lambda: int(time.time()) + pathlib.Path({clock!r}).stat().st_size * 60
+usage._BRISK_SECONDS, dcgm.FRESH_SECONDS, stop_controller._RECHECK_SECONDS = 8, 0, 1
 c.HubSlice.prometheus_url = {prometheus!r}
 c.JupyterHub.activity_resolution = 0
 """

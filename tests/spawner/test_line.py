@@ -6,7 +6,7 @@ import time
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.store.requests import RequestRefused
+from hubslice_spawner.store.upgrade_requests import Refused
 from tests.campus import Campus
 from tests.simulation import HOUR, timestamp
 
@@ -178,7 +178,7 @@ async def test_an_automatic_start_never_replaces_a_running_server(campus):
     campus.delete("ann")
     await campus.tick()
     assert (campus.holders(), campus.node_of("bob")) == (["bob"], "cpu-1")
-    with pytest.raises(RequestRefused, match="would have to be stopped"):
+    with pytest.raises(Refused, match="would have to be stopped"):
         campus.usher.start(campus.people.named("bob"), replace=False)
     campus.usher.start(campus.people.named("bob"), replace=True)
     await campus.tick()
@@ -251,12 +251,12 @@ async def test_who_may_not_join(campus):
         ("tight", "four", 403, "Over your quota"),
         ("cy", "nothing", 400, "There is no template"),
     ]:
-        with pytest.raises(RequestRefused, match=why) as refusal:
+        with pytest.raises(Refused, match=why) as refusal:
             await campus.join(user, template)
         assert refusal.value.status == status
     for _ in range(28):
         await campus.join("bob", "slice")
-    with pytest.raises(RequestRefused, match="30 times within an hour"):
+    with pytest.raises(Refused, match="30 times within an hour"):
         await campus.join("bob", "slice")
     assert (await campus.card("bob", "slice")).position == 1
 

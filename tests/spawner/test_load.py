@@ -7,7 +7,7 @@ from jupyterhub import apihandlers, handlers
 
 from hubslice_spawner.cluster.objects import PodSpec
 from hubslice_spawner.cluster.specs import shared_spec
-from hubslice_spawner.web.turnstile import add_turnstile
+from hubslice_spawner.hub.throttle import add_throttle
 
 
 async def test_others_are_served_between_the_starts_of_a_burst(monkeypatch):
@@ -19,8 +19,8 @@ async def test_others_are_served_between_the_starts_of_a_burst(monkeypatch):
     monkeypatch.setattr(handlers.BaseHandler, "prepare", prepare)
     for package in (handlers, apihandlers):
         monkeypatch.setattr(package, "default_handlers", list(package.default_handlers))
-    add_turnstile()
-    add_turnstile()  # as when the config is read again
+    add_throttle()
+    add_throttle()  # as when the config is read again
     routes = {
         route[0]: route[1] for route in handlers.default_handlers + apihandlers.default_handlers
     }

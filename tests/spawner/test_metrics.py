@@ -4,10 +4,10 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from hubslice_config import load_catalog
-from hubslice_spawner.cluster.outline import Outline
-from hubslice_spawner.reporting import metrics
-from hubslice_spawner.reporting.reporter import Reporter
-from hubslice_spawner.store.sharing import Waiter
+from hubslice_spawner.cluster.estimate import PodEstimate
+from hubslice_spawner.reports import metrics
+from hubslice_spawner.reports.reporter import Reporter
+from hubslice_spawner.store.sharing import WaitlistEntry
 from tests.simulation import Simulation
 
 CATALOG = {
@@ -93,8 +93,10 @@ async def test_a_counter_never_falls_back_at_a_restart(hub, follow):
 async def test_labels_follow_the_catalog(hub, follow):
     scrape = follow()
     await hub.start("ann", "three")
-    outline = Outline(hub.candidate("three")[0].spec).encode()
-    hub.gate.line.waiters.items[1] = Waiter("1:bo", "", "hub/bo-", {"profile": "three"}, outline, 0)
+    outline = PodEstimate(hub.candidate("three")[0].spec).encode()
+    hub.gate.line.waiters.items[1] = WaitlistEntry(
+        "1:bo", "", "hub/bo-", {"profile": "three"}, outline, 0
+    )
     seen = await scrape()
     assert [seen["template_line_length", name] for name in ("three", "brief")] == [1, 0]
 

@@ -18,10 +18,10 @@ LATER, MEANWHILE = f"{OPENS}-{CLOSES}", f"{CLOSES}-{OPENS}"
 CARD = {"cpu": 1, "memory": "1Gi", "gpu": 1}
 SETTINGS = """
 import json, pathlib, time
-from hubslice_spawner import runtime
+from hubslice_spawner import app
 
 clock = pathlib.Path("clock")
-runtime._now = lambda: int(clock.read_text() if clock.exists() else time.time())
+app._now = lambda: int(clock.read_text() if clock.exists() else time.time())
 c.HandoverHooks.closing_hook = lambda it: pathlib.Path("lent.json").write_text(json.dumps(it))
 """
 

@@ -5,11 +5,11 @@ import random
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.editing.changes import opened_templates
-from hubslice_spawner.editing.effects import effects_of
-from hubslice_spawner.editing.texts import hunks, merge
+from hubslice_spawner.catalog.changes import opened_templates
+from hubslice_spawner.catalog.effects import effects_of
+from hubslice_spawner.catalog.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
-from hubslice_spawner.reporting.reporter import Reporter
+from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.web.editor.trials import overspenders
 from tests.simulation import HOUR, Simulation
 

@@ -11,9 +11,9 @@ from ruamel.yaml import YAML
 from traitlets.config import Config
 
 from hubslice_spawner import HubSliceSpawner, configure
-from hubslice_spawner.spawning.manifest import final_spec
-from hubslice_spawner.spawning.offers import offers_for
-from hubslice_spawner.spawning.refusals import StartError
+from hubslice_spawner.kinds.notebook.manifest import final_spec
+from hubslice_spawner.kinds.notebook.offers import offers_for
+from hubslice_spawner.kinds.notebook.refusals import StartError
 
 REAL_LISTS = sorted(Path(__file__).parents[3].glob("shared/data/profile-lists/*.yaml"))
 CATALOG = {

@@ -20,7 +20,7 @@ from tests.hubs import env_of, eventually, running_hub, with_hubslice
 WIDE_SCOPES = 'c.JupyterHub.load_roles.append({"name": "server", "scopes": ["inherit"]})\n'
 
 
-class Desk:
+class UpgradeRequests:
     def __init__(self):
         self.now = 5000.0
         self.callers = Callers(lambda: self.now)
@@ -35,7 +35,7 @@ class Desk:
 
 
 def test_a_burst_is_followed_by_a_steady_rate_that_refusals_do_not_use_up():
-    desk = Desk()
+    desk = UpgradeRequests()
     assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (100, 30)
     assert desk.admitted("b", CALLS, 500) == 100
     desk.now += 1
@@ -45,7 +45,7 @@ def test_a_burst_is_followed_by_a_steady_rate_that_refusals_do_not_use_up():
 
 
 def test_silent_tokens_are_forgotten():
-    desk = Desk()
+    desk = UpgradeRequests()
     for token in "abc":
         desk.admitted(token, CALLS, 1)
     for token in "ad":
@@ -55,7 +55,7 @@ def test_silent_tokens_are_forgotten():
 
 
 def test_one_refusal_a_minute_is_logged():
-    desk = Desk()
+    desk = UpgradeRequests()
     caller, news = desk.callers.take_in("a"), []
     for _ in range(4):
         news.append(desk.callers.is_news(caller))

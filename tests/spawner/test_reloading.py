@@ -12,12 +12,12 @@ from traitlets.config import Application, Config
 
 from hubslice_config import CatalogError, check_catalog, load_catalog
 from hubslice_spawner import configure
-from hubslice_spawner.editing.changes import doubt_about
-from hubslice_spawner.editing.keeper import TOPIC, Keeper, first_edition
-from hubslice_spawner.editing.sources import CatalogFile, GivenCatalog
+from hubslice_spawner.catalog.changes import doubt_about
+from hubslice_spawner.catalog.reloader import TOPIC, CatalogReloader, first_catalog
+from hubslice_spawner.catalog.sources import CatalogFile, GivenCatalog
+from hubslice_spawner.notices.notifier import Notifier
 from hubslice_spawner.store import catalogs
-from hubslice_spawner.store.requests import RequestRefused
-from hubslice_spawner.upkeep.messenger import Messenger
+from hubslice_spawner.store.upgrade_requests import Refused
 from tests.simulation import Simulation
 
 GOOD = """\
@@ -42,10 +42,10 @@ class Hub:
     async def boot(self):
         gate, file = self.simulation.gate, CatalogFile(self.path)
         self.history = catalogs.History(gate.database, file.name)
-        edition = await first_edition(file, self.history, gate.clock())
+        edition = await first_catalog(file, self.history, gate.clock())
         gate.use(edition.catalog)
-        self.messenger = Messenger(gate, [self.simulation])
-        self.keeper = Keeper(
+        self.messenger = Notifier(gate, [self.simulation])
+        self.keeper = CatalogReloader(
             file, self.history, edition, gate, self.messenger, gate.use, lambda: self.seconds
         )
 
@@ -223,7 +223,7 @@ async def test_a_file_past_the_limit_is_neither_shown_in_part_nor_replaced(hub, 
     await hub.wait(2)
     assert "larger than 256 KiB" in hub.alert
     assert hub.keeper.source.read().text == ""
-    with pytest.raises(RequestRefused, match="larger than 256 KiB"):
+    with pytest.raises(Refused, match="larger than 256 KiB"):
         await hub.save(MORE)
     assert path.read_text() == long
 
@@ -313,7 +313,7 @@ def test_big_endian_text_is_read(path):
 
 async def test_a_refused_save_changes_nothing(hub, path, monkeypatch):
     async def refusal(*args):
-        with pytest.raises(RequestRefused) as raised:
+        with pytest.raises(Refused) as raised:
             await hub.save(*args)
         assert (hub.cores, list(path.parent.iterdir())) == (8, [path])
         assert path.read_text() == GOOD + "# theirs\n"

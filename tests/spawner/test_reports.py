@@ -19,15 +19,15 @@ from hubslice_cli.report_table import as_table
 from hubslice_config import load_catalog
 from hubslice_config.charges import as_decimal
 from hubslice_spawner.policy.idle import Span
-from hubslice_spawner.reporting import reporter, sheet
-from hubslice_spawner.reporting.report import Cause, Question
-from hubslice_spawner.reporting.reporter import Reporter
-from hubslice_spawner.sharing.usage import Reading
+from hubslice_spawner.reports import reporter, sheet
+from hubslice_spawner.reports.report import Cause, Question
+from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.store import tables
 from hubslice_spawner.store.history import History
 from hubslice_spawner.store.journal import Intervention
 from hubslice_spawner.web.reports.charts import charts_of
 from hubslice_spawner.web.reports.spreadsheet import as_csv
+from hubslice_spawner.workloads.usage import Reading
 from tests.ledgers import add_rows, row
 from tests.simulation import HOUR, Simulation, epoch
 

@@ -8,8 +8,8 @@ import pytest
 
 from hubslice_spawner.cluster.watch import ApiRefused
 from hubslice_spawner.policy.grants import Grant, Wish
-from hubslice_spawner.store.requests import RequestRefused, Verdict
-from hubslice_spawner.upgrading.desk import Decider
+from hubslice_spawner.store.upgrade_requests import Refused, Verdict
+from hubslice_spawner.upgrades.requests import Decider
 from tests.simulation import HOUR, Simulation
 
 DAY = 24 * HOUR
@@ -97,7 +97,7 @@ async def test_a_rule_has_a_cap_and_yields_to_others(hub):
         "pending",
     ]
     assert await ask("special", 4) == "pending", "the same request"
-    with pytest.raises(RequestRefused, match="Withdraw it first"):
+    with pytest.raises(Refused, match="Withdraw it first"):
         await ask("special", 2)
     (waiting,) = hub.gate.requests.pending
     await hub.desk.close(hub.gate.requests.pending[waiting], Verdict("withdrawn", "sam"))
@@ -116,7 +116,7 @@ async def test_sending_twice_makes_one_request_and_open_ones_are_limited(hub):
         assert first.id == second.id
     for count in range(10, 14):
         await hub.ask("sam", cores(count))
-    with pytest.raises(RequestRefused, match="5 requests waiting"):
+    with pytest.raises(Refused, match="5 requests waiting"):
         await hub.ask("sam", cores(14))
 
 
@@ -141,10 +141,10 @@ async def test_a_lead_decides_within_their_teams_limits_and_not_for_themselves(h
         ("ann", Wish(1, "special")),
         ("vic", team_budget),
     ]:
-        with pytest.raises(RequestRefused, match="not yours to decide"):
+        with pytest.raises(Refused, match="not yours to decide"):
             await hub.grant(user, wish, LEAD)
     request = await hub.ask("vic", cores(8))
-    with pytest.raises(RequestRefused, match="team vision's CPU quota is 10 cores"):
+    with pytest.raises(Refused, match="team vision's CPU quota is 10 cores"):
         await hub.desk.approve(request, hub.asker("vic"), cores(12), LEAD, "")
 
     await hub.grant("vic", Wish(1, "special"), LEAD)

@@ -8,11 +8,11 @@ import pytest
 
 from hubslice_cli.local.nodes import node
 from hubslice_spawner.cluster import objects
-from hubslice_spawner.cluster.admission import AdmissionRules, admit
 from hubslice_spawner.cluster.amounts import held_by
+from hubslice_spawner.cluster.effective_pod import ApiServerRules, effective_pod
 from hubslice_spawner.cluster.occupancy import Occupancy
 from hubslice_spawner.cluster.placement import NodeFacts
-from hubslice_spawner.policy.room import Room, Shortage
+from hubslice_spawner.policy.availability import Availability, Shortage
 from tests.differential import GPU, random_node, random_notebook, random_spec
 
 MIG = "nvidia.com/mig-"
@@ -52,7 +52,7 @@ def put(occupancy, each):
 
 
 def admitted(spec):
-    return admit(msgspec.convert(spec, objects.PodSpec), AdmissionRules())
+    return effective_pod(msgspec.convert(spec, objects.PodSpec), ApiServerRules())
 
 
 def demand(limits):
@@ -62,23 +62,23 @@ def demand(limits):
 @pytest.mark.parametrize(
     ("dump", "limits", "room"),
     [
-        (A100_MIXED, {f"{MIG}1g.10gb": 1, "cpu": 2}, Room(6)),
-        (A100_MIXED, {f"{MIG}1g.10gb": 1, "cpu": 16}, Room(4)),
+        (A100_MIXED, {f"{MIG}1g.10gb": 1, "cpu": 2}, Availability(6)),
+        (A100_MIXED, {f"{MIG}1g.10gb": 1, "cpu": 16}, Availability(4)),
         (
             A100_MIXED,
             {f"{MIG}3g.40gb": 1},
-            Room(0, Shortage.NO_NODES, "None of its nodes offers nvidia.com/mig-3g.40gb."),
+            Availability(0, Shortage.NO_NODES, "None of its nodes offers nvidia.com/mig-3g.40gb."),
         ),
-        (H100_BALANCED, {f"{MIG}3g.47gb": 1}, Room(1)),
-        (SHARED_SLICES, {f"{GPU}.shared": 1}, Room(100)),
+        (H100_BALANCED, {f"{MIG}3g.47gb": 1}, Availability(1)),
+        (SHARED_SLICES, {f"{GPU}.shared": 1}, Availability(100)),
         (
             TIME_SLICED,
             {GPU: 1, "cpu": 8},
-            Room(
+            Availability(
                 0, Shortage.TOO_SMALL, "It needs 8 cores, and its nodes offer at most 7.91 cores."
             ),
         ),
-        (TIME_SLICED, {GPU: 1, "memory": "8Gi"}, Room(3)),
+        (TIME_SLICED, {GPU: 1, "memory": "8Gi"}, Availability(3)),
     ],
 )
 def test_real_nodes(dump, limits, room):
@@ -89,8 +89,8 @@ def test_a_gpu_on_a_node_with_no_cores_left_is_not_free():
     occupancy = cluster(TIME_SLICED)
     occupancy.occupy("batch", "sliced", 0, {"cpu": 7000, GPU: 4})
 
-    assert occupancy.room(demand({GPU: 1})) == Room(8)
-    assert occupancy.room(demand({GPU: 1, "cpu": 1})) == Room(
+    assert occupancy.room(demand({GPU: 1})) == Availability(8)
+    assert occupancy.room(demand({GPU: 1, "cpu": 1})) == Availability(
         0, Shortage.BUSY, "No node with a free GPU has 1 core left."
     )
 

@@ -9,11 +9,11 @@ from hubslice_config import Catalog, Template
 from hubslice_config.findings import KeyPath, Problem
 from hubslice_config.quantities import format_number
 from hubslice_spawner.cluster import objects
-from hubslice_spawner.cluster.admission import AdmissionRules, admit
-from hubslice_spawner.cluster.probe import probe_admission
-from hubslice_spawner.cluster.resource_quotas import namespace_room
+from hubslice_spawner.cluster.dry_run import dry_run_pod
+from hubslice_spawner.cluster.effective_pod import ApiServerRules, effective_pod
+from hubslice_spawner.cluster.resource_quotas import namespace_availability
 from hubslice_spawner.cluster.watch import ApiRefused, Kind
-from hubslice_spawner.policy.room import Shortage
+from hubslice_spawner.policy.availability import Shortage
 
 from .access import Target, by_name, connected, find_account
 from .fit import EmptyCluster, clause
@@ -36,7 +36,7 @@ class _Survey:
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
         self._catalog, self._api = catalog, api
-        self._rules = AdmissionRules()
+        self._rules = ApiServerRules()
         self._quotas: Mapping[str, objects.ResourceQuota] = {}
 
     async def run(self, target: Target, maker: PodMaker) -> None:
@@ -75,7 +75,7 @@ class _Survey:
         self._rules.limit_ranges = await by_name(api, ranges, objects.LimitRange)
         self._quotas = await by_name(api, quotas, objects.ResourceQuota) or {}
         try:
-            added = await probe_admission(api, namespace)
+            added = await dry_run_pod(api, namespace)
         except ApiRefused as error:
             self._not_checked(
                 "taints that are named after a resource",
@@ -119,10 +119,10 @@ class _Survey:
     def _obstacles(
         self, path: KeyPath, template: Template, pod: dict[str, Any], cluster: EmptyCluster | None
     ) -> Iterator[Problem]:
-        admitted = admit(msgspec.convert(pod["spec"], objects.PodSpec), self._rules)
+        admitted = effective_pod(msgspec.convert(pod["spec"], objects.PodSpec), self._rules)
         if admitted.forbidden:
             yield path, clause(admitted.forbidden)
-        share = namespace_room(admitted, self._quotas.values(), ())
+        share = namespace_availability(admitted, self._quotas.values(), ())
         if share and share.shortage is Shortage.NAMESPACE_FORBIDS:
             yield path, clause(share.cause)
         for resource, problem in cluster.obstacles(admitted.demand) if cluster else ():

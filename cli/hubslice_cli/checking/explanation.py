@@ -10,16 +10,16 @@ import msgspec
 from kubernetes_asyncio.client import ApiClient, Configuration
 from ruamel.yaml import YAML
 
+from hubslice_cli.planning.working import Row, table
 from hubslice_config import Catalog
 from hubslice_config.charges import Charge, price
 from hubslice_config.findings import dotted
 from hubslice_config.loading import Locate
 from hubslice_config.periods import window
-from hubslice_config.planning.working import Row, table
 from hubslice_config.quotas import Allowance
-from hubslice_spawner.cluster.admission import AdmissionRules, admit
+from hubslice_spawner.cluster.effective_pod import ApiServerRules, effective_pod
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.people import Person
+from hubslice_spawner.hub.people import Person
 from hubslice_spawner.policy.quota import PERSONAL, exceeds, limits_of
 from hubslice_spawner.policy.words import duration, show
 
@@ -39,7 +39,7 @@ class Explanation:
         async with ApiClient(Configuration()) as api:
             maker = PodMaker(self._catalog, settings, api)
             pod = await maker.pod(self._name, self._person.name, **options)
-        admitted = admit(msgspec.convert(pod["spec"], PodSpec), AdmissionRules())
+        admitted = effective_pod(msgspec.convert(pod["spec"], PodSpec), ApiServerRules())
         selector = dict(admitted.demand.selector)
         charge = price(self._catalog, self._name, admitted.requests, selector).charge
         groups = ", ".join(self._person.groups) or "none (name them with --group)"

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from hubslice_config.fields import nearest
 from hubslice_config.quantities import some_of
 from hubslice_spawner.cluster.amounts import is_extended
+from hubslice_spawner.cluster.node_marks import TAINTS
 from hubslice_spawner.cluster.objects import Node, Toleration
 from hubslice_spawner.cluster.occupancy import Occupancy
 from hubslice_spawner.cluster.placement import Demand, NodeFacts, is_passing, selects, untolerated
-from hubslice_spawner.cluster.shift_marks import TAINTS
-from hubslice_spawner.policy.room import Shortage
+from hubslice_spawner.policy.availability import Shortage
 
 _EVERY_TAINT = (Toleration(operator="Exists"),)
 

@@ -11,10 +11,10 @@ from kubernetes_asyncio.client import ApiClient, CoreV1Api
 from hubslice_config import Catalog
 from hubslice_config.gpu_requests import gpu_request
 from hubslice_config.profiles import compile_profiles
-from hubslice_spawner.spawning.manifest import hide_gpus
-from hubslice_spawner.spawning.refusals import StartError
-from hubslice_spawner.spawning.shifts import follow_shifts, has_shifts
-from hubslice_spawner.spawning.spawner import HubSliceSpawner
+from hubslice_spawner.kinds.notebook.handover import follow_shifts, has_shifts
+from hubslice_spawner.kinds.notebook.manifest import hide_gpus
+from hubslice_spawner.kinds.notebook.refusals import StartError
+from hubslice_spawner.spawner import HubSliceSpawner
 
 Manifest = dict[str, Any]
 

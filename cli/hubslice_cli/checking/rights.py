@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hubslice_cli.local.rbac import CHART_RULES, CLUSTER_RIGHTS, NAMESPACE_RIGHTS
 from hubslice_config import Catalog
 from hubslice_spawner.cluster.watch import call
-from hubslice_spawner.spawning.shifts import has_shifts
+from hubslice_spawner.kinds.notebook.handover import has_shifts
 
 _REVIEWS = "/apis/authorization.k8s.io/v1"
 _WITHOUT = {

@@ -10,8 +10,8 @@ from . import fail, has_hub_extra
 from .files import STANDARD, Force, read_with, refuse, write_outputs
 
 if TYPE_CHECKING:
-    from hubslice_config.planning.drafts import Draft
-    from hubslice_config.planning.node_dumps import Node
+    from hubslice_cli.planning.drafts import Draft
+    from hubslice_cli.planning.node_dumps import Node
 
 app = typer.Typer()
 
@@ -64,7 +64,7 @@ def init(
     if nodes and (kubeconfig or context):
         raise typer.BadParameter("give --nodes or a kubeconfig, not both")
     if preset:
-        from hubslice_config.planning.presets import PRESETS
+        from hubslice_cli.planning.presets import PRESETS
 
         draft = PRESETS[preset].draft()
     elif from_values:
@@ -87,13 +87,13 @@ def checked_text(draft: "Draft") -> str:
 
 
 def nodes_from(path: Path) -> list["Node"]:
-    from hubslice_config.planning.node_dumps import MAX_BYTES, read_nodes
+    from hubslice_cli.planning.node_dumps import MAX_BYTES, read_nodes
 
     return read_with(read_nodes, path, MAX_BYTES)
 
 
 def _from_values(path: Path) -> "Draft":
-    from hubslice_config.planning.from_values import convert
+    from hubslice_cli.planning.from_values import convert
 
     draft, left = read_with(convert, path)
     for name in draft.data.get("templates", ()):
@@ -104,7 +104,7 @@ def _from_values(path: Path) -> "Draft":
 
 
 def _from_nodes(nodes: list["Node"]) -> "Draft":
-    from hubslice_config.planning.from_cluster import catalog_for
+    from hubslice_cli.planning.from_cluster import catalog_for
 
     draft = catalog_for(nodes)
     if not draft.data.get("templates"):

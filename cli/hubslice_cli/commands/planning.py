@@ -13,9 +13,9 @@ from .initializing import checked_text, nodes_from
 
 if TYPE_CHECKING:
     from hubslice_cli.hub_client import HubClient
+    from hubslice_cli.planning.drafts import Draft
+    from hubslice_cli.planning.mig_config import NodeConfig
     from hubslice_config import Catalog
-    from hubslice_config.planning.drafts import Draft
-    from hubslice_config.planning.mig_config import NodeConfig
 
 app = typer.Typer()
 
@@ -78,7 +78,7 @@ def plan(
     if write_catalog and answer.catalog:
         texts[write_catalog] = checked_text(answer.catalog)
     if write_mig_config and answer.mig_configs:
-        from hubslice_config.planning.mig_config import mig_config_text
+        from hubslice_cli.planning.mig_config import mig_config_text
 
         texts[write_mig_config] = mig_config_text(answer.mig_configs)
     elif write_mig_config and file:
@@ -90,9 +90,9 @@ def plan(
 
 
 def _for_workload(file: Path, with_catalog: bool) -> _Answer:
-    from hubslice_config.planning.plan_catalog import plan_catalog
-    from hubslice_config.planning.sizing import read_plan
-    from hubslice_config.planning.working import plan_json, plan_text
+    from hubslice_cli.planning.plan_catalog import plan_catalog
+    from hubslice_cli.planning.sizing import read_plan
+    from hubslice_cli.planning.working import plan_json, plan_text
 
     sized, errors = read_plan(read_input(file))
     if sized is None:
@@ -107,7 +107,7 @@ def _for_hub(
 ) -> _Answer:
     from hubslice_cli.hub_advice import advice_from
     from hubslice_cli.hub_client import HubClient, HubError
-    from hubslice_config.planning.advice_report import advice_json, advice_text, better_configs
+    from hubslice_cli.planning.advice_report import advice_json, advice_text, better_configs
 
     listed = nodes_from(nodes) if nodes else None
     try:

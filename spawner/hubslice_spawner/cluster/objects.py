@@ -210,11 +210,11 @@ class QuotaSpec(Slim, frozen=True):
     scope_selector: ScopeSelector = ScopeSelector()
 
 
-class QuotaStatus(Slim, frozen=True):
+class ResourceQuotaStatus(Slim, frozen=True):
     hard: Quantities | None = None
     used: Quantities | None = None
 
 
 class ResourceQuota(Object, frozen=True):
     spec: QuotaSpec = QuotaSpec()
-    status: QuotaStatus = QuotaStatus()
+    status: ResourceQuotaStatus = ResourceQuotaStatus()

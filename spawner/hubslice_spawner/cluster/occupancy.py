@@ -11,10 +11,10 @@ from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..policy.room import Room, Shortage
+from ..policy.availability import Availability, Shortage
 from .amounts import Amounts, add, describe, is_extended
+from .node_marks import FOR_BATCH
 from .placement import Demand, NodeFacts, is_passing, selects, untolerated
-from .shift_marks import FOR_BATCH
 
 Requests = tuple[tuple[str, int], ...]
 Place = tuple[str, int, Requests]
@@ -134,12 +134,12 @@ class Occupancy:
             for key, place in away.items():
                 self.put(key, place)
 
-    def room(self, demand: Demand) -> Room:
+    def room(self, demand: Demand) -> Availability:
         self.settle()
         tally = self._tally(demand)
         if tally.free:
-            return Room(tally.free)
-        return Room(0, *_explain(demand, max(tally.obstacles, default=None)))
+            return Availability(tally.free)
+        return Availability(0, *_explain(demand, max(tally.obstacles, default=None)))
 
     def count_nodes(self, selector: tuple[tuple[str, str], ...]) -> int:
         tally = self._tally(Demand((("pods", 1),), selector))

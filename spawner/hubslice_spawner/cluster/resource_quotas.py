@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterable
 
-from ..policy.room import Room, Shortage
-from .admission import Admitted
+from ..policy.availability import Availability, Shortage
 from .amounts import amounts, describe
+from .effective_pod import EffectivePod
 from .objects import Requirement, ResourceQuota, Scope
 from .placement import meets
 
 
-def namespace_room(
-    pod: Admitted, quotas: Iterable[ResourceQuota], on_their_way: Collection[Admitted]
-) -> Room | None:
+def namespace_availability(
+    pod: EffectivePod, quotas: Iterable[ResourceQuota], on_their_way: Collection[EffectivePod]
+) -> Availability | None:
     """None where no quota applies. `on_their_way` are pods that the quotas do not count yet."""
     rooms = []
     for quota in quotas:
@@ -24,18 +24,18 @@ def namespace_room(
             needed = _counted(key, pod)
             if key in pod.unstated or f"requests.{key}" in pod.unstated:
                 cause = f"The hub's share of the cluster requires every container to state {key}."
-                return Room(0, Shortage.NAMESPACE_FORBIDS, cause)
+                return Availability(0, Shortage.NAMESPACE_FORBIDS, cause)
             if needed > hard:
                 cause = f"The hub's whole share of the cluster is {describe(resource, hard)}."
-                return Room(0, Shortage.NAMESPACE_FORBIDS, cause)
+                return Availability(0, Shortage.NAMESPACE_FORBIDS, cause)
             if needed:
                 left = hard - used.get(key, 0) - sum(_counted(key, other) for other in others)
                 cause = f"The hub has used up its share of the cluster, {describe(resource, hard)}."
-                rooms.append(Room(max(left // needed, 0), Shortage.NAMESPACE_FULL, cause))
+                rooms.append(Availability(max(left // needed, 0), Shortage.NAMESPACE_FULL, cause))
     return min(rooms, key=lambda room: room.free or 0, default=None)
 
 
-def _counted(key: str, pod: Admitted) -> int:
+def _counted(key: str, pod: EffectivePod) -> int:
     if key in ("pods", "count/pods"):
         return 1
     if key in ("limits.cpu", "limits.memory", "limits.ephemeral-storage"):
@@ -45,12 +45,12 @@ def _counted(key: str, pod: Admitted) -> int:
     return 0  # an extended resource counts only under "requests."
 
 
-def _applies(quota: ResourceQuota, pod: Admitted) -> bool:
+def _applies(quota: ResourceQuota, pod: EffectivePod) -> bool:
     scopes = (*map(Scope, quota.spec.scopes), *quota.spec.scope_selector.match_expressions)
     return all(_in_scope(scope, pod) for scope in scopes)
 
 
-def _in_scope(scope: Scope, pod: Admitted) -> bool:
+def _in_scope(scope: Scope, pod: EffectivePod) -> bool:
     if scope.scope_name == "PriorityClass":
         labels = {"class": pod.priority_class} if pod.priority_class else {}
         return meets(Requirement("class", scope.operator, scope.values), labels)

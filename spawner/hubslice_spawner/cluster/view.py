@@ -10,23 +10,23 @@ import msgspec
 
 from hubslice_config.periods import seconds
 
-from ..policy.room import Room, Shortage
+from ..admission.holdings import Holdings
+from ..admission.promises import Promises
+from ..admission.reservations import Reservations
+from ..policy.availability import Availability, Shortage
+from ..signals import Signals
 from . import objects
-from .admission import AdmissionRules, Admitted, admit
 from .amounts import held_by
-from .holdings import Holdings
-from .notebooks import Json, NotebookPods, PodEvents
+from .dry_run import dry_run_pod
+from .effective_pod import ApiServerRules, EffectivePod, effective_pod
 from .occupancy import Occupancy
 from .placement import NodeFacts
-from .pod_requests import PodRequests
-from .probe import probe_admission
-from .promises import Promises
-from .reservations import Reservations
-from .resource_quotas import namespace_room
-from .servers import FINISHED, Adopt, Server, read_server
-from .signals import Signals
+from .pod_api import PodApi
+from .pod_watches import Json, NotebookPods, PodEvents
+from .resource_quotas import namespace_availability
 from .specs import shared_spec
 from .watch import Kind, Watch
+from .workload_pod import FINISHED, Adopt, WorkloadPod, read_pod
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class ClusterView:
     what the ledger follows under "servers".
     """
 
-    requests: PodRequests
+    requests: PodApi
 
     def __init__(
         self,
@@ -52,12 +52,12 @@ class ClusterView:
         """`namespace` is None where each user has their own."""
         self.signals = Signals()
         self.holdings = Holdings()
-        self.servers: dict[str, Server] = {}  # by pod key
-        self.departed: dict[str, tuple[Server, int]] = {}  # by run, until the ledger has them
+        self.servers: dict[str, WorkloadPod] = {}  # by pod key
+        self.departed: dict[str, tuple[WorkloadPod, int]] = {}  # by run, until the ledger has them
         self.servers_changed = False
-        self.on_end: Callable[[Server], None] = lambda _: None
+        self.on_end: Callable[[WorkloadPod], None] = lambda _: None
         """Called once for each server whose pod has finished or is gone."""
-        self.on_oom: Callable[[Server], None] = lambda _: None
+        self.on_oom: Callable[[WorkloadPod], None] = lambda _: None
         """Called when a container is killed for memory, and its pod goes on."""
         self._node_health: dict[str, tuple[bool, int | None]] = {}
         self._removed_nodes: set[str] = set()
@@ -71,12 +71,12 @@ class ClusterView:
         self.reservations = Reservations(
             self.servers, self.holdings, self.occupancy, self.promises, self.signals
         )
-        self._rules = AdmissionRules()
+        self._rules = ApiServerRules()
         self._notebooks: dict[tuple[str | None, str], NotebookPods] = {}
         self._events: dict[str | None, PodEvents] = {}
         self._mirrors: dict[str, tuple[Watch[Any], dict[str, Any]]] = {}
         self.quotas: dict[str, objects.ResourceQuota] = {}
-        self.admit = lru_cache(maxsize=2048)(lambda spec: admit(spec, self._rules))
+        self.effective_pod = lru_cache(maxsize=2048)(lambda spec: effective_pod(spec, self._rules))
 
         unfinished = ",".join(f"status.phase!={phase}" for phase in FINISHED)
         self.nodes = Watch(Kind("nodes"), objects.Node, self._on_node, self._refresh)
@@ -88,7 +88,7 @@ class ClusterView:
             self._mirror(Kind("resourcequotas", namespace=namespace), objects.ResourceQuota)
 
     def start(self, api: Any) -> None:
-        self.api, self.requests = api, PodRequests(api)
+        self.api, self.requests = api, PodApi(api)
         if self.namespace:
             self.in_background(self._keep_probing(self.namespace))
         for watch in self._watches():
@@ -134,27 +134,27 @@ class ClusterView:
     def missing_rules(self) -> list[str]:
         return [watch.kind.rule for watch in self._watches() if watch.forbidden]
 
-    def room(self, pod: Admitted) -> Room:
+    def room(self, pod: EffectivePod) -> Availability:
         if pod.forbidden:
-            return Room(0, Shortage.NAMESPACE_FORBIDS, pod.forbidden)
+            return Availability(0, Shortage.NAMESPACE_FORBIDS, pod.forbidden)
         self.promises.settle()
         share = None
         if self.quotas:
             on_their_way = [*self.reservations.on_their_way(), *self.promises.ahead()]
-            share = namespace_room(pod, self.quotas.values(), on_their_way)
+            share = namespace_availability(pod, self.quotas.values(), on_their_way)
             if share and not share.free:
                 return share
         if not self.knows_capacity:
-            return Room(None, cause="The hub cannot see what is free at the moment.")
+            return Availability(None, cause="The hub cannot see what is free at the moment.")
         if pod.unjudgeable:
-            return Room(None, cause=pod.unjudgeable)
+            return Availability(None, cause=pod.unjudgeable)
         room = self.occupancy.room(pod.demand)
-        return Room(share.free) if share and (share.free or 0) < (room.free or 0) else room
+        return Availability(share.free) if share and (share.free or 0) < (room.free or 0) else room
 
     def count_nodes(self, labels: dict[str, str]) -> int:
         return self.occupancy.count_nodes(tuple(labels.items()))
 
-    def node_health(self, server: Server) -> tuple[bool, int | None] | None:
+    def node_health(self, server: WorkloadPod) -> tuple[bool, int | None] | None:
         """Whether its node is ready, and since when if we know. None where we cannot tell."""
         if not self.nodes.live or server.bound_at is None:
             return None
@@ -163,11 +163,11 @@ class ClusterView:
         # The watch may have yet to show a new node.
         return None if self._clock() < server.bound_at + _NODE_MAY_COME_SECONDS else (False, None)
 
-    def has_lost_node(self, server: Server) -> bool:
+    def has_lost_node(self, server: WorkloadPod) -> bool:
         health = self.node_health(server)
         return health is not None and not health[0]
 
-    def lacks_node(self, server: Server) -> bool:
+    def lacks_node(self, server: WorkloadPod) -> bool:
         return server.node in self._removed_nodes or server.node not in self._node_health
 
     def pod(self, key: str) -> Json:
@@ -202,7 +202,7 @@ class ClusterView:
         self._rules.priority_classes = live.get("priorityclasses")
         self._rules.runtime_classes = live.get("runtimeclasses")
         self.quotas = live.get("resourcequotas", {})
-        self.admit.cache_clear()
+        self.effective_pod.cache_clear()
         self.promises.renew()
         self.tell_of_servers()
 
@@ -210,7 +210,7 @@ class ClusterView:
         while True:
             pause = _PROBE_SECONDS
             try:
-                found = await probe_admission(self.api, namespace)
+                found = await dry_run_pod(self.api, namespace)
             except Exception as error:
                 self._log.debug("HubSlice's dry run of a pod failed: %s", error)
                 pause //= 10
@@ -268,8 +268,8 @@ class ClusterView:
         if whole:
             pod = msgspec.convert(whole, objects.Pod)
             if pod.status.phase not in FINISHED and not self._seat(key, pod):
-                self.occupancy.expect(key, self.admit(shared_spec(whole["spec"])).demand)
-            server = read_server(key, whole, pod, self.installation, self._adopt)
+                self.occupancy.expect(key, self.effective_pod(shared_spec(whole["spec"])).demand)
+            server = read_pod(key, whole, pod, self.installation, self._adopt)
 
         former = self.servers.pop(key, None)
         if former and whole is None:

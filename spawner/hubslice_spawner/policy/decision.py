@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from hubslice_config.charges import Charge
 
+from .availability import Availability, Shortage
 from .grants import HOUR, Grant
-from .quota import Limit, Standing, exceeds
-from .room import Room, Shortage
+from .quota import Limit, QuotaStatus, exceeds
 from .stops import Stop, earliest_stop, end_of_booking
 from .turns import Turn
 from .words import budget_name, duration, name_of, sentence, show, whose
@@ -74,7 +74,7 @@ class Decision(NamedTuple):
     has_seat: bool = False
 
 
-def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
+def decide(ask: Ask, standing: QuotaStatus, room: Availability) -> Decision:
     closed, note, closing, *_ = ask.opening
     if closed:
         decision = Decision(State.CLOSED, 0, note, closed, refused=True)
@@ -98,7 +98,7 @@ def decide(ask: Ask, standing: Standing, room: Room) -> Decision:
     return decision._replace(stop=stop) if stop else decision
 
 
-def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
+def _judge(ask: Ask, standing: QuotaStatus, room: Availability) -> Decision:
     capacity = capacity_of(ask, room)
     if standing.enforced:
         capacity = _in_turn(capacity, ask, room)
@@ -128,7 +128,7 @@ def _judge(ask: Ask, standing: Standing, room: Room) -> Decision:
     return Decision(state, room.free, status, reason, refused=True, requestable=True)
 
 
-def _in_turn(capacity: Decision, ask: Ask, room: Room) -> Decision:
+def _in_turn(capacity: Decision, ask: Ask, room: Availability) -> Decision:
     turn = ask.turn
     if capacity.state is not State.FULL:
         if turn.seat and capacity.free:
@@ -184,7 +184,7 @@ def _over_firm_limit(charge: Charge, limit: Limit, now: int) -> str:
     return f"{spent} It is renewed in {duration(end - now)}."
 
 
-def capacity_of(ask: Ask, room: Room) -> Decision:
+def capacity_of(ask: Ask, room: Availability) -> Decision:
     """Capacity fails open: only a fixed pool is ever refused."""
     free, shortage, cause = room
     if free is None:

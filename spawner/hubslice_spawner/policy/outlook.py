@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from hubslice_config.catalog import ApprovalRule
 
+from .availability import Availability
 from .decision import Ask, State, capacity_of, needs
 from .grants import Wish
-from .quota import Standing, exceeds
-from .room import Room
+from .quota import QuotaStatus, exceeds
 
 
 class Outcome(StrEnum):
@@ -25,7 +25,7 @@ class Outlook(NamedTuple):
     rule: str | None = None
 
 
-def outlook(ask: Ask, standing: Standing, room: Room, in_place: bool) -> Outlook:
+def outlook(ask: Ask, standing: QuotaStatus, room: Availability, in_place: bool) -> Outlook:
     """Without regard to rules. `ask.on_request` says that it is not open to all."""
     capacity = capacity_of(ask, room)
     if capacity.state is State.NEVER_FITS and capacity.refused:

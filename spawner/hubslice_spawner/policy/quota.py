@@ -38,7 +38,7 @@ class Limit(NamedTuple):
         return None if self.scope == PERSONAL else self.scope.removeprefix("team:")
 
 
-class Standing(NamedTuple):
+class QuotaStatus(NamedTuple):
     now: int
     limits: Sequence[Limit]
     spare_grants: Mapping[str, Grant]

@@ -12,7 +12,7 @@ _NOBODY = (2, 0)
 """Ranks above every sitter."""
 
 
-class Sitter(NamedTuple):
+class Occupant(NamedTuple):
     rank: tuple[bool, float]
     """Whether it was shown an end by then, and since when it runs."""
     run: str
@@ -23,7 +23,7 @@ class Site(NamedTuple):
     node: str
     room: Amounts
     """Beside all that stays in any case."""
-    sitters: Sequence[Sitter] = ()
+    occupants: Sequence[Occupant] = ()
     """Servers that could be ended, by rank."""
 
 
@@ -39,12 +39,12 @@ def seat(needs: Amounts, count: int, sites: Iterable[Site]) -> Counter[str]:
     """By node. There are fewer than `count` where no more fit."""
     options: list[tuple[tuple[int, float], str, int]] = []  # the last who must go; where; seats
     unopposed = 0
-    for node, room, sitters in sites:
+    for node, room, occupants in sites:
         fitting = how_many(needs, room)
-        for sitter in sitters:
-            room = less(room, sitter.takes)
+        for occupant in occupants:
+            room = less(room, occupant.takes)
             beside = how_many(needs, room)
-            options.append((sitter.rank, node, fitting - beside))
+            options.append((occupant.rank, node, fitting - beside))
             fitting = beside
         options.append((_NOBODY, node, fitting))
         if (unopposed := unopposed + fitting) >= count:
@@ -58,11 +58,11 @@ def seat(needs: Amounts, count: int, sites: Iterable[Site]) -> Counter[str]:
 
 def in_the_way(site: Site, seats: Amounts) -> list[str]:
     left, runs = less(site.room, seats), []
-    for sitter in site.sitters:
-        if crowds(sitter.takes, left, seats):
-            runs.append(sitter.run)
+    for occupant in site.occupants:
+        if crowds(occupant.takes, left, seats):
+            runs.append(occupant.run)
         else:
-            left = less(left, sitter.takes)
+            left = less(left, occupant.takes)
     return runs
 
 

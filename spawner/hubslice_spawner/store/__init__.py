@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from .cached_table import CachedTable
 from .database import Database
 from .grants import Grants
 from .journal import Journal
 from .ledger import Ledger
-from .requests import Requests
 from .restarts import Restarts
-from .sharing import BOOKINGS, LINE, Booking, Waiter
-from .shelf import Shelf
+from .sharing import BOOKINGS, LINE, Booking, WaitlistEntry
+from .upgrade_requests import UpgradeRequestTable
 
 
 class Store(NamedTuple):
     grants: Grants
-    requests: Requests
+    requests: UpgradeRequestTable
     restarts: Restarts
     ledger: Ledger
     journal: Journal
-    line: Shelf[Waiter]
-    bookings: Shelf[Booking]
+    line: CachedTable[WaitlistEntry]
+    bookings: CachedTable[Booking]
     database: Database
 
     @classmethod
@@ -29,12 +29,12 @@ class Store(NamedTuple):
         grants = Grants(database, clock)
         store = cls(
             grants,
-            Requests(database, grants, clock),
+            UpgradeRequestTable(database, grants, clock),
             Restarts(database),
             Ledger(database, currency),
             Journal(database),
-            Shelf(database, LINE, Waiter),
-            Shelf(database, BOOKINGS, Booking),
+            CachedTable(database, LINE, WaitlistEntry),
+            CachedTable(database, BOOKINGS, Booking),
             database,
         )
         for part in store[:-1]:

@@ -21,7 +21,7 @@ def _shelf(name: str) -> sa.Table:
 LINE, BOOKINGS = _shelf("hubslice_line"), _shelf("hubslice_bookings")
 
 
-class Waiter(Struct, frozen=True, omit_defaults=True):
+class WaitlistEntry(Struct, frozen=True, omit_defaults=True):
     """A person has one place in line at most."""
 
     account: str
@@ -30,7 +30,7 @@ class Waiter(Struct, frozen=True, omit_defaults=True):
     options: dict[str, Any]
     """As for a start: `profile`, and any choices."""
     outline: str
-    """An `Outline`, as JSON, so that places are kept from a hub's first moment."""
+    """An `PodEstimate`, as JSON, so that places are kept from a hub's first moment."""
     joined_at: int
     earlier_runs: tuple[str, ...] = ()
     auto_start: bool = False

@@ -5,10 +5,10 @@ from typing import Any
 from jupyterhub.handlers import BaseHandler
 from tornado import web
 
-from ..gate import Gate
-from ..runtime import HubSlice
-from ..upgrading.desk import Decider
-from ..upkeep.outlines import prepared_spawner
+from ..admission.gate import Gate
+from ..app import HubSlice
+from ..kinds.notebook.estimates import prepared_spawner
+from ..upgrades.requests import Decider
 
 
 def hubslice_of(handler: BaseHandler) -> HubSlice:

@@ -10,17 +10,17 @@ from tornado import web
 
 from hubslice_config.periods import window
 
-from ..gate import Gate
-from ..people import Person
+from ..admission.gate import Gate
+from ..hub.people import Person
+from ..kinds.notebook.menu import paying_team
+from ..kinds.notebook.offers import offers_for
 from ..policy.grants import HOUR, Grant, Wish
 from ..policy.outlook import Outlook
 from ..policy.quota import PERSONAL
 from ..policy.stamp import account_scope, team_scope
-from ..spawning.menu import paying_team
-from ..spawning.offers import offers_for
-from ..store.requests import Request, RequestRefused, Verdict
-from ..upgrading.desk import Asker, Decider
-from ..upgrading.restarter import Plan
+from ..store.upgrade_requests import Refused, UpgradeRequest, Verdict
+from ..upgrades.requests import Asker, Decider
+from ..upgrades.restarts import Plan
 from .access import gate_of, hubslice_of, spawner_of
 from .forms import Answer, Consent, NewGrant, NewRequest
 
@@ -29,7 +29,7 @@ from .forms import Answer, Consent, NewGrant, NewRequest
 def refusals_as_http() -> Iterator[None]:
     try:
         yield
-    except RequestRefused as error:
+    except Refused as error:
         raise web.HTTPError(error.status, "%s", error) from None
 
 
@@ -58,28 +58,28 @@ async def preview(handler: BaseHandler, user: Any, asked: NewRequest) -> Outlook
         return await hubslice_of(handler).desk.preview(asker, wish)
 
 
-async def ask(handler: BaseHandler, user: Any, asked: NewRequest) -> Request:
+async def ask(handler: BaseHandler, user: Any, asked: NewRequest) -> UpgradeRequest:
     asker, wish = await _wish_of(handler, user, asked)
     peak = asked.peak.model_dump(exclude_none=True)
     with refusals_as_http():
         return await hubslice_of(handler).desk.ask(asker, wish, asked.reason, peak)
 
 
-async def own_request(gate: Gate, user: Any, request_id: str) -> Request:
+async def own_request(gate: Gate, user: Any, request_id: str) -> UpgradeRequest:
     request = await gate.requests.get(int(request_id))
     if request is None or request.account != Person.of(user).account:
         raise web.HTTPError(404, "You have no such request.")
     return request
 
 
-async def withdraw(handler: BaseHandler, user: Any, request_id: str) -> Request:
+async def withdraw(handler: BaseHandler, user: Any, request_id: str) -> UpgradeRequest:
     request = await own_request(await gate_of(handler), user, request_id)
     with refusals_as_http():
         verdict = Verdict("withdrawn", handler.current_user.name)
         return await hubslice_of(handler).desk.close(request, verdict)
 
 
-async def asker_behind(handler: BaseHandler, request: Request) -> Asker:
+async def asker_behind(handler: BaseHandler, request: UpgradeRequest) -> Asker:
     """With the team that the request names, for as long as they are in it."""
     person = (await gate_of(handler)).people.with_account(request.account)
     if person is None:
@@ -91,7 +91,7 @@ async def asker_behind(handler: BaseHandler, request: Request) -> Asker:
 
 async def decide(
     handler: BaseHandler, decider: Decider, request_id: str, action: str, answer: Answer
-) -> Request:
+) -> UpgradeRequest:
     desk = hubslice_of(handler).desk
     with refusals_as_http():
         request = await desk.find(int(request_id), decider)
@@ -101,7 +101,7 @@ async def decide(
         return await desk.approve(request, asker, wish, decider, answer.message)
 
 
-async def plan_restart(handler: BaseHandler, request: Request) -> tuple[Asker, Plan]:
+async def plan_restart(handler: BaseHandler, request: UpgradeRequest) -> tuple[Asker, Plan]:
     asker = await asker_behind(handler, request)
     if asker.server_name != request.server:
         raise web.HTTPError(409, "The server that this was for has been removed.")
@@ -109,7 +109,9 @@ async def plan_restart(handler: BaseHandler, request: Request) -> tuple[Asker, P
         return asker, await hubslice_of(handler).restarter.plan(asker, request)
 
 
-async def restart(handler: BaseHandler, user: Any, request: Request, consent: Consent) -> None:
+async def restart(
+    handler: BaseHandler, user: Any, request: UpgradeRequest, consent: Consent
+) -> None:
     asker, plan = await plan_restart(handler, request)
     spawner = user.spawners[asker.server_name]
     if not spawner.ready:

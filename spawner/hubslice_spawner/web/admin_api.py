@@ -7,7 +7,7 @@ from typing import Any
 from hubslice_config.charges import as_decimal
 from hubslice_config.periods import Window, between
 
-from ..gate import Gate
+from ..admission.gate import Gate
 from ..pacing import in_turns
 from ..policy.grants import HOUR
 from ..store.ledger import Ending, ledger_row

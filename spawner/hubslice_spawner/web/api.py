@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from tornado import web
 
-from ..people import Person
-from ..spawning.offers import offers_for
+from ..hub.people import Person
+from ..kinds.notebook.offers import offers_for
 from .access import gate_of, require_user
 from .json_handler import JsonHandler
 from .models import gpu_model, limit_model, stop_model

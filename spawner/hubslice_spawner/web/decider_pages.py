@@ -8,11 +8,11 @@ from tornado import web
 
 from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
 
-from ..gate import Gate
+from ..admission.gate import Gate
+from ..kinds.notebook.offers import offers_for
 from ..pacing import in_turns
-from ..spawning.offers import offers_for
-from ..store.requests import Request, RequestRefused
-from ..upgrading.desk import Asker
+from ..store.upgrade_requests import Refused, UpgradeRequest
+from ..upgrades.requests import Asker
 from . import actions
 from .access import gate_of, hubslice_of, require_admin, require_decider
 from .console.listing import Listing
@@ -42,7 +42,7 @@ class InboxPage(PageHandler):
             decided=[request_model(request, gate, self.hub.base_url) for request in decided],
         )
 
-    async def _describe(self, gate: Gate, request: Request) -> dict[str, Any]:
+    async def _describe(self, gate: Gate, request: UpgradeRequest) -> dict[str, Any]:
         """With the size asked for, what is free and the person's quota, as far as they exist."""
         model, wish, peak = (
             request_model(request, gate, self.hub.base_url),
@@ -75,7 +75,7 @@ class InboxPage(PageHandler):
                 model["size"] = size_label(gate.size(candidate)).summary
                 if wish.kind == "template":
                     model["choices"] = await self._choices(gate, asker, wish.template)
-        except RequestRefused as error:
+        except Refused as error:
             model["problem"] = str(error)
         except web.HTTPError as error:
             model["problem"] = error.log_message

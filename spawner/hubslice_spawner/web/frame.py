@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..runtime import HubSlice
-from ..upgrading.desk import Decider
+from ..app import HubSlice
+from ..upgrades.requests import Decider
 
 _TABS = {
     "pools": "Pools",

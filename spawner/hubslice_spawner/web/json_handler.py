@@ -11,11 +11,11 @@ from jupyterhub.apihandlers import APIHandler
 from markupsafe import Markup
 from tornado import web
 
+from ..hub.throttle import take_turn
 from .access import spawner_of
 from .callers import Caller, Callers, rate_of
 from .forms import F, parse
 from .outages import TellsOfOutages
-from .turnstile import take_turn
 
 _REFUSAL_SECONDS = 0.25
 _callers = Callers()

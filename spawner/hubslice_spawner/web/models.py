@@ -6,7 +6,7 @@ from hubslice_config import Catalog
 from hubslice_config.gpu_requests import gpus_in
 from hubslice_config.quantities import GIB
 
-from ..gate import Sized
+from ..admission.gate import Sized
 from ..policy.quota import Limit
 from ..policy.stops import SHRINK, Stop
 from ..policy.words import sentence

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..gate import Gate
-from ..people import Person
+from ..admission.gate import Gate
+from ..hub.people import Person
 from ..policy.grants import HOUR
 from ..policy.stamp import account_scope
-from ..sharing.line import NOTICES
 from ..store.journal import Notice
+from ..waitlist.waitlist import NOTICES
 
 
 def line_notice(gate: Gate, account: str) -> Notice | None:

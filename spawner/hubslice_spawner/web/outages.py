@@ -7,7 +7,7 @@ from jupyterhub.handlers import BaseHandler
 from sqlalchemy.exc import SQLAlchemyError
 from tornado import web
 
-from ..spawning.refusals import no_database
+from ..kinds.notebook.refusals import no_database
 
 
 class TellsOfOutages(BaseHandler):

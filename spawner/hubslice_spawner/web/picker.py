@@ -12,14 +12,14 @@ from markupsafe import Markup
 from hubslice_config import Catalog, Template
 from hubslice_config.quantities import GIB, format_number
 
-from ..gate import Gate, Sized
-from ..people import Person
+from ..admission.gate import Gate, Sized
+from ..hub.people import Person
+from ..kinds.notebook.menu import paying_team
+from ..kinds.notebook.offers import Offer, offers_for
+from ..kinds.notebook.spawner import NotebookSpawner
 from ..policy.decision import Decision, State
-from ..policy.quota import Standing
+from ..policy.quota import QuotaStatus
 from ..policy.words import duration
-from ..spawning.menu import paying_team
-from ..spawning.offers import Offer, offers_for
-from ..spawning.seams import KubeSpawnerSeams
 from .assets import static_url, templates
 from .notices import current_notices
 from .sizes import MetersByPayer, SizeLabel, meters, size_label
@@ -41,12 +41,12 @@ class Judged(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    standing: Standing
+    standing: QuotaStatus
     offers: list[Judged]
 
 
 async def judge(
-    gate: Gate, spawner: KubeSpawnerSeams, offers: list[Offer], team: str | None = None
+    gate: Gate, spawner: NotebookSpawner, offers: list[Offer], team: str | None = None
 ) -> Judgement:
     """What each offer's start would be told now. Without a `team`, the last one pays."""
     person = Person.of(spawner.user)
@@ -65,7 +65,7 @@ async def judge(
     return Judgement(standing, judged)
 
 
-def live_parts(judgement: Judgement, catalog: Catalog, spawner: KubeSpawnerSeams) -> dict[str, Any]:
+def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner) -> dict[str, Any]:
     cards = {}
     for offer, size, decision in judgement.offers:
         terms = [f"{decision.note}."] if decision.note else []
@@ -104,7 +104,7 @@ def _meters(shown: MetersByPayer) -> Markup:
     return Markup(_parts.meters(shown))
 
 
-async def render_team_choice(spawner: KubeSpawnerSeams) -> str:
+async def render_team_choice(spawner: NotebookSpawner) -> str:
     """Empty, unless the person is in several teams."""
     if not spawner.hubslice.catalog.teams:
         return ""
@@ -113,7 +113,7 @@ async def render_team_choice(spawner: KubeSpawnerSeams) -> str:
     return templates.get_template("team_choice.html").render(teams=teams, paying=paying).strip()
 
 
-async def render_picker(spawner: KubeSpawnerSeams) -> str:
+async def render_picker(spawner: NotebookSpawner) -> str:
     gate = await spawner.hubslice.gate()
     saved = spawner.user_options or {}
     last = saved.get("profile") if isinstance(saved.get("profile"), str) else None

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..gate import Gate
+from ..admission.gate import Gate
 from ..policy.grants import HOUR, Grant, Wish
 from ..policy.stamp import account_scope
 from ..policy.words import describe_wish
 from ..store.ledger import Run
-from ..store.requests import Request
+from ..store.upgrade_requests import UpgradeRequest
 from .models import iso
 
 
@@ -38,7 +38,7 @@ def grant_model(grant: Grant, gate: Gate) -> dict[str, Any]:
     }
 
 
-def request_model(request: Request, gate: Gate, hub_url: str) -> dict[str, Any]:
+def request_model(request: UpgradeRequest, gate: Gate, hub_url: str) -> dict[str, Any]:
     grant, status = gate.grants.get(request.grant_id, request.account), request.status
     if request.grant_id and not (grant and gate.clock() < grant.expires_at):
         status = "revoked" if request.grant_ending == "revoked" else "expired"
@@ -62,7 +62,7 @@ def request_model(request: Request, gate: Gate, hub_url: str) -> dict[str, Any]:
     }
 
 
-def _progress(request: Request, gate: Gate) -> dict[str, str] | None:
+def _progress(request: UpgradeRequest, gate: Gate) -> dict[str, str] | None:
     """How far an approved request has come, or None if nothing is left to say."""
 
     def at(state: str, message: str) -> dict[str, str]:
@@ -87,7 +87,7 @@ def _progress(request: Request, gate: Gate) -> dict[str, str] | None:
     return at("applying", "Resizing your server. Kernels keep running.")
 
 
-def _current_run(request: Request, gate: Gate) -> Run | None:
+def _current_run(request: UpgradeRequest, gate: Gate) -> Run | None:
     held = gate.view.holdings.of(account_scope(request.account)).values()
     runs = (gate.ledger.runs.get(stamp.run) for stamp in held)
     return next((run for run in runs if run and run.server == request.server), None)

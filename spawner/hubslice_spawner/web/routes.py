@@ -2,6 +2,7 @@
 
 from jupyterhub import apihandlers
 
+from ..hub.throttle import add_throttle
 from . import (
     admin_api,
     api,
@@ -18,7 +19,6 @@ from . import (
 )
 from .assets import STATIC, StaticHandler
 from .paths import API, ID, USER
-from .turnstile import add_turnstile
 
 ROUTES = [
     (f"{USER}/templates", api.TemplatesHandler),
@@ -58,4 +58,4 @@ ROUTES = [
 def add_routes() -> None:
     # `extra_handlers` is deprecated, and a later line of the config could replace it.
     apihandlers.default_handlers += [r for r in ROUTES if r not in apihandlers.default_handlers]
-    add_turnstile()
+    add_throttle()

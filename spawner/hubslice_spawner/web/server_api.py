@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 from tornado import web
 
+from ..admission.gate import Candidate, Gate
 from ..cluster.specs import shared_spec
-from ..gate import Candidate, Gate
-from ..people import Person
+from ..hub.people import Person
 from ..policy.idle import IDLE
 from ..policy.words import duration
 from ..store.audit import Step

@@ -10,9 +10,9 @@ from hubslice_config import Catalog
 from hubslice_config.gpu_requests import GpuRequest, gpus_in
 from hubslice_config.quantities import format_bytes, format_cards, format_cores
 
-from ..cluster.admission import Admitted
-from ..gate import Sized
-from ..policy.quota import Limit, Standing
+from ..admission.gate import Sized
+from ..cluster.effective_pod import EffectivePod
+from ..policy.quota import Limit, QuotaStatus
 from ..policy.words import name_of, show
 
 _CELLS = 7
@@ -45,7 +45,7 @@ def size_label(size: Sized) -> SizeLabel:
 
 
 @lru_cache(maxsize=4096)
-def _size_label(pod: Admitted, declared: GpuRequest | None) -> SizeLabel:
+def _size_label(pod: EffectivePod, declared: GpuRequest | None) -> SizeLabel:
     def span(resource: str, words: Callable[[int], str]) -> str:
         guarantee, limit = pod.requests.get(resource, 0), pod.limits.get(resource, 0)
         if limit > guarantee:
@@ -64,7 +64,7 @@ def _size_label(pod: Admitted, declared: GpuRequest | None) -> SizeLabel:
     )
 
 
-def meters(standing: Standing, catalog: Catalog) -> MetersByPayer:
+def meters(standing: QuotaStatus, catalog: Catalog) -> MetersByPayer:
     """Each team's under its name, and the person's own under None."""
     bounded = (limit for limit in standing.limits if limit.limit is not None)
     return tuple(

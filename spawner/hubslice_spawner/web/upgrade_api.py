@@ -1,7 +1,7 @@
 """The routes of requests, verdicts and grants."""
 
-from ..people import Person
-from ..store.requests import Request
+from ..hub.people import Person
+from ..store.upgrade_requests import UpgradeRequest
 from . import actions
 from .access import (
     gate_of,
@@ -17,10 +17,10 @@ from .request_models import grant_model, request_model
 
 
 class _RequestsHandler(JsonHandler):
-    async def answer_with(self, request: Request) -> None:
+    async def answer_with(self, request: UpgradeRequest) -> None:
         self.answer(request_model(request, await gate_of(self), self.hub.base_url))
 
-    async def answer_with_all(self, requests: list[Request]) -> None:
+    async def answer_with_all(self, requests: list[UpgradeRequest]) -> None:
         gate = await gate_of(self)
         self.answer({"requests": [request_model(r, gate, self.hub.base_url) for r in requests]})
 

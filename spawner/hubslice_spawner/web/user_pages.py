@@ -6,10 +6,10 @@ from urllib.parse import quote, urlencode
 
 from tornado import web
 
-from ..people import Person
+from ..hub.people import Person
+from ..kinds.notebook.offers import offers_for
 from ..policy.decision import State
 from ..policy.words import budget_name
-from ..spawning.offers import offers_for
 from . import actions
 from .access import gate_of, hubslice_of, require_login_of, spawner_of
 from .forms import Consent, NewRequest, message_of, parse

@@ -2,12 +2,12 @@ import itertools
 from datetime import UTC, datetime
 
 from hubslice_cli.local.nodes import node
+from hubslice_cli.planning.advice import advise
+from hubslice_cli.planning.advice_report import advice_json, advice_text
+from hubslice_cli.planning.demand import uses_in
+from hubslice_cli.planning.node_dumps import nodes_in
 from hubslice_config import load_catalog
 from hubslice_config.gpu_requests import gpu_request
-from hubslice_config.planning.advice import advise
-from hubslice_config.planning.advice_report import advice_json, advice_text
-from hubslice_config.planning.demand import uses_in
-from hubslice_config.planning.node_dumps import nodes_in
 from tests.planning import gpu_node
 
 CATALOG = load_catalog(

@@ -6,9 +6,9 @@ from functools import cache
 import pytest
 import yaml
 
+from hubslice_cli.planning.cards import fewest_cards
+from hubslice_cli.planning.mig_config import mig_config_text, node_configs
 from hubslice_config.gpu_facts import MODELS, find_model
-from hubslice_config.planning.cards import fewest_cards
-from hubslice_config.planning.mig_config import mig_config_text, node_configs
 
 every_model = pytest.mark.parametrize(
     "model", [model for model in MODELS if model.profiles], ids=lambda model: model.name

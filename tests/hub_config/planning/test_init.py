@@ -7,9 +7,9 @@ import yaml
 from hubslice_cli.commands.initializing import PresetName
 from hubslice_cli.demo.pools import fixed_nodes
 from hubslice_cli.local.nodes import node
+from hubslice_cli.planning.presets import PRESETS
 from hubslice_config.gpu_requests import gpu_request
 from hubslice_config.loading import check_file
-from hubslice_config.planning.presets import PRESETS
 from hubslice_config.quantities import GIB
 from tests.planning import GPU, daemon_pod, gpu_node, hubslice, reported_nodes, sound
 

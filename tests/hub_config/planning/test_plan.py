@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from hubslice_config.planning.node_counts import Pods, fewest_nodes
-from hubslice_config.planning.presets import PRESETS
-from hubslice_config.planning.room import Room
+from hubslice_cli.planning.node_counts import Pods, fewest_nodes
+from hubslice_cli.planning.presets import PRESETS
+from hubslice_cli.planning.resources import Resources
 from hubslice_config.quantities import GIB
 from tests.planning import DOMINO, hubslice, sound
 
@@ -94,8 +94,8 @@ def test_shapes_are_alternatives_and_the_leanest_is_chosen(plan):
 def test_the_fewest_nodes_are_those_of_brute_force():
     rng = random.Random(1)
     for _ in range(150):
-        room, most = Room(rng.randint(8, 24), rng.randint(8, 24)), rng.randint(2, 9)
-        a, b = (Room(rng.randint(1, 8), rng.randint(1, 8)) for _ in range(2))
+        room, most = Resources(rng.randint(8, 24), rng.randint(8, 24)), rng.randint(2, 9)
+        a, b = (Resources(rng.randint(1, 8), rng.randint(1, 8)) for _ in range(2))
         mixes = [
             (i, j)
             for i, j in product(range(most + 1), repeat=2)
@@ -209,7 +209,7 @@ from hubslice_cli.main import app
 for command in ("plan w.yaml --write-catalog c.yaml", "init --preset minimum"):
     app(command.split(), standalone_mode=False)
 import hubslice_cli.hub_advice
-from hubslice_config.planning import advice_report, from_cluster, from_values
+from hubslice_cli.planning import advice_report, from_cluster, from_values
 extras = {"aiohttp", "httpx", "jupyterhub", "kubernetes_asyncio", "msgspec", "sqlalchemy"}
 sys.exit(sorted(extras & sys.modules.keys()) or None)
 """

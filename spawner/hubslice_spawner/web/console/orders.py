@@ -4,11 +4,11 @@ from jupyterhub.handlers import BaseHandler
 from pydantic import field_validator
 from tornado import web
 
-from ...gate import Gate
+from ...admission.gate import Gate
+from ...notices.notifier import Notifier
 from ...policy.stops import Stop
 from ...store.audit import Step
 from ...store.ledger import Run
-from ...upkeep.messenger import Messenger
 from ..access import gate_of, hubslice_of
 from ..forms import Fields, Words
 
@@ -46,7 +46,7 @@ async def carry_out(handler: BaseHandler, action: str, run_id: str, order: Order
     await warn(gate, hubslice.messenger, run, by, words)
 
 
-async def warn(gate: Gate, messenger: Messenger, run: Run, by: str, words: str) -> None:
+async def warn(gate: Gate, messenger: Notifier, run: Run, by: str, words: str) -> None:
     owner, what = gate.owner_of(run).name, f"has a warning from an admin, {by}: {_quoted(words)}"
     notice = messenger.send(run.stamp.account, owner, run.server, "admin_warning", what)
     step = Step(gate.clock(), by, "warned", owner, words)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
+from ...hub.people import NOBODY, Person
 from ...pacing import in_turns
-from ...people import NOBODY, Person
 from ...policy.grants import Grant
 from ...policy.quota import Limit
 from ...policy.stamp import Stamp, account_scope, team_scope
-from ...store.requests import Request
+from ...store.upgrade_requests import UpgradeRequest
 from ..forms import Name
 from ..models import limit_model
 from ..request_models import grant_model, wish_model
@@ -126,7 +126,7 @@ def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[dict[str, Any]]:
 
 
 def _upgrades(
-    viewer: Viewer, waiting: Iterable[Request], grants: Iterable[Grant]
+    viewer: Viewer, waiting: Iterable[UpgradeRequest], grants: Iterable[Grant]
 ) -> dict[str, Any]:
     gate = viewer.gate
     return {

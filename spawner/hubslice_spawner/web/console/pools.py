@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from hubslice_config.gpu_requests import GpuRequest, gpus_in
 
+from ...admission.gate import Gate
 from ...cluster.amounts import Amounts, add
+from ...cluster.node_marks import CLOSED
 from ...cluster.placement import NodeFacts, is_passing
 from ...cluster.pools import PRODUCT, Membership, NodePools
-from ...cluster.shift_marks import CLOSED
-from ...gate import Gate
 from ...pacing import in_turns
 from ..forms import Name
 from .holders import Holders, is_promise

@@ -4,11 +4,11 @@ from typing import Any, Literal, NamedTuple
 
 from hubslice_config.quantities import GIB
 
-from ...gate import Gate
+from ...admission.gate import Gate
 from ...pacing import in_turns
-from ...sharing.usage import Reading
 from ...store.journal import Notice
 from ...store.ledger import Run
+from ...workloads.usage import Reading
 from ..forms import Name
 from ..models import iso
 from .listing import SortedListing

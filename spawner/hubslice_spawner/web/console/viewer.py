@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 from jupyterhub.handlers import BaseHandler
 from tornado import web
 
-from ...gate import Gate
+from ...admission.gate import Gate
+from ...hub.roster import Roster
 from ..access import gate_of, require_decider
-from .roster import Roster
 
 
 class Viewer(NamedTuple):

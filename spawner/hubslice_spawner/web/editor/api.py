@@ -10,11 +10,11 @@ from tornado import web
 from hubslice_config import Catalog, Checked
 from hubslice_config.yaml_text import MAX_BYTES
 
-from ...editing.changes import doubt_about
-from ...editing.effects import effects_of
-from ...editing.keeper import Keeper
-from ...editing.sources import Reading, with_plain_line_ends
-from ...editing.texts import hunks, merge
+from ...catalog.changes import doubt_about
+from ...catalog.effects import effects_of
+from ...catalog.reloader import CatalogReloader
+from ...catalog.sources import Reading, with_plain_line_ends
+from ...catalog.texts import hunks, merge
 from ..access import gate_of, hubslice_of, require_admin, spawner_of
 from ..actions import refusals_as_http
 from ..forms import Fields, Name, Words, parse
@@ -47,7 +47,7 @@ class DraftAndBase(Draft):
 class EditorHandler(JsonHandler):
     max_body_bytes = 8 * MAX_BYTES  # two texts, with JSON's escapes
 
-    async def keeper(self) -> Keeper:
+    async def keeper(self) -> CatalogReloader:
         require_admin(self)
         await gate_of(self)
         return hubslice_of(self).keeper
@@ -59,7 +59,7 @@ class EditorHandler(JsonHandler):
             return ""
         return "Saving needs every scope of the hub's admin role."
 
-    async def state(self, keeper: Keeper) -> dict[str, Any]:
+    async def state(self, keeper: CatalogReloader) -> dict[str, Any]:
         source = keeper.source
         reading = await asyncio.to_thread(source.read)
         return {

@@ -5,16 +5,16 @@ from math import inf
 from hubslice_config.periods import Period, window
 from hubslice_config.quotas import Quotas
 
-from ...gate import Candidate, Gate
+from ...admission.gate import Candidate, Gate
+from ...app import HubSlice
+from ...kinds.notebook.manifest import estimated_spec
+from ...kinds.notebook.spawner import NotebookSpawner
 from ...pacing import in_turns
-from ...reporting.report import Question
-from ...reporting.reporter import Reporter
-from ...runtime import HubSlice
-from ...spawning.manifest import estimated_spec
-from ...spawning.seams import KubeSpawnerSeams
+from ...reports.report import Question
+from ...reports.reporter import Reporter
 
 
-def trying(spawner: KubeSpawnerSeams, hubslice: HubSlice, trial: Gate) -> KubeSpawnerSeams:
+def trying(spawner: NotebookSpawner, hubslice: HubSlice, trial: Gate) -> NotebookSpawner:
     scratch, stand_in = spawner.scratch_copy(), hubslice.trying(trial)
     # The copy shares the user and the database row, which a mere preview must not be able to set.
     settings = spawner.traits(config=True)

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from tornado import web
 
 from ...policy.idle import Span
-from ...sharing.usage import REPORT_BURST, REPORT_EVERY_SECONDS
+from ...workloads.usage import REPORT_BURST, REPORT_EVERY_SECONDS
 from ..access import gate_of, hubslice_of, require_user
 from ..forms import Fields, parse
 from ..json_handler import JsonHandler
@@ -48,7 +48,7 @@ class UsageHandler(JsonHandler):
         run, now = run_of(gate, spawner), gate.clock()
         if run is None:
             raise web.HTTPError(409, "The server is not running.")
-        if not gate.usage.admits_report(run.stamp.run, now):
+        if not gate.usage.allows_report(run.stamp.run, now):
             limit = f"{REPORT_BURST} reports at once, and then one in {REPORT_EVERY_SECONDS} s"
             raise web.HTTPError(429, f"A server may send {limit}.")
 

@@ -1,6 +1,6 @@
 """The operations of the console and the editor. Inputs are the handlers' own models."""
 
-from ...reporting import report
+from ...reports import report
 from .. import forms
 from ..console.logs import LogQuery
 from ..console.orders import Order

@@ -4,7 +4,7 @@ from .. import forms
 from ..idle.keeping import Keeping
 from ..idle.reports import Report
 from ..schedule.bookings import NewBooking
-from ..schedule.line import Joining, Starting
+from ..schedule.waitlist import Joining, Starting
 from . import answers
 from . import console_answers as lists
 from .operation import ADMINS, DECIDERS, OWNER, OWNER_IN_PERSON, Operation

@@ -7,7 +7,7 @@ from math import floor, log10
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...reporting.report import Line, Report
+from ...reports.report import Line, Report
 
 Figure = float | Decimal | None
 

@@ -7,7 +7,7 @@ from jupyterhub.handlers import BaseHandler
 from tornado import web
 
 from ...pacing import in_turns
-from ...reporting.report import Line, Report
+from ...reports.report import Line, Report
 from ..access import hubslice_of
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler

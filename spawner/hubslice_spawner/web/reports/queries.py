@@ -5,7 +5,7 @@ from typing import Literal
 
 from tornado import web
 
-from ...reporting.report import By, Question
+from ...reports.report import By, Question
 from ..console.listing import SortedListing
 from ..console.viewer import Viewer
 from ..forms import Day, Fields, Name

@@ -6,7 +6,7 @@ import re
 from operator import attrgetter
 
 from ...pacing import in_turns
-from ...reporting.report import Line, Report
+from ...reports.report import Line, Report
 
 # Spreadsheets skip blanks before a formula, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")

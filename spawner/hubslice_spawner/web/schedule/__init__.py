@@ -1,7 +1,8 @@
 """The line, bookings and the week's schedule."""
 
 from ..paths import API, ID, USER
-from . import bookings, line, page
+from . import bookings, page
+from . import waitlist as line
 
 ROUTES: list[tuple[str, type]] = [
     (f"{USER}/waitlist", line.PlaceHandler),

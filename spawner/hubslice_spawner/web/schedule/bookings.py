@@ -7,10 +7,10 @@ from jupyterhub.handlers import BaseHandler
 from pydantic import Field, model_validator
 from tornado import web
 
-from ...gate import Gate
+from ...admission.gate import Gate
+from ...bookings.controller import Order
 from ...store.sharing import Booking
-from ...upgrading.desk import Decider
-from ...upkeep.host import Order
+from ...upgrades.requests import Decider
 from ..access import gate_of, hubslice_of, require_decider
 from ..actions import refusals_as_http
 from ..forms import Fields, Name, parse

@@ -9,13 +9,13 @@ from tornado import web
 from hubslice_config import Catalog
 from hubslice_config.periods import Window, between
 
-from ...gate import Gate
+from ...admission.gate import Gate
 from ...policy.hours import hours_of, open_spans
 from ..access import gate_of, require_decider
 from ..forms import Day, Fields, message_of, parse
 from ..page_handler import PageHandler
 from .bookings import MAX_SEATS, NewBooking, book, booking_models, cancel
-from .line import whole_line
+from .waitlist import whole_line
 
 _LINE_ROWS = 200
 

@@ -1,0 +1,1 @@
+"""Quotas, reservations and promised places, around the decision function."""

@@ -1,0 +1,1 @@
+"""Seats that are booked for a group."""

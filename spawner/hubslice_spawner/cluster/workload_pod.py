@@ -1,0 +1,147 @@
+"""A notebook's pod, read for whose it is, what it holds, and when it began and ended."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from hubslice_config.periods import seconds
+
+from ..policy.sizes import Size
+from ..policy.stamp import ANNOTATION, Stamp
+from .amounts import Amounts, amounts, given_to, held_by
+from .objects import Container, ContainerStatus, Pod, Resources
+from .pod_watches import Json
+
+_USER = "hub.jupyter.org/username"
+_SERVER = "hub.jupyter.org/servername"
+NOTEBOOK = "notebook"
+FINISHED = ("Succeeded", "Failed")
+
+
+class UnstampedPod(NamedTuple):
+    """A notebook's pod without our stamp."""
+
+    key: str
+    uid: str
+    user: str
+    server: str
+    template: str
+    """As the stamp of an earlier installation has it."""
+    requests: Amounts
+    selector: dict[str, str]
+
+
+Adopt = Callable[[UnstampedPod], Stamp | None]
+"""Gives it terms, if it is a server of this hub's."""
+
+
+class WorkloadPod(NamedTuple):
+    key: str
+    uid: str
+    user: str
+    name: str
+    stamp: Stamp
+    """With what it holds: during a resize, the larger of its two sizes."""
+    billed: Stamp
+    """With what it really has."""
+    stamped: bool
+    node: str
+    bound_at: int | None
+    ready: bool
+    terminating: bool
+    finished: bool
+    finished_at: int | None
+    fate: str
+    """Why it ended, were it to end now."""
+    last_oom: int | None
+    size: Size
+    actual_size: Size
+    resize_problem: str
+
+
+def stamp_on(pod: Json) -> Stamp | None:
+    with suppress(KeyError, ValueError):
+        return Stamp.decode(pod["metadata"]["annotations"][ANNOTATION])
+    return None
+
+
+def hub_url_of(pod: Json) -> str | None:
+    """Where it was told to find its hub."""
+    variables = (each for c in pod["spec"]["containers"] for each in c.get("env", ()))
+    return next((v.get("value") for v in variables if v["name"] == "JUPYTERHUB_API_URL"), None)
+
+
+def awaits_restart(pod: Json) -> bool:
+    """Its notebook was killed for memory, and the kubelet will start that again."""
+    status = pod["status"]
+    if status.get("phase") != "Running" or pod["spec"].get("restartPolicy") == "Never":
+        return False
+    states = (c["state"] for c in status.get("containerStatuses", ()) if c["name"] == NOTEBOOK)
+    ends = (state.get("terminated", {}) for state in states)
+    return any(end.get("reason") == "OOMKilled" and end.get("exitCode") for end in ends)
+
+
+def read_pod(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) -> WorkloadPod | None:
+    """None for a pod that is not this hub's."""
+    metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]
+    annotations, own = metadata.get("annotations", {}), stamp_on(pod)
+    user, name, requests = annotations.get(_USER, ""), annotations.get(_SERVER, ""), held_by(slim)
+    stamp = own if own and own.installation == installation else None
+    if stamp is None and user:
+        what = (own.template if own else "", requests, spec.get("nodeSelector", {}))
+        stamp = adopt(UnstampedPod(key, metadata["uid"], user, name, *what))
+    if stamp is None:
+        return None
+
+    conditions = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
+    bound = conditions.get("PodScheduled", {}).get("lastTransitionTime")
+    containers = status.get("containerStatuses", ())
+    ends = [c["state"]["terminated"] for c in containers if "terminated" in c["state"]]
+    earlier = [
+        c["lastState"]["terminated"] for c in containers if "terminated" in c.get("lastState", ())
+    ]
+    if any(end.get("reason") == "OOMKilled" for end in ends):
+        fate = "out_of_memory"
+    elif "DisruptionTarget" in conditions or status.get("reason") == "Evicted":
+        fate = "evicted"
+    elif status.get("phase") in FINISHED and "deletionTimestamp" not in metadata:
+        fate = "exited"
+    else:
+        fate = "deleted"
+    size = _size(slim.spec.containers)
+    pending = conditions.get("PodResizePending") or conditions.get("PodResizeInProgress") or {}
+    is_current = pending.get("observedGeneration") in (None, metadata.get("generation"))
+    return WorkloadPod(
+        key,
+        metadata["uid"],
+        user,
+        name,
+        stamp.resized(requests),
+        stamp.resized(given_to(slim)),
+        stamped=stamp is own,
+        node=spec.get("nodeName", ""),
+        bound_at=seconds(bound or metadata["creationTimestamp"]) if "nodeName" in spec else None,
+        ready="Ready" in conditions,
+        terminating="deletionTimestamp" in metadata,
+        finished=status.get("phase") in FINISHED,
+        finished_at=_latest(ends),
+        fate=fate,
+        last_oom=_latest([end for end in ends + earlier if end.get("reason") == "OOMKilled"]),
+        size=size or Size(),
+        actual_size=_size(slim.status.container_statuses) or size or Size(),
+        resize_problem=pending.get("reason", "") if is_current else "",
+    )
+
+
+def _size(containers: tuple[Container | ContainerStatus, ...]) -> Size | None:
+    resources = next((each.resources for each in containers if each.name == NOTEBOOK), Resources())
+    stated = [amounts(resources.requests), amounts(resources.limits)]
+    return (
+        Size(*(each.get(name, 0) for each in stated for name in ("cpu", "memory")))
+        if any(stated)
+        else None
+    )
+
+
+def _latest(ends: list[Json]) -> int | None:
+    return max((seconds(end["finishedAt"]) for end in ends if end.get("finishedAt")), default=None)

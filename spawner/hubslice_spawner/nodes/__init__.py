@@ -1,0 +1,1 @@
+"""Opening hours, and the handover of nodes to batch work."""

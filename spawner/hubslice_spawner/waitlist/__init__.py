@@ -1,0 +1,1 @@
+"""The waitlist for templates that are full."""

@@ -1,0 +1,1 @@
+"""What holds for every kind of workload: its ledger, stops, restarts, lost nodes and orphans."""
