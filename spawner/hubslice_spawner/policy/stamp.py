@@ -34,6 +34,8 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     """The forced stop that its owner saw as they started it."""
     booked_until: int | None = None
     """The end of the booking without which it could not have started."""
+    kind: str = "notebook"
+    """Of the workload that it runs."""
 
     @property
     def scopes(self) -> tuple[str, ...]:

@@ -32,6 +32,7 @@ class Intervention(NamedTuple):
     template: str
     cause: str
     reason: str
+    workload_kind: str = "notebook"
 
 
 class Journal:

@@ -282,6 +282,7 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
         "ended_at": ending.at,
         "end_reason": ending.reason,
         "estimated": ending.estimated,
+        "kind": stamp.kind,
     }
 
 

@@ -17,6 +17,10 @@ def _time(column: str, nullable: bool = False) -> sa.Column[int]:
     return sa.Column(column, sa.BigInteger, nullable=nullable)
 
 
+def _kind(column: str) -> sa.Column[str]:
+    return sa.Column(column, sa.Unicode(255), nullable=False, server_default="notebook")
+
+
 installation = sa.Table(
     "hubslice_installation",
     metadata,
@@ -125,6 +129,7 @@ ledger = sa.Table(
     _time("ended_at"),
     _name("end_reason"),
     sa.Column("estimated", sa.Boolean, nullable=False),
+    _kind("kind"),
     sa.Index("hubslice_ledger_by_run", "run", "part", unique=True),
     sa.Index("hubslice_ledger_by_account", "account", "ended_at"),
     sa.Index("hubslice_ledger_by_team", "team", "ended_at"),
@@ -153,6 +158,7 @@ interventions = sa.Table(
     sa.Column("template", sa.UnicodeText, nullable=False),
     _name("cause"),
     sa.Column("reason", sa.UnicodeText, nullable=False),
+    _kind("workload_kind"),
     sa.Index("hubslice_interventions_by_user_name", "user_name"),
     sa.Index("hubslice_interventions_by_team", "team"),
 )

@@ -185,6 +185,7 @@ class Intervention(Struct):
     template: str
     cause: str
     reason: str
+    workload_kind: str
 
 
 class Interventions(Struct):
@@ -216,6 +217,7 @@ class LedgerRow(Struct):
     ended_at: Time | None
     end_reason: str | None
     estimated: bool
+    kind: str
     hours: float
     cpu_hours: float
     gpu_hours: float
