@@ -28,7 +28,7 @@ test-unit: .venv/.dev
 
 soak: .venv/.dev browser
 	$(WITH_NODE) $(BIN)/pytest -m long
-	$(BIN)/python -m tests.faults.soak $(ARGS)
+	$(BIN)/python -m tests.support.faults.soak $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -22,8 +22,8 @@ from hubslice_spawner.cluster.objects import PodSpec
 from hubslice_spawner.nodes.handover_controller import HandoverController
 from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.store.upgrade_requests import Refused
-from tests.campus import Campus
-from tests.simulation import HOUR
+from tests.support.campus import Campus
+from tests.support.simulation import HOUR
 
 SEEDS = (1, 2, 3)
 STEP, DAY = 300, 24 * HOUR

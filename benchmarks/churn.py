@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from benchmarks.figures import Figure
 from benchmarks.load.campus import OURS, cluster_for, hub_with, scaled
-from tests.hubs import eventually
+from tests.support.hubs import eventually
 
 USERS, LEGS, TIMES_A_LEG = 50, 10, scaled(20)
 STARTS = USERS * LEGS * TIMES_A_LEG

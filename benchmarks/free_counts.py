@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from hubslice_cli.local.control_plane import ControlPlane
-from tests.differential import compare
+from tests.support.differential import compare
 
 CLUSTERS = 200
 

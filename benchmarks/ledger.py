@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from hubslice_cli.local.control_plane import ControlPlane
-from tests.hubs import running_hub, with_hubslice
-from tests.simulation import HOUR, Simulation, epoch
+from tests.support.hubs import running_hub, with_hubslice
+from tests.support.simulation import HOUR, Simulation, epoch
 
 USERS, TEAMS, RUNNING = 10_000, 100, 2000
 NOW = "2100-01-28T12:00Z"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from tests.faults.rig import local_cluster, proxied_hub, running_rig
+from tests.support.faults.rig import local_cluster, proxied_hub, running_rig
 
 ENDINGS = 8
 OUTAGE_SECONDS = 75

@@ -15,8 +15,8 @@ from benchmarks.ledger import CATALOG, NOW, RUNNING, TEAMS, USERS
 from hubslice_spawner.reports.report import By, Question
 from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.store.history import Batch, History
-from tests.postgres import postgres_server
-from tests.simulation import HOUR, Simulation, epoch
+from tests.support.postgres import postgres_server
+from tests.support.simulation import HOUR, Simulation, epoch
 
 ROWS, YEAR = 10**6, 365 * 24 * HOUR
 DAYS = (date(2099, 1, 29), date(2100, 1, 29))

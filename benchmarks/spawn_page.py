@@ -15,7 +15,7 @@ from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node
 from hubslice_config import load_catalog
 from hubslice_config.profiles import compile_profiles
-from tests.hubs import eventually, filler_pod, running_hub, with_hubslice
+from tests.support.hubs import eventually, filler_pod, running_hub, with_hubslice
 
 NODES, PODS = 1500, 8000
 OTHERS = "/api/v1/namespaces/default/pods"

@@ -11,7 +11,7 @@ from benchmarks.figures import Figure
 from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from tests.hubs import running_hub, with_hubslice
+from tests.support.hubs import running_hub, with_hubslice
 
 STARTS = 20
 AS_IN_THE_CHART = 'c.JupyterHub.tornado_settings = {"slow_spawn_timeout": 0}\n'

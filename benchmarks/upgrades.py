@@ -9,8 +9,8 @@ from benchmarks.figures import Figure
 from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from tests.browser import launch_chromium
-from tests.hubs import eventually, log_in, running_hub, with_hubslice
+from tests.support.browser import launch_chromium
+from tests.support.hubs import eventually, log_in, running_hub, with_hubslice
 
 ROUNDS = 8
 CATALOG = {

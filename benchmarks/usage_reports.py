@@ -11,7 +11,7 @@ from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_spawner.workloads.usage import REPORT_BURST, REPORTS_A_SECOND
-from tests.hubs import env_of, running_hub, with_hubslice
+from tests.support.hubs import env_of, running_hub, with_hubslice
 
 SERVERS = 30
 CATALOG = {"templates": {"card": {"cpu": 0.1, "gpu": 1, "idle": True}}}

@@ -20,9 +20,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import Figure, medians_ms
-from tests.server_ext.driver import build_fake_driver
-from tests.server_ext.kernels import notebook_kernel
-from tests.server_ext.servers import plain_server
+from tests.support.server_ext.driver import build_fake_driver
+from tests.support.server_ext.kernels import notebook_kernel
+from tests.support.server_ext.servers import plain_server
 
 OURS, PEERS, EMPTY = "/hubslice/usage", "/api/metrics/v1", "/api/status"
 PROCESS_TREE = "--HubSliceExtension.measure=processes"

@@ -9,7 +9,7 @@ from benchmarks.figures import Figure, medians_ms
 from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from tests.hubs import eventually, running_hub, with_hubslice
+from tests.support.hubs import eventually, running_hub, with_hubslice
 
 ROUNDS = 8
 CATALOG = {

@@ -16,8 +16,8 @@ from playwright.sync_api import expect
 from hubslice_cli.local.kube_api import KubeApi
 from hubslice_cli.local.ports import free_port
 from hubslice_cli.local.programs import ensure_programs
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import eventually, log_in, screenshot
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import eventually, log_in, screenshot
 
 pytestmark = [pytest.mark.cluster, pytest.mark.browser, pytest.mark.timeout(600)]
 

@@ -9,10 +9,17 @@ from playwright.sync_api import expect
 from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import log_in, running_hub, screenshot, with_hubslice
-from tests.server_ext.lab import MARKUP, command, run_cell, set_theme, toast, wait_for_kernel
-from tests.server_ext.servers import QUIET_LAB
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import log_in, running_hub, screenshot, with_hubslice
+from tests.support.server_ext.lab import (
+    MARKUP,
+    command,
+    run_cell,
+    set_theme,
+    toast,
+    wait_for_kernel,
+)
+from tests.support.server_ext.servers import QUIET_LAB
 
 pytestmark = [pytest.mark.cluster, pytest.mark.browser]
 

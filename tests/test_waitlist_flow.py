@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import launch_chromium
-from tests.hubs import log_in, screenshot
-from tests.server_ext.lab import toast, wait_for_kernel
+from tests.support.browser import launch_chromium
+from tests.support.hubs import log_in, screenshot
+from tests.support.server_ext.lab import toast, wait_for_kernel
 from tests.test_upgrade_flow import SLOW, cell, hub_with_lab
 
 pytestmark = [pytest.mark.cluster, pytest.mark.browser, pytest.mark.long]

@@ -5,10 +5,10 @@ import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
-from tests.browser import launch_chromium
-from tests.server_ext.kernels import notebook_kernel
-from tests.server_ext.lab import SHOW_WIDGET, command, open_notebook, run_cell
-from tests.server_ext.servers import hub_server
+from tests.support.browser import launch_chromium
+from tests.support.server_ext.kernels import notebook_kernel
+from tests.support.server_ext.lab import SHOW_WIDGET, command, open_notebook, run_cell
+from tests.support.server_ext.servers import hub_server
 
 from .timing import Timing, ms_of, timed
 

@@ -36,8 +36,8 @@ from hubslice_spawner.hub.people import Person
 from hubslice_spawner.policy.grants import HOUR, Wish
 from hubslice_spawner.policy.stamp import ANNOTATION, Stamp
 from hubslice_spawner.store.encoding import encode
-from tests.hubs import eventually, filler_pod, running_hub, with_hubslice
-from tests.light_server import Handler
+from tests.support.hubs import eventually, filler_pod, running_hub, with_hubslice
+from tests.support.light_server import Handler
 
 YEAR = 365 * 24 * HOUR
 OTHERS = "/api/v1/namespaces/default/pods"

@@ -10,7 +10,7 @@ from benchmarks import workloads
 from benchmarks.load.crowd import crowd_at, jupyter_servers
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from tests.hubs import running_hub, with_hubslice
+from tests.support.hubs import running_hub, with_hubslice
 
 TEAMS, SERVERS_A_NODE = 20, 50
 CATALOG = workloads.catalog(4) | {

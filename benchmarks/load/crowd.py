@@ -19,7 +19,7 @@ from aiohttp import web
 from hubslice_cli.local.events import timestamp
 from hubslice_cli.local.hub import ADMIN
 from hubslice_cli.local.ports import LOOPBACK
-from tests.hubs import env_of
+from tests.support.hubs import env_of
 
 PROBES_A_SECOND = 20
 _PATIENCE = aiohttp.ClientTimeout(total=600)

@@ -9,7 +9,7 @@ from hubslice_cli.demo.pools import fixed_nodes
 from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node
-from tests.cli.support import Namespace
+from tests.support.local_cluster import Namespace
 
 
 @pytest.fixture(scope="package")

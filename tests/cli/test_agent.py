@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from hubslice_cli.local.agent import FROZEN, PULL_SECONDS
-from tests.cli.support import alive, eventually
+from tests.support.local_cluster import alive, eventually
 
 pytestmark = pytest.mark.cluster
 

@@ -1,7 +1,7 @@
 import pytest
 
 from hubslice_cli.demo.autoscaler import BOOT_SECONDS, IDLE_SECONDS, Autoscaler
-from tests.cli.support import eventually
+from tests.support.local_cluster import eventually
 
 pytestmark = pytest.mark.cluster
 

@@ -12,7 +12,7 @@ from hubslice_cli.local import rbac
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_cli.main import app
-from tests.cli.support import eventually
+from tests.support.local_cluster import eventually
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

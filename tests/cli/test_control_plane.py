@@ -6,7 +6,7 @@ import pytest
 from hubslice_cli.local.kube_api import KubeApi, KubeApiError
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_cli.local.rbac import CHART_RULES, EXTRA_CLUSTER_RULES
-from tests.cli.support import eventually, listening_addresses, those
+from tests.support.local_cluster import eventually, listening_addresses, those
 
 pytestmark = pytest.mark.cluster
 

@@ -15,7 +15,7 @@ from hubslice_cli import main
 from hubslice_cli.demo.directory import claimed
 from hubslice_cli.local.kube_api import KubeApi
 from hubslice_cli.local.ports import free_port
-from tests.cli.support import Namespace, alive, eventually, listening_addresses, those
+from tests.support.local_cluster import Namespace, alive, eventually, listening_addresses, those
 
 HUBSLICE = Path(sysconfig.get_path("scripts")) / "hubslice"
 

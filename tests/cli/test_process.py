@@ -7,7 +7,7 @@ import pytest
 
 from hubslice_cli.local.errors import LocalClusterError
 from hubslice_cli.local.process import Process
-from tests.cli.support import alive, eventually
+from tests.support.local_cluster import alive, eventually
 
 pytestmark = pytest.mark.cluster
 

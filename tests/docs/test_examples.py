@@ -17,8 +17,8 @@ from hubslice_config.gpu_requests import gpu_request
 from hubslice_spawner.app import HubSlice
 from hubslice_spawner.nodes.handover_hooks import HandoverHooks
 from hubslice_spawner.web.openapi.document import document
-from tests.manual import PAGES, ROOT, example, examples
-from tests.planning import hubslice, sound
+from tests.support.manual import PAGES, ROOT, example, examples
+from tests.support.planning import hubslice, sound
 
 EXAMPLE = ROOT / "hub_config/examples/hubslice.yaml"
 CATALOGS = [

@@ -3,7 +3,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.manual import FENCED, PAGES, ROOT
+from tests.support.manual import FENCED, PAGES, ROOT
 
 
 def prose(path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.faults.rig import local_cluster, running_rig
+from tests.support.faults.rig import local_cluster, running_rig
 
 
 @pytest.fixture(scope="package")

@@ -6,8 +6,8 @@ import pytest
 
 from hubslice_cli.local.hub import CHART_RULES
 from hubslice_cli.local.rbac import grant
-from tests.faults.rig import NAMESPACE
-from tests.hubs import eventually
+from tests.support.faults.rig import NAMESPACE
+from tests.support.hubs import eventually
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hubslice_cli.local.nodes import add_node, node
-from tests.faults.invariants import GPU, amount, stamp_of
-from tests.faults.rig import CATALOG, NAMESPACE
-from tests.hubs import eventually
+from tests.support.faults.invariants import GPU, amount, stamp_of
+from tests.support.faults.rig import CATALOG, NAMESPACE
+from tests.support.hubs import eventually
 
 pytestmark = pytest.mark.cluster
 

@@ -8,9 +8,9 @@ from urllib.parse import quote
 import pytest
 import sqlalchemy as sa
 
-from tests.faults.rig import running_rig
-from tests.hubs import eventually
-from tests.postgres import postgres_server
+from tests.support.faults.rig import running_rig
+from tests.support.hubs import eventually
+from tests.support.postgres import postgres_server
 
 pytestmark = pytest.mark.cluster
 

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from hubslice_cli.local.nodes import add_node, node
-from tests.faults.invariants import GPU, stamp_of
-from tests.faults.rig import NODE_LOSS_TIMEOUT, NODES
-from tests.hubs import LIGHT_SERVER, eventually
+from tests.support.faults.invariants import GPU, stamp_of
+from tests.support.faults.rig import NODE_LOSS_TIMEOUT, NODES
+from tests.support.hubs import LIGHT_SERVER, eventually
 
 pytestmark = pytest.mark.cluster
 

@@ -8,7 +8,7 @@ import pytest
 from hubslice_spawner.kinds.notebook.causes import cause_of
 from hubslice_spawner.store.write_queue import WriteQueue
 from hubslice_spawner.upgrades.restarts import Restarter
-from tests.simulation import Simulation
+from tests.support.simulation import Simulation
 
 ON_A_NODE = {"metadata": {}, "spec": {"nodeName": "node"}, "status": {"phase": "Pending"}}
 NOT_ATTACHED = cause_of(ON_A_NODE, [{"reason": "FailedAttachVolume"}]).message

@@ -5,7 +5,7 @@ from traitlets.config import Config
 
 from hubslice_config import CatalogError
 from hubslice_spawner import HubSliceSpawner
-from tests.chart import hub_config, mount_catalog, overlay
+from tests.support.chart import hub_config, mount_catalog, overlay
 
 INLINE = {"custom": {"hubslice": {"templates": {"inline": {"cpu": 1}}}}}
 URLS = {

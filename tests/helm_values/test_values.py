@@ -8,8 +8,8 @@ from jsonschema import Draft7Validator
 from hubslice_cli.local.rbac import CLUSTER_RIGHTS, NAMESPACE_RIGHTS
 from hubslice_cli.planning.presets import PRESETS
 from hubslice_config import load_catalog
-from tests.chart import BASE, GUIDE, guide_commands, merged, objects_in, overlay, read
-from tests.hubs import HELM_VALUES, USUAL_RIGHTS, rules_in
+from tests.support.chart import BASE, GUIDE, guide_commands, merged, objects_in, overlay, read
+from tests.support.hubs import HELM_VALUES, USUAL_RIGHTS, rules_in
 
 ROOT = HELM_VALUES.parent
 SCHEMA = ROOT.parent / "shared/data/z2jh-4.4.0-values.schema.yaml"

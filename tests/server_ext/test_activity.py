@@ -15,9 +15,9 @@ from hubslice.hub.client import HubClient, HubError
 from hubslice.hub.reporter import Reporter
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.tally import Tally
-from tests.server_ext.fake_hub import SERVER_TOKEN
-from tests.server_ext.servers import eventually, hub_server
-from tests.server_ext.terminals import connect, terminal
+from tests.support.server_ext.fake_hub import SERVER_TOKEN
+from tests.support.server_ext.servers import eventually, hub_server
+from tests.support.server_ext.terminals import connect, terminal
 
 
 def card(busy, **more):

@@ -6,7 +6,7 @@ from hubslice.advice import needs_of, smaller_template
 from hubslice.display.advice import describe_advice
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.history import History
-from tests.server_ext.fake_hub import GIB, TEMPLATES, gpu, run_of, template
+from tests.support.server_ext.fake_hub import GIB, TEMPLATES, gpu, run_of, template
 
 SMALL, SLICE, TRAIN = TEMPLATES
 TRAINING = run_of("train")

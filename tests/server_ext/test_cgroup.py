@@ -3,7 +3,7 @@ import pytest
 from hubslice.measure import host
 from hubslice.measure.cgroup import find_cgroup
 from hubslice.measure.figures import Gauge, Sample
-from tests.server_ext.cgroup_files import V1_CPU, V1_MEMORY, V2, v1, v2, write
+from tests.support.server_ext.cgroup_files import V1_CPU, V1_MEMORY, V2, v1, v2, write
 
 
 @pytest.fixture

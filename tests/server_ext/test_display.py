@@ -10,7 +10,7 @@ from hubslice.hub.client import HubClient
 from hubslice.hub.remembered import Answer
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.history import History
-from tests.server_ext.fake_hub import in_minutes, notice, run_of, stop_in
+from tests.support.server_ext.fake_hub import in_minutes, notice, run_of, stop_in
 
 ANN = Account(HubClient("unused", "ann", "", "https://hub.example.org", "token"))
 

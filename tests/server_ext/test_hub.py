@@ -10,7 +10,7 @@ from hubslice.hub import remembered as remembering
 from hubslice.hub.account import Account
 from hubslice.hub.client import HubClient, HubError
 from hubslice.hub.remembered import Answer, Remembered
-from tests.server_ext.fake_hub import LIMITS, SERVER_TOKEN, serve_fake_hub
+from tests.support.server_ext.fake_hub import LIMITS, SERVER_TOKEN, serve_fake_hub
 
 
 def client(url, **more):

@@ -7,7 +7,7 @@ from hubslice.hub.account import Account
 from hubslice.hub.client import HubClient
 from hubslice.hub.gpus import complete
 from hubslice.measure.figures import Gauge, Gpu
-from tests.server_ext.fake_hub import SERVER_TOKEN, gpu, run_of
+from tests.support.server_ext.fake_hub import SERVER_TOKEN, gpu, run_of
 
 
 async def completed(hub, *gpus, watched=True):

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 import hubslice
-from tests.manual import example, examples
-from tests.server_ext.fake_hub import GIB, SERVER_TOKEN, request, size_of
-from tests.server_ext.kernels import notebook_kernel
-from tests.server_ext.servers import answer
+from tests.support.manual import example, examples
+from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN, request, size_of
+from tests.support.server_ext.kernels import notebook_kernel
+from tests.support.server_ext.servers import answer
 
 pytestmark = pytest.mark.server
 

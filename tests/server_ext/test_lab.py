@@ -5,12 +5,19 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import axe_violations
-from tests.hubs import SCREENSHOTS
-from tests.server_ext.cgroup_files import V2, v2, write
-from tests.server_ext.fake_hub import GIB, in_minutes, notice, stop_in
-from tests.server_ext.lab import MARKUP, SHOW_WIDGET, open_notebook, run_cell, set_theme, toast
-from tests.server_ext.servers import answer, eventually, hub_server
+from tests.support.browser import axe_violations
+from tests.support.hubs import SCREENSHOTS
+from tests.support.server_ext.cgroup_files import V2, v2, write
+from tests.support.server_ext.fake_hub import GIB, in_minutes, notice, stop_in
+from tests.support.server_ext.lab import (
+    MARKUP,
+    SHOW_WIDGET,
+    open_notebook,
+    run_cell,
+    set_theme,
+    toast,
+)
+from tests.support.server_ext.servers import answer, eventually, hub_server
 
 pytestmark = pytest.mark.browser
 

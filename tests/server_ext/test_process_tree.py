@@ -7,7 +7,7 @@ import pytest
 
 from hubslice.measure.process_tree import ProcessTree
 from hubslice.measure.shared_pages import SharedPages
-from tests.server_ext.servers import eventually
+from tests.support.server_ext.servers import eventually
 
 MIB = 2**20
 PRELUDE = """

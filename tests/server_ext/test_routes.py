@@ -6,8 +6,8 @@ import time
 import httpx
 import pytest
 
-from tests.server_ext.fake_hub import GIB, LIMITS, notice, request, run_of, size_of, stop_in
-from tests.server_ext.servers import answer, plain_server
+from tests.support.server_ext.fake_hub import GIB, LIMITS, notice, request, run_of, size_of, stop_in
+from tests.support.server_ext.servers import answer, plain_server
 
 pytestmark = pytest.mark.server
 

@@ -10,7 +10,7 @@ from hubslice.hub.remembered import Answer
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.history import History
 from hubslice.peak import recent_peak
-from tests.server_ext.fake_hub import (
+from tests.support.server_ext.fake_hub import (
     GIB,
     TEMPLATES,
     in_minutes,

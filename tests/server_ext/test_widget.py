@@ -5,9 +5,9 @@ from unittest.mock import ANY
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import axe_violations
-from tests.server_ext.fake_hub import GIB, SERVER_TOKEN, request
-from tests.server_ext.lab import (
+from tests.support.browser import axe_violations
+from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN, request
+from tests.support.server_ext.lab import (
     MARKUP,
     SHOW_WIDGET,
     command,
@@ -16,7 +16,7 @@ from tests.server_ext.lab import (
     set_theme,
     toast,
 )
-from tests.server_ext.servers import eventually, plain_server
+from tests.support.server_ext.servers import eventually, plain_server
 
 pytestmark = pytest.mark.browser
 

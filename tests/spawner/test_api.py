@@ -13,9 +13,9 @@ import pytest
 import yaml
 
 from hubslice_spawner.web.routes import ROUTES
-from tests.hubs import env_of, running_hub, with_hubslice
-from tests.spawner.description import DOCUMENT, OPERATIONS, SCHEMAS, Witness, methods_of, route_of
-from tests.spawner.tour import CATALOG, NODE, NULL_ON_THE_TOUR, booking, dcgm_figures, take_tour
+from tests.support.description import DOCUMENT, OPERATIONS, SCHEMAS, Witness, methods_of, route_of
+from tests.support.hubs import env_of, running_hub, with_hubslice
+from tests.support.tour import CATALOG, NODE, NULL_ON_THE_TOUR, booking, dcgm_figures, take_tour
 
 pytestmark = pytest.mark.cluster
 

@@ -4,8 +4,8 @@ import pytest
 
 from hubslice_config import load_catalog
 from hubslice_spawner.store.upgrade_requests import Refused
-from tests.campus import Campus
-from tests.simulation import HOUR
+from tests.support.campus import Campus
+from tests.support.simulation import HOUR
 
 CARD = "nvidia.com/gpu"
 GPU = {"labels": {"pool": "gpu"}, "gpu": {"model": "T4"}}

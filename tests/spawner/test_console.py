@@ -8,8 +8,15 @@ from playwright.sync_api import expect
 
 from hubslice_cli.local.nodes import node
 from hubslice_spawner.policy.stamp import ANNOTATION
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import eventually, filler_pod, log_in, running_hub, screenshot, with_hubslice
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import (
+    eventually,
+    filler_pod,
+    log_in,
+    running_hub,
+    screenshot,
+    with_hubslice,
+)
 
 pytestmark = pytest.mark.cluster
 

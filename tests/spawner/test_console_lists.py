@@ -24,7 +24,7 @@ from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
 from hubslice_spawner.web.console.servers import ServersQuery, list_servers
 from hubslice_spawner.web.console.viewer import Viewer
 from hubslice_spawner.web.notices import current_notices
-from tests.simulation import Simulation
+from tests.support.simulation import Simulation
 
 SLICE, GPU = "nvidia.com/mig-1g.10gb", "nvidia.com/gpu"
 CATALOG = {

@@ -4,8 +4,8 @@ import pytest
 
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.nodes import add_node, node
-from tests.differential import GPU, compare, place_until_full, predict, viewing
-from tests.hubs import filler_pod
+from tests.support.differential import GPU, compare, place_until_full, predict, viewing
+from tests.support.hubs import filler_pod
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

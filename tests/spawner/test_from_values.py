@@ -7,8 +7,8 @@ import yaml
 from kubespawner import KubeSpawner
 
 from hubslice_config.quantities import GIB
-from tests.planning import hubslice, sound
 from tests.spawner.test_profiles import REAL_LISTS, every_choice, find, manifest
+from tests.support.planning import hubslice, sound
 
 VALUES = """
 jupyterhub:

@@ -3,7 +3,7 @@
 import pytest
 
 from hubslice_cli.local.nodes import node
-from tests.hubs import env_of, eventually, running_hub, with_hubslice
+from tests.support.hubs import env_of, eventually, running_hub, with_hubslice
 
 pytestmark = pytest.mark.cluster
 

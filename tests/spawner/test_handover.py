@@ -9,8 +9,8 @@ import pytest
 from hubslice_config import load_catalog
 from hubslice_spawner.cluster.watch import ApiRefused
 from hubslice_spawner.nodes import node_api as handover_requests
-from tests.hubs import filler_pod, give_rights
-from tests.spawner.night import BATCH_TOLERATION, GPU, Night
+from tests.support.hubs import filler_pod, give_rights
+from tests.support.night import BATCH_TOLERATION, GPU, Night
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

@@ -8,8 +8,8 @@ import pytest
 from hubslice_cli.local.nodes import node
 from hubslice_cli.local.programs import ensure_programs
 from hubslice_cli.planning.presets import PRESETS
-from tests.chart import guide_commands, hub_config, mount_catalog, overlay
-from tests.hubs import HELM_VALUES, USUAL_RIGHTS, eventually, give_rights, running_hub
+from tests.support.chart import guide_commands, hub_config, mount_catalog, overlay
+from tests.support.hubs import HELM_VALUES, USUAL_RIGHTS, eventually, give_rights, running_hub
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

@@ -19,7 +19,7 @@ from hubslice_spawner.policy.handover import (
     nodes_to_keep,
 )
 from hubslice_spawner.policy.hours import hours_of, open_spans, spell_at
-from tests.simulation import HOUR, Simulation, epoch
+from tests.support.simulation import HOUR, Simulation, epoch
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

@@ -9,7 +9,7 @@ from hubslice_config import CatalogError, load_catalog
 from hubslice_spawner.policy.idle import IdleTerms, Span
 from hubslice_spawner.policy.stamp import Stamp
 from hubslice_spawner.workloads.usage import Reading
-from tests.simulation import Simulation
+from tests.support.simulation import Simulation
 
 GPU = {"cpu": 1, "gpu": {"mig": "1g.10gb"}}
 CATALOG = {

@@ -13,9 +13,9 @@ import pytest
 from playwright.sync_api import expect
 
 from hubslice_cli.local.nodes import node
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import env_of, eventually, log_in, running_hub, screenshot, with_hubslice
-from tests.server_ext.terminals import terminal
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import env_of, eventually, log_in, running_hub, screenshot, with_hubslice
+from tests.support.server_ext.terminals import terminal
 
 pytestmark = pytest.mark.cluster
 

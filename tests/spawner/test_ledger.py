@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hubslice_config import load_catalog
-from tests.simulation import HOUR, Simulation, epoch
+from tests.support.simulation import HOUR, Simulation, epoch
 
 CATALOG = {
     "time_zone": "Europe/Berlin",

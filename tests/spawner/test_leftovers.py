@@ -3,7 +3,7 @@
 import gc
 import json
 
-from tests.simulation import Simulation
+from tests.support.simulation import Simulation
 
 
 def entries_held_by(*roots):

@@ -7,8 +7,8 @@ import pytest
 
 from hubslice_config import load_catalog
 from hubslice_spawner.store.upgrade_requests import Refused
-from tests.campus import Campus
-from tests.simulation import HOUR, timestamp
+from tests.support.campus import Campus
+from tests.support.simulation import HOUR, timestamp
 
 SMALL, LARGE, CARD = "nvidia.com/mig-1g.10gb", "nvidia.com/mig-3g.40gb", "nvidia.com/gpu"
 CATALOG = {

@@ -12,10 +12,10 @@ import pytest
 
 from hubslice_cli.local.nodes import node
 from hubslice_cli.local.programs import ensure_programs
-from tests.chart import read
-from tests.hubs import eventually, running_hub
-from tests.manual import ROOT, example
-from tests.planning import hubslice, sound
+from tests.support.chart import read
+from tests.support.hubs import eventually, running_hub
+from tests.support.manual import ROOT, example
+from tests.support.planning import hubslice, sound
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

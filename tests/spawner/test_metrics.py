@@ -8,7 +8,7 @@ from hubslice_spawner.cluster.estimate import PodEstimate
 from hubslice_spawner.reports import metrics
 from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.store.sharing import WaitlistEntry
-from tests.simulation import Simulation
+from tests.support.simulation import Simulation
 
 CATALOG = {
     "pools": {"a100": {"gpu": {"model": "A100-80GB", "mig": "mixed"}}},

@@ -6,9 +6,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hubslice_cli.local.nodes import node
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import USUAL_RIGHTS, eventually, log_in, running_hub, screenshot, with_hubslice
-from tests.spawner.night import job
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import (
+    USUAL_RIGHTS,
+    eventually,
+    log_in,
+    running_hub,
+    screenshot,
+    with_hubslice,
+)
+from tests.support.night import job
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

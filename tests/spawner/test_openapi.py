@@ -10,7 +10,7 @@ from hubslice_spawner.web.openapi.document import OPERATIONS as BY_TAG
 from hubslice_spawner.web.openapi.document import document
 from hubslice_spawner.web.paths import API
 from hubslice_spawner.web.routes import ROUTES
-from tests.spawner.description import DOCUMENT, OPERATIONS, faults, methods_of
+from tests.support.description import DOCUMENT, OPERATIONS, faults, methods_of
 
 API_ROUTES = [route for route in ROUTES if route[0].startswith(API)]
 

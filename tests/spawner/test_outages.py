@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.hubs import running_hub, with_hubslice
+from tests.support.hubs import running_hub, with_hubslice
 
 pytestmark = pytest.mark.cluster
 

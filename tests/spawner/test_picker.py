@@ -4,8 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from hubslice_cli.local.nodes import node
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import eventually, filler_pod, log_in, running_hub, screenshot, with_hubslice
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import (
+    eventually,
+    filler_pod,
+    log_in,
+    running_hub,
+    screenshot,
+    with_hubslice,
+)
 
 pytestmark = [pytest.mark.cluster, pytest.mark.browser]
 

@@ -10,9 +10,17 @@ from hubslice_cli.demo.pools import fixed_nodes
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_cli.planning.presets import PRESETS
 from hubslice_config.gpu_requests import gpu_request
-from tests.hubs import eventually, running_hub, with_hubslice
-from tests.planning import DOMINO, GPU, daemon_pod, gpu_node, hubslice, reported_nodes, sound
 from tests.spawner.test_profiles import manifest
+from tests.support.hubs import eventually, running_hub, with_hubslice
+from tests.support.planning import (
+    DOMINO,
+    GPU,
+    daemon_pod,
+    gpu_node,
+    hubslice,
+    reported_nodes,
+    sound,
+)
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 PODS = "/api/v1/namespaces/default/pods"

@@ -11,7 +11,7 @@ from hubslice_spawner.catalog.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.web.editor.trials import overspenders
-from tests.simulation import HOUR, Simulation
+from tests.support.simulation import HOUR, Simulation
 
 TEMPLATES = {"small": {"cpu": 2}, "train": {"cpu": 8, "on_request": True}}
 CATALOG = {

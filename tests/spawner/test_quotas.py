@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hubslice_cli.local.nodes import node
-from tests.hubs import eventually, running_hub, with_hubslice
+from tests.support.hubs import eventually, running_hub, with_hubslice
 
 pytestmark = pytest.mark.cluster
 

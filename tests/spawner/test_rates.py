@@ -15,7 +15,7 @@ from hubslice_spawner.web.callers import (
 )
 from hubslice_spawner.web.json_handler import JsonHandler
 from hubslice_spawner.web.routes import ROUTES
-from tests.hubs import env_of, eventually, running_hub, with_hubslice
+from tests.support.hubs import env_of, eventually, running_hub, with_hubslice
 
 WIDE_SCOPES = 'c.JupyterHub.load_roles.append({"name": "server", "scopes": ["inherit"]})\n'
 

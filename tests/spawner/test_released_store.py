@@ -16,7 +16,7 @@ from alembic.config import Config
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.reports.report import Question
 from hubslice_spawner.reports.reporter import Reporter
-from tests.simulation import HOUR, Simulation
+from tests.support.simulation import HOUR, Simulation
 
 RELEASED = Path(__file__).with_name("revision_1.json").read_text()
 

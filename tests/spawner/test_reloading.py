@@ -18,7 +18,7 @@ from hubslice_spawner.catalog.sources import CatalogFile, GivenCatalog
 from hubslice_spawner.notices.notifier import Notifier
 from hubslice_spawner.store import catalogs
 from hubslice_spawner.store.upgrade_requests import Refused
-from tests.simulation import Simulation
+from tests.support.simulation import Simulation
 
 GOOD = """\
 # Ask the cluster's admins before you change this.

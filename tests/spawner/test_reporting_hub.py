@@ -18,10 +18,10 @@ from typer.testing import CliRunner
 from hubslice_cli.local.nodes import node
 from hubslice_cli.main import app
 from hubslice_spawner.store import tables
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import eventually, log_in, running_hub, screenshot, with_hubslice
-from tests.ledgers import row
-from tests.simulation import HOUR
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import eventually, log_in, running_hub, screenshot, with_hubslice
+from tests.support.ledgers import row
+from tests.support.simulation import HOUR
 
 pytestmark = [pytest.mark.cluster, pytest.mark.any_hub]
 

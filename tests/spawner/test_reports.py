@@ -28,8 +28,8 @@ from hubslice_spawner.store.journal import Intervention
 from hubslice_spawner.web.reports.charts import charts_of
 from hubslice_spawner.web.reports.spreadsheet import as_csv
 from hubslice_spawner.workloads.usage import Reading
-from tests.ledgers import add_rows, row
-from tests.simulation import HOUR, Simulation, epoch
+from tests.support.ledgers import add_rows, row
+from tests.support.simulation import HOUR, Simulation, epoch
 
 CATALOG = {
     "time_zone": "Europe/Berlin",

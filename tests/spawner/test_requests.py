@@ -10,7 +10,7 @@ from hubslice_spawner.cluster.watch import ApiRefused
 from hubslice_spawner.policy.grants import Grant, Wish
 from hubslice_spawner.store.upgrade_requests import Refused, Verdict
 from hubslice_spawner.upgrades.requests import Decider
-from tests.simulation import HOUR, Simulation
+from tests.support.simulation import HOUR, Simulation
 
 DAY = 24 * HOUR
 CATALOG = {

@@ -13,7 +13,7 @@ from hubslice_spawner.cluster.effective_pod import ApiServerRules, effective_pod
 from hubslice_spawner.cluster.occupancy import Occupancy
 from hubslice_spawner.cluster.placement import NodeFacts
 from hubslice_spawner.policy.availability import Availability, Shortage
-from tests.differential import GPU, random_node, random_notebook, random_spec
+from tests.support.differential import GPU, random_node, random_notebook, random_spec
 
 MIG = "nvidia.com/mig-"
 

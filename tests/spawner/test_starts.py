@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from hubslice_cli.local.nodes import node
-from tests.hubs import eventually, filler_pod, running_hub, with_hubslice
+from tests.support.hubs import eventually, filler_pod, running_hub, with_hubslice
 
 pytestmark = pytest.mark.cluster
 

@@ -6,7 +6,7 @@ import pytest
 
 from hubslice_config import load_catalog
 from hubslice_spawner.policy.grants import Wish
-from tests.simulation import HOUR, Simulation, epoch
+from tests.support.simulation import HOUR, Simulation, epoch
 
 CATALOG = {
     "time_zone": "UTC",

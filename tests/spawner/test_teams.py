@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from hubslice_cli.local.nodes import node
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import eventually, log_in, running_hub, screenshot, with_hubslice
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import eventually, log_in, running_hub, screenshot, with_hubslice
 
 pytestmark = pytest.mark.cluster
 

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from hubslice_cli.local.nodes import node
-from tests.browser import axe_violations, launch_chromium
-from tests.hubs import (
+from tests.support.browser import axe_violations, launch_chromium
+from tests.support.hubs import (
     env_of,
     eventually,
     filler_pod,

@@ -8,7 +8,7 @@ from hubslice_cli.planning.demand import uses_in
 from hubslice_cli.planning.node_dumps import nodes_in
 from hubslice_config import load_catalog
 from hubslice_config.gpu_requests import gpu_request
-from tests.planning import gpu_node
+from tests.support.planning import gpu_node
 
 CATALOG = load_catalog(
     {

@@ -11,7 +11,7 @@ from hubslice_cli.planning.presets import PRESETS
 from hubslice_config.gpu_requests import gpu_request
 from hubslice_config.loading import check_file
 from hubslice_config.quantities import GIB
-from tests.planning import GPU, daemon_pod, gpu_node, hubslice, reported_nodes, sound
+from tests.support.planning import GPU, daemon_pod, gpu_node, hubslice, reported_nodes, sound
 
 DELL = {
     "default": (1, 1, 0),

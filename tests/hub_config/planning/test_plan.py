@@ -13,7 +13,7 @@ from hubslice_cli.planning.node_counts import Pods, fewest_nodes
 from hubslice_cli.planning.presets import PRESETS
 from hubslice_cli.planning.resources import Resources
 from hubslice_config.quantities import GIB
-from tests.planning import DOMINO, hubslice, sound
+from tests.support.planning import DOMINO, hubslice, sound
 
 SLICES = "slices: {a100 80gb: {1G.10GB: 10, 1g.10gb: 7, 2g.20gb: 4, 3g.40gb: 3}}\n"
 A100_NODES = "nodes: {a100: {cpu: 64, memory: 512Gi, gpus: 4, model: A100-80GB}}\n"

@@ -22,8 +22,8 @@ from hubslice_spawner.store import Store
 from hubslice_spawner.store.database import Database
 from hubslice_spawner.workloads.ledger_controller import LedgerController
 from hubslice_spawner.workloads.stop_controller import StopController
-from tests.hubs import filler_pod, give_rights
-from tests.simulation import People, epoch
+from tests.support.hubs import filler_pod, give_rights
+from tests.support.simulation import People, epoch
 
 GPU = {"nvidia.com/gpu": 1}
 BATCH_TOLERATION = {"key": "hubslice/batch", "operator": "Exists", "effect": "NoSchedule"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from tests.hubs import HELM_VALUES
+from tests.support.hubs import HELM_VALUES
 
 BASE = HELM_VALUES / "base.yaml"
 GUIDE = HELM_VALUES.with_name("docs") / "install.md"

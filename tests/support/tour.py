@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from hubslice_cli.local.nodes import node
-from tests.hubs import eventually
+from tests.support.hubs import eventually
 
 NODE = node(
     "any",

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from hubslice_cli.local.kube_api import KubeApiError
 from hubslice_cli.local.nodes import add_node, node
-from tests.faults.invariants import GPU, owner_of
-from tests.faults.rig import local_cluster, running_rig
+from tests.support.faults.invariants import GPU, owner_of
+from tests.support.faults.rig import local_cluster, running_rig
 
 PEOPLE = ["ann", "Bob", "cy+1@uni.example", "李雷", "{dee}", "e" * 200]
 SERVERS = ["", "second", "third"]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from jupyter_client import BlockingKernelClient
 
-from tests.server_ext.servers import eventually
+from tests.support.server_ext.servers import eventually
 
 
 @contextmanager

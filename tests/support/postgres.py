@@ -14,7 +14,7 @@ import psycopg
 
 from hubslice_cli.local.ports import free_port
 from hubslice_cli.local.programs import ensure_programs
-from tests.hubs import eventually
+from tests.support.hubs import eventually
 
 
 @contextmanager

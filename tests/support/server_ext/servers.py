@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from tests.server_ext.fake_hub import GIB, SERVER_TOKEN
+from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN
 
 PLAIN_TOKEN = "token-of-a-plain-server"
 QUICK_INTERVAL = 0.25

@@ -14,11 +14,12 @@ from ruamel.yaml import YAML
 
 from hubslice_cli.local.hub import LocalHub
 from hubslice_cli.local.rbac import CHART_RULES
+from tests.support.paths import ROOT
 
 LIGHT_SERVER = [sys.executable, "-S", str(Path(__file__).with_name("light_server.py"))]
-HELM_VALUES = Path(__file__).parents[1] / "helm-values"
+HELM_VALUES = ROOT / "helm-values"
 USUAL_RIGHTS = frozenset({"cluster-view", "namespace-limits", "resize", "volumes"})
-SCREENSHOTS = Path(__file__).parents[1] / "test-results"
+SCREENSHOTS = ROOT / "test-results"
 _numbers = itertools.count(1)
 
 

@@ -2,11 +2,12 @@
 
 import shutil
 from contextlib import contextmanager
-from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-AXE = Path(__file__).parents[1] / "labextension/node_modules/axe-core/axe.min.js"
+from tests.support.paths import ROOT
+
+AXE = ROOT / "labextension/node_modules/axe-core/axe.min.js"
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from hubslice_cli.local.kube_api import KubeApiError
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_spawner.cluster.objects import PodSpec
 from hubslice_spawner.cluster.view import ClusterView
-from tests.hubs import eventually, filler_pod
+from tests.support.hubs import eventually, filler_pod
 
 GPU, SLICE = "nvidia.com/gpu", "nvidia.com/mig-1g.10gb"
 OURS, THEIRS = "/api/v1/namespaces/ours", "/api/v1/namespaces/theirs"

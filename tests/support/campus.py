@@ -12,7 +12,7 @@ from hubslice_spawner.cluster.node_marks import FOR_BATCH
 from hubslice_spawner.cluster.objects import PodSpec
 from hubslice_spawner.waitlist.controller import WaitlistController
 from hubslice_spawner.web.notices import line_notice
-from tests.simulation import HOUR, People, Simulation
+from tests.support.simulation import HOUR, People, Simulation
 
 
 class Residents(People):

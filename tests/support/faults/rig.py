@@ -10,9 +10,16 @@ from hubslice_cli.local.agent import NodeAgent
 from hubslice_cli.local.control_plane import ControlPlane
 from hubslice_cli.local.hub import LocalHub
 from hubslice_cli.local.nodes import add_node, node, set_readiness
-from tests.faults.api_proxy import ApiProxy
-from tests.faults.invariants import GPU, GPUS_EACH, GPUS_IN_ALL, Invariants
-from tests.hubs import LIGHT_SERVER, USUAL_RIGHTS, Hub, eventually, give_rights, with_hubslice
+from tests.support.faults.api_proxy import ApiProxy
+from tests.support.faults.invariants import GPU, GPUS_EACH, GPUS_IN_ALL, Invariants
+from tests.support.hubs import (
+    LIGHT_SERVER,
+    USUAL_RIGHTS,
+    Hub,
+    eventually,
+    give_rights,
+    with_hubslice,
+)
 
 NAMESPACE = "faults"
 RIGHTS = USUAL_RIGHTS | {"handover"}
