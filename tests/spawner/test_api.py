@@ -34,6 +34,7 @@ ACCESS = {
     "GET /users/ann/status": OWNERS,
     "POST /users/ann/extend": OWNERS,
     "GET /users/ann/gpu-metrics": OWNERS,
+    "GET /users/ann/upgrade-choices": OWNERS,
     "GET /users/ann/requests": OWNERS,
     "POST /users/ann/requests": OWNERS,
     "POST /users/ann/requests/preview": OWNERS,

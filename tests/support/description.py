@@ -44,7 +44,7 @@ def filled_fields(schema, value):
     """Each `Shape.field` that has something in it, in a value that fits the schema."""
     if value is None:
         return
-    if name := schema.get("$ref", "").rpartition("/")[2]:
+    if isinstance(value, dict) and (name := schema.get("$ref", "").rpartition("/")[2]):
         for field, part in SCHEMAS[name].get("properties", {}).items():
             if value.get(field) not in (None, [], {}):
                 yield f"{name}.{field}"

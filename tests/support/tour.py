@@ -39,7 +39,7 @@ CATALOG = {
     },
     "teams": {
         "vision": {"leads": ["Lea"]},
-        "speech": {"leads": ["leo"], "cost": 1000, "per": "week", "cost_center": "S-1"},
+        "speech": {"leads": ["leo"], "cost": 1000, "per": "day", "cost_center": "S-1"},
     },
     "approvals": {
         "brief": {
@@ -58,6 +58,8 @@ NULL_ON_THE_TOUR = {
     "CatalogFile.read_only",
     "Grant.cpu",
     "Grant.memory",
+    "Meter.warning",
+    "QuotaMeter.warning",
     "Run.keeps_left",
     "Run.last_oom",
 }
@@ -138,7 +140,15 @@ def _ask_and_decide(ask):
 
 
 def _look_around(ask):
-    for path in ("templates", "quota", "picker", "status", "requests", "waitlist"):
+    for path in (
+        "templates",
+        "quota",
+        "picker",
+        "status",
+        "upgrade-choices",
+        "requests",
+        "waitlist",
+    ):
         for name in ("eve", "fay"):
             ask(f"GET /users/{name}/{path}")
     for path in ("requests", "grants", "pools", "people", "teams", "waitlist", "bookings"):

@@ -13,7 +13,7 @@ from .access import gate_of, require_user
 from .json_handler import JsonHandler
 from .models import gpu_model, limit_model, stop_model
 from .picker import judge, live_parts
-from .sizes import size_label
+from .sizes import quota_groups, size_label
 
 _LONGEST_POLL_SECONDS = 25
 
@@ -51,8 +51,9 @@ class QuotaHandler(JsonHandler):
         if not await gate.view.signals.until(lambda: gate.view.knows_holdings, None, 2):
             raise web.HTTPError(503, "The hub cannot reach the cluster at the moment.")
 
-        limits = gate.standing(await gate.payers(person, gate.teams_of(person))).limits
-        self.answer({"limits": [limit_model(limit, gate.catalog) for limit in limits]})
+        now, limits, *_ = gate.standing(await gate.payers(person, gate.teams_of(person)))
+        figures = [limit_model(limit, gate.catalog) for limit in limits]
+        self.answer({"limits": figures, "groups": quota_groups(limits, now, gate.catalog)})
 
 
 class PickerHandler(JsonHandler):

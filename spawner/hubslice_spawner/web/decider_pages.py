@@ -19,7 +19,7 @@ from .console.listing import Listing
 from .forms import Answer, NewGrant, parse
 from .page_handler import PageHandler
 from .request_models import grant_model, request_model
-from .sizes import meters, size_label
+from .sizes import bounded_groups, size_label
 
 
 class _InboxQuery(Listing):
@@ -65,7 +65,7 @@ class InboxPage(PageHandler):
             asker = await actions.asker_behind(self, request)
             payers = await gate.payers(asker.person, [asker.team] if asker.team else [])
             model |= {
-                "meters": meters(gate.standing(payers), gate.catalog),
+                "groups": bounded_groups(gate.standing(payers), gate.catalog),
                 "menu": list(asker.menu),
             }
             if wish.kind != "budget":

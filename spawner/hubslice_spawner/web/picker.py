@@ -20,9 +20,10 @@ from ..kinds.notebook.spawner import NotebookSpawner
 from ..policy.decision import Decision, State
 from ..policy.quota import QuotaStatus
 from ..policy.words import duration
+from .answers.quota import QuotaGroup
 from .assets import static_url, templates
 from .notices import current_notices
-from .sizes import MetersByPayer, SizeLabel, meters, size_label
+from .sizes import SizeLabel, bounded_groups, size_label
 
 _FILTER_FROM = 10
 _CARDS_KEPT = 8
@@ -86,7 +87,7 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner)
             label = f"Join the line as number {decision.position}"
             link = Link("See your place" if decision.in_line else label, f"{page}/line?{query}")
         cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms), link)
-    return {"quota": _meters(meters(judgement.standing, catalog)), "cards": cards}
+    return {"quota": _meters(bounded_groups(judgement.standing, catalog)), "cards": cards}
 
 
 def _price(rate: float) -> str:
@@ -100,7 +101,7 @@ def _live_part(size: SizeLabel, decision: Decision, terms: str, link: Link | Non
 
 
 @lru_cache(maxsize=1024)
-def _meters(shown: MetersByPayer) -> Markup:
+def _meters(shown: tuple[QuotaGroup, ...]) -> Markup:
     return Markup(_parts.meters(shown))
 
 

@@ -27,6 +27,7 @@ ROUTES = [
     (f"{USER}/status", server_api.StatusHandler),
     (f"{USER}/extend", server_api.ExtendHandler),
     (f"{USER}/gpu-metrics", server_api.GpuMetricsHandler),
+    (f"{USER}/upgrade-choices", upgrade_api.ChoicesHandler),
     (f"{USER}/requests", upgrade_api.OwnRequestsHandler),
     (f"{USER}/requests/preview", upgrade_api.PreviewHandler),
     (f"{USER}/requests/{ID}/withdraw", upgrade_api.WithdrawHandler),

@@ -1,6 +1,6 @@
 """A server's size and a person's quota, in words and shares for display."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
@@ -14,8 +14,11 @@ from ..admission.gate import Sized
 from ..cluster.effective_pod import EffectivePod
 from ..policy.quota import Limit, QuotaStatus
 from ..policy.words import name_of, show
+from .answers.common import Moment, Parts
+from .answers.quota import QuotaGroup, QuotaMeter, QuotaWarning
 
 _CELLS = 7
+_LOW_FROM = Fraction(9, 10)
 
 
 class SizeLabel(NamedTuple):
@@ -29,15 +32,6 @@ class SizeLabel(NamedTuple):
     @property
     def summary(self) -> str:
         return ", ".join(filter(None, (self.cpu, self.memory, self.gpu)))
-
-
-class Meter(NamedTuple):
-    name: str
-    text: str
-    percent: int
-
-
-MetersByPayer = tuple[tuple[str | None, tuple[Meter, ...]], ...]
 
 
 def size_label(size: Sized) -> SizeLabel:
@@ -64,36 +58,60 @@ def _size_label(pod: EffectivePod, declared: GpuRequest | None) -> SizeLabel:
     )
 
 
-def meters(standing: QuotaStatus, catalog: Catalog) -> MetersByPayer:
-    """Each team's under its name, and the person's own under None."""
-    bounded = (limit for limit in standing.limits if limit.limit is not None)
+def quota_groups(limits: Iterable[Limit], now: int, catalog: Catalog) -> tuple[QuotaGroup, ...]:
+    """The person's own meters, and each team's."""
     return tuple(
-        (team, tuple(meter(limit, standing.now, catalog) for limit in limits))
-        for team, limits in groupby(bounded, lambda limit: limit.team or None)
+        QuotaGroup(
+            scope,
+            f"Team {team}" if team else "Your quota",
+            "Shared quota" if team else "Reserved by your servers",
+            tuple(meter(limit, now, catalog) for limit in its_limits),
+        )
+        for (scope, team), its_limits in groupby(limits, lambda limit: (limit.scope, limit.team))
     )
 
 
-def meter(limit: Limit, now: int, catalog: Catalog) -> Meter:
-    return _budget_meter(limit, now, catalog) if limit.budget else _meter(limit)
+def bounded_groups(standing: QuotaStatus, catalog: Catalog) -> tuple[QuotaGroup, ...]:
+    """The hub's pages leave out what has no limit."""
+    bounded = (limit for limit in standing.limits if limit.limit is not None)
+    return quota_groups(bounded, standing.now, catalog)
+
+
+def meter(limit: Limit, now: int, catalog: Catalog) -> QuotaMeter:
+    """The one wording of a limit, for the picker, the console and the notebook."""
+    return _budget_meter(limit, now, catalog) if limit.budget else _held_meter(limit)
 
 
 @lru_cache(maxsize=1024)
-def _meter(limit: Limit) -> Meter:
-    return _filled(limit, f"{_out_of(limit, limit.used)} in use")
+def _held_meter(limit: Limit) -> QuotaMeter:
+    if limit.limit is None:
+        return _meter(limit, f"{show(limit, limit.used)} in use, no limit", None)
+    warning: QuotaWarning | None = "Over quota" if limit.used > limit.limit else None
+    return _meter(limit, f"{_out_of(limit, limit.used)} in use", _percent(limit), warning)
 
 
-def _budget_meter(limit: Limit, now: int, catalog: Catalog) -> Meter:
+def _budget_meter(limit: Limit, now: int, catalog: Catalog) -> QuotaMeter:
     assert limit.budget
-    start, end = limit.budget.window
+    per, (start, end) = limit.budget.per, limit.budget.window
     if now < start:
-        return _filled(limit, f"Begins {catalog.local_time(start):%-d %b}")
-    if limit.budget.per == "term":
-        when = f"{'ended' if now >= end else 'ends'} {catalog.local_time(end - 1):%-d %b}"
+        return _meter(limit, f"Begins {catalog.local_time(start):%-d %b}", 0)
+    if per == "term" and now >= end:
+        return _meter(limit, f"Ended {catalog.local_time(end - 1):%-d %b}", 100)
+    if limit.limit is None:
+        return _meter(limit, f"{show(limit, limit.used)} used, no limit", None)
+
+    warning: QuotaWarning | None = None
+    if limit.used >= _LOW_FROM * limit.limit:
+        warning = "Used up" if limit.used >= limit.limit else "Running low"
+    left = f"{_out_of(limit, max(limit.limit - limit.used, Fraction(0)))} left,"
+    resets, parts = catalog.local_time(end), None
+    if per == "term":
+        text = f"{left} ends {catalog.local_time(end - 1):%-d %b}"
+    elif per == "day":
+        text, parts = f"{left} resets at midnight", (f"{left} resets ", Moment(resets.isoformat()))
     else:
-        form = {"day": "at midnight", "week": "%A", "month": "%-d %b"}[limit.budget.per]
-        when = f"resets {catalog.local_time(end).strftime(form)}"
-    left = max((limit.limit or 0) - limit.used, Fraction(0))
-    return _filled(limit, f"{_out_of(limit, left)} left, {when}")
+        text = f"{left} resets {resets.strftime('%A' if per == 'week' else '%-d %b')}"
+    return _meter(limit, text, _percent(limit), warning, parts)
 
 
 def _out_of(limit: Limit, amount: Fraction) -> str:
@@ -103,11 +121,18 @@ def _out_of(limit: Limit, amount: Fraction) -> str:
     return f"{number if whole.rstrip('s').endswith(unit.rstrip('s')) else part} of {whole}"
 
 
-def _filled(limit: Limit, text: str) -> Meter:
-    name = name_of(limit.resource) + (
-        "s" if limit.resource.startswith(("servers", "slices")) else ""
-    )
+def _percent(limit: Limit) -> int:
+    return min(round(100 * limit.used / limit.limit), 100) if limit.limit else 100
+
+
+def _meter(
+    limit: Limit,
+    text: str,
+    percent: int | None,
+    warning: QuotaWarning | None = None,
+    parts: Parts | None = None,
+) -> QuotaMeter:
+    plural = "s" if limit.resource.startswith(("servers", "slices")) else ""
+    name = name_of(limit.resource) + plural
     name = name[:1].upper() + name[1:]
-    return Meter(
-        name, text, min(round(100 * limit.used / limit.limit), 100) if limit.limit else 100
-    )
+    return QuotaMeter(limit.resource, name, text, parts or (text,), percent, warning)

@@ -11,9 +11,11 @@ from .access import (
     require_login_of,
     require_user,
 )
+from .answers.choices import Choices
 from .forms import Answer, Consent, NewGrant, NewRequest, parse
 from .json_handler import JsonHandler
 from .request_models import grant_model, request_model
+from .upgrade_choices import upgrade_choices
 
 
 class _RequestsHandler(JsonHandler):
@@ -23,6 +25,12 @@ class _RequestsHandler(JsonHandler):
     async def answer_with_all(self, requests: list[UpgradeRequest]) -> None:
         gate = await gate_of(self)
         self.answer({"requests": [request_model(r, gate, self.hub.base_url) for r in requests]})
+
+
+class ChoicesHandler(JsonHandler):
+    async def get(self, name: str) -> None:
+        spawner = await self.spawner_of(require_user(self, name))
+        self.answer(Choices(await upgrade_choices(await gate_of(self), spawner)))
 
 
 class OwnRequestsHandler(_RequestsHandler):

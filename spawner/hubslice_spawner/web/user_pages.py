@@ -7,16 +7,13 @@ from urllib.parse import quote, urlencode
 from tornado import web
 
 from ..hub.people import Person
-from ..kinds.notebook.offers import offers_for
-from ..policy.decision import State
-from ..policy.words import budget_name
 from . import actions
 from .access import gate_of, hubslice_of, require_login_of, spawner_of
+from .answers.choices import Choice
 from .forms import Consent, NewRequest, message_of, parse
 from .page_handler import PageHandler
-from .picker import judge
 from .request_models import request_model
-from .sizes import size_label
+from .upgrade_choices import upgrade_choices
 
 
 class _OwnPage(PageHandler):
@@ -33,28 +30,14 @@ class UpgradePage(_OwnPage):
     async def _show_form(self, error: str = "") -> None:
         user, gate = self.owner, await gate_of(self)
         spawner, person = await spawner_of(user, self.get_argument("server", "")), Person.of(user)
-        _, judged = await judge(gate, spawner, await offers_for(spawner))
-        judged.sort(
-            key=lambda j: (j.decision.state is not State.ON_REQUEST, not j.decision.requestable)
-        )
-        limits = gate.standing(await gate.payers(person, gate.teams_of(person))).limits
+        choices = await upgrade_choices(gate, spawner)
         await self.show(
             "upgrade",
             error=error,
             typed={name: self.get_argument(name) for name in self.request.arguments},
-            templates={
-                offer.candidate.name: (offer.title, size_label(size).summary)
-                for offer, size, decision in judged
-                if decision.requestable or spawner.active
-            },
-            budgets={
-                f"{limit.resource} {limit.scope}": f"More of {budget_name(limit)}"
-                for limit in limits
-                if limit.budget
-            },
+            choices=[(_what(choice), choice) for choice in choices],
             teams=gate.teams_of(person),
             server=spawner.name,
-            running=spawner.ready,
             requests=[
                 request_model(r, gate, self.hub.base_url)
                 for r in await gate.requests.of(person.account)
@@ -66,7 +49,7 @@ class UpgradePage(_OwnPage):
         """With `?preview`, the answer is one line that says what would happen."""
         user, previewing = self.owner, "preview" in self.request.query_arguments
         try:
-            asked = parse(NewRequest, self._request_fields())
+            asked = parse(NewRequest, await self._request_fields())
             if previewing:
                 self.finish({"message": (await actions.preview(self, user, asked)).message})
             else:
@@ -79,20 +62,29 @@ class UpgradePage(_OwnPage):
                 self.set_status(error.status_code)
                 await self._show_form(message_of(error))
 
-    def _request_fields(self) -> dict[str, str]:
-        """The form has the fields of every kind of request, and `what` says which count."""
+    async def _request_fields(self) -> dict[str, Any]:
+        """The form has the amounts of every choice, and `what` says which count."""
         fields = self.form()
-        kind, _, name = fields.pop("what", "").partition(":")
-        cpu, memory, amount = (fields.pop(field, None) for field in ("cpu", "memory", "amount"))
-        if not {"size": cpu or memory, "budget": amount}.get(kind, True):
+        what = fields.pop("what", "")
+        typed = {name: fields.pop(name) for name in ("cpu", "memory", "amount") if name in fields}
+        if what.startswith("template:"):  # the request itself is told why a template will not do
+            return fields | {"template": what.removeprefix("template:")}
+        spawner = await spawner_of(self.owner, fields.get("server", ""))
+        choices = await upgrade_choices(await gate_of(self), spawner)
+        choice = next((choice for choice in choices if _what(choice) == what), None)
+        if choice is None:
+            raise web.HTTPError(409, "That cannot be asked for now. Choose again.")
+        amounts = {each.name: typed[each.name] for each in choice.amounts if each.name in typed}
+        if choice.amounts and not amounts:
             raise web.HTTPError(400, "Say how much you need.")
-        chosen: dict[str, dict[str, Any]] = {
-            "template": {"template": name},
-            "size": {"cpu": cpu, "memory": memory},
-            "budget": dict(zip(("budget", "scope"), name.split(), strict=False))
-            | {"amount": amount},
-        }
-        return fields | {field: value for field, value in chosen.get(kind, {}).items() if value}
+        return fields | choice.fields | amounts
+
+
+def _what(choice: Choice) -> str:
+    """In the form and in links: `template:NAME`, `budget:NAME SCOPE`, `size` or `hours`."""
+    if choice.kind == "budget":
+        return f"budget:{choice.fields['budget']} {choice.fields['scope']}"
+    return f"template:{choice.fields['template']}" if "template" in choice.fields else choice.kind
 
 
 class WithdrawForm(_OwnPage):

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
+from msgspec.structs import asdict
+
 from ...hub.people import NOBODY, Person
 from ...pacing import in_turns
 from ...policy.grants import Grant
@@ -119,7 +121,7 @@ def _total(stamps: Iterable[Stamp]) -> dict[str, Fraction]:
 def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[dict[str, Any]]:
     gate = viewer.gate
     return [
-        limit_model(limit, gate.catalog) | meter(limit, gate.clock(), gate.catalog)._asdict()
+        limit_model(limit, gate.catalog) | asdict(meter(limit, gate.clock(), gate.catalog))
         for limit in limits
         if limit.limit is not None
     ]

@@ -3,24 +3,13 @@
 These only describe. Handlers build their answers themselves, and a test holds the two together.
 """
 
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from ...policy.decision import State
 from ...policy.outlook import Outcome
-
-Cores = Annotated[float, Meta(description="In cores.")]
-Bytes = Annotated[float, Meta(description="In bytes.")]
-Cards = Annotated[float, Meta(description="In cards: a 3g slice of a seven-slice card is 3/7.")]
-Time = Annotated[datetime, Meta(tz=True)]
-Html = Annotated[str, Meta(extra_json_schema={"contentMediaType": "text/html"})]
-
-
-class Error(Struct):
-    status: int
-    message: str
+from ..answers.common import Bytes, Cards, Cores, Html, Time
 
 
 class Gpu(Struct):
@@ -61,25 +50,6 @@ class Template(Struct):
 
 class Templates(Struct):
     templates: list[Template]
-
-
-class Limit(Struct):
-    """`scope` is `user` or `team:NAME`. `resource` is as in the catalog, such as `slices.1g.10gb`.
-
-    `limit` is null for none. Only a budget has `per` and `resets`.
-    """
-
-    scope: str
-    resource: str
-    used: float
-    limit: float | None
-    per: Literal["day", "week", "month", "term"] | None
-    resets: Time | None
-    currency: str | None
-
-
-class Quota(Struct):
-    limits: list[Limit]
 
 
 class PickerParts(Struct):

@@ -5,7 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .answers import Bytes, Cards, Cores, Grant, Limit, Place, Time, Wish
+from ..answers.common import Bytes, Cards, Cores, Parts, Time
+from ..answers.quota import Limit, QuotaWarning
+from .answers import Grant, Place, Wish
 
 
 class Listed(Struct):
@@ -113,7 +115,9 @@ class Held(Struct):
 class Meter(Limit):
     name: str
     text: str
+    parts: Parts
     percent: int
+    warning: QuotaWarning | None
 
 
 class WaitingRequest(Wish):

@@ -9,10 +9,10 @@ import msgspec
 from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
+from ..answers.common import Error, Number
 from ..forms import Fields
 from ..paths import API
 from .admin_operations import CATALOG, CONSOLE
-from .answers import Error
 from .operation import ANYONE, Operation
 from .user_operations import LINE, SERVERS, UPGRADES
 
@@ -106,9 +106,17 @@ def _is_needed(body: type[Fields]) -> bool:
 
 
 def _answer(shape: object, schemas: Json) -> Json:
-    (schema,), found = msgspec.json.schema_components([shape], ref_template=_SCHEMAS + "{name}")
+    (schema,), found = msgspec.json.schema_components(
+        [shape], schema_hook=_number, ref_template=_SCHEMAS + "{name}"
+    )
     schemas |= found
     return {"application/json": {"schema": schema}}
+
+
+def _number(shape: type) -> Json:
+    if shape is not Number:
+        raise NotImplementedError
+    return {"type": "number"}
 
 
 def _parameters(operation: Operation) -> list[Json]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from hubslice_config.findings import Finding
 
-from .answers import Html, Time
+from ..answers.common import Html, Time
 
 
 class CatalogFile(Struct):

@@ -1,6 +1,8 @@
 """The operations on servers, upgrades and the line. Inputs are the handlers' own models."""
 
 from .. import forms
+from ..answers.choices import Choices
+from ..answers.quota import Quota
 from ..idle.keeping import Keeping
 from ..idle.reports import Report
 from ..schedule.bookings import NewBooking
@@ -39,7 +41,7 @@ SERVERS = [
         "getQuota",
         "Use against each limit and budget",
         OWNER,
-        answers.Quota,
+        Quota,
         errors={503: "The hub cannot reach the cluster."},
     ),
     Operation(
@@ -102,6 +104,14 @@ SERVERS = [
 ]
 
 UPGRADES = [
+    Operation(
+        "GET /users/{user}/upgrade-choices",
+        "listUpgradeChoices",
+        "What an upgrade form offers",
+        OWNER,
+        Choices,
+        query=ServerQuery,
+    ),
     Operation(
         "GET /users/{user}/requests",
         "listOwnRequests",

@@ -1,0 +1,1 @@
+"""What the handlers answer with. The OpenAPI description is made from these structs."""

@@ -1,0 +1,36 @@
+"""What an upgrade form offers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .common import Parts
+
+
+class Amount(Struct):
+    """A number to type. Times `scale`, it becomes the request's field `name`."""
+
+    name: str
+    label: str
+    suggested: float | None = None
+    scale: int = 1
+
+
+class Choice(Struct):
+    """A request made of `fields`, and of whichever `amounts` are filled in.
+
+    `hint_parts` is `hint` with its clock times set apart.
+    """
+
+    key: str
+    kind: Literal["size", "hours", "template", "budget"]
+    group: str
+    label: str
+    hint: str
+    hint_parts: Parts
+    fields: dict[str, str | float]
+    amounts: list[Amount]
+
+
+class Choices(Struct):
+    choices: list[Choice]

@@ -1,0 +1,123 @@
+"""What the upgrade forms offer. The preview judges each, so little is ruled out here."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hubslice_config.quantities import GIB
+
+from ..admission.gate import Gate
+from ..hub.people import Person
+from ..kinds.notebook.offers import offers_for
+from ..policy.decision import State
+from ..policy.hours import when
+from ..policy.quota import Limit
+from ..policy.sizes import Size
+from ..policy.words import budget_name, describe_size, name_of
+from ..store.ledger import Run
+from .answers.choices import Amount, Choice
+from .answers.common import Moment, Parts
+from .picker import Judged, judge
+from .server_api import run_of
+from .sizes import size_label
+
+_THIS_SERVER = "This server"
+
+
+async def upgrade_choices(gate: Gate, spawner: Any) -> list[Choice]:
+    person = Person.of(spawner.user)
+    _, judged = await judge(gate, spawner, await offers_for(spawner))
+    standing = gate.standing(await gate.payers(person, gate.teams_of(person)))
+    run = run_of(gate, spawner) if spawner.active else None
+    present = run.stamp.template if run else None
+    choices = list(_for_this_server(gate, run, judged)) if run else []
+
+    def is_worth_asking_for(entry: Judged) -> bool:
+        state = entry.decision.state
+        if entry.offer.candidate.name == present:
+            return state is State.ON_REQUEST and not (run and run.grant_id)
+        # A closed one stays on offer: an approval takes time, and may be wanted for the morning.
+        return spawner.active or entry.decision.requestable or state is State.CLOSED
+
+    group = "Another template, by a restart" if spawner.active else "A template"
+    templates = sorted(filter(is_worth_asking_for, judged), key=_order)
+    choices += [_template(gate, entry, group) for entry in templates]
+    return choices + [_budget(it) for it in standing.limits if _can_be_raised(it, standing.now)]
+
+
+def _for_this_server(gate: Gate, run: Run, judged: list[Judged]) -> Iterator[Choice]:
+    """More of it, and more time with whatever it has only by a grant."""
+    server = gate.server_of(run)
+    if server is None or server.finished or server.terminating:
+        return
+    has = server.actual_size
+    yield _larger(Size(has.cpu_limit or has.cpu, has.memory_limit or has.memory))
+    if any((granted := has.beyond(has.but(run.base))).values()):
+        yield _longer(
+            Size(has.cpu if granted["cpu"] else 0, has.memory if granted["memory"] else 0)
+        )
+    for offer, size, _ in judged if run.grant_id else ():
+        if (name := offer.candidate.name) == run.stamp.template:
+            label, hint = f"More time on {offer.title}", size_label(size).summary
+            yield Choice(name, "hours", _THIS_SERVER, label, hint, (hint,), {"template": name}, [])
+
+
+def _larger(size: Size) -> Choice:
+    hint = f"It has {describe_size(size)}. " if size.cpu or size.memory else ""
+    hint += "Give the new total, and leave empty what is to stay."
+    amounts = [
+        Amount("cpu", "Cores"),
+        Amount("memory", "Memory (GiB)", round(2 * size.memory / GIB, 2) or None, GIB),
+    ]
+    return Choice(":size", "size", _THIS_SERVER, "More memory or cores", hint, (hint,), {}, amounts)
+
+
+def _longer(granted: Size) -> Choice:
+    sizes = {"cpu": granted.cpu / 1000, "memory": granted.memory}
+    fields: dict[str, str | float] = {name: size for name, size in sizes.items() if size}
+    label, hint = "More time at this size", describe_size(granted)
+    return Choice(":hours", "hours", _THIS_SERVER, label, hint, (hint,), fields, [])
+
+
+def _order(entry: Judged) -> tuple[bool, ...]:
+    """A form opens on the first, which had better be one that can start now."""
+    state = entry.decision.state
+    return state is State.CLOSED, state is not State.ON_REQUEST, not entry.decision.requestable
+
+
+def _template(gate: Gate, entry: Judged, group: str) -> Choice:
+    offer, size, decision = entry
+    name, label, hint = offer.candidate.name, offer.title, size_label(size).summary
+    parts: Parts = (hint,)
+    if decision.state is State.CLOSED:
+        label, hint = f"{label} (closed now)", f"{hint}. " if hint else ""
+        if opens_at := gate.ask_and_room(offer.candidate)[0].opening.opens_at:
+            hint += "It is closed now, and opens "
+            parts = (hint, Moment(gate.catalog.local_time(opens_at).isoformat()), ".")
+            hint += f"{when(opens_at, gate.clock(), gate.catalog.time_zone)}."
+        else:
+            hint += decision.reason
+            parts = (hint,)
+    return Choice(name, "template", group, label, hint, parts, {"template": name}, [])
+
+
+def _can_be_raised(limit: Limit, now: int) -> bool:
+    budget = limit.budget
+    return bool(
+        budget and limit.limit is not None and budget.window.start <= now < budget.window.end
+    )
+
+
+def _budget(limit: Limit) -> Choice:
+    assert limit.budget
+    unit = limit.budget.currency or name_of(limit.resource)
+    hint = f"The {unit} to add, for this {limit.budget.per} only."
+    return Choice(
+        key=f":{limit.resource}:{limit.scope}",
+        kind="budget",
+        group="More budget",
+        label=f"More of {budget_name(limit)}",
+        hint=hint,
+        hint_parts=(hint,),
+        fields={"budget": limit.resource, "scope": limit.scope},
+        amounts=[Amount("amount", "Amount")],
+    )
