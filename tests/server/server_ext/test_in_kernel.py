@@ -12,8 +12,6 @@ from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN, request, size_o
 from tests.support.server_ext.kernels import notebook_kernel
 from tests.support.server_ext.servers import answer
 
-pytestmark = pytest.mark.server
-
 MIB = 2**20
 
 

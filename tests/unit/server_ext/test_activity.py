@@ -1,13 +1,10 @@
-"""What a server tells of its work and of input: the sums, the sending, and a real server's."""
+"""What a server tells of its work and of input: the sums and the sending."""
 
 import asyncio
-import json
 import logging
 import math
-import uuid
 
 import pytest
-from jupyter_server.services.kernels.connection.base import serialize_msg_to_ws_v1
 
 from hubslice.activity import Activity, Settings
 from hubslice.hub.account import Account
@@ -16,8 +13,6 @@ from hubslice.hub.reporter import Reporter
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.tally import Tally
 from tests.support.server_ext.fake_hub import SERVER_TOKEN
-from tests.support.server_ext.servers import eventually, hub_server
-from tests.support.server_ext.terminals import connect, terminal
 
 
 def card(busy, **more):
@@ -128,73 +123,3 @@ async def test_input_is_reported_at_once_only_under_a_warning(fake_hub, keeps_le
     assert [report["spans"][0]["seconds"] for report in fake_hub.reports] == sent
     await account.status.get(fresh=math.inf)
     assert not account.is_warned_as_idle
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, running_hub):
-    home = tmp_path_factory.mktemp("ann")
-    with hub_server(home, running_hub, {}, "--HubSliceExtension.work_interval=1") as client:
-        yield client
-
-
-def has_input(hub, action):
-    """Whether any span from before `action` to after it has input."""
-    hub.reports.clear()
-    eventually(lambda: hub.reports and not hub.reports[-1]["spans"][-1]["input"], 30)
-    hub.reports.clear()
-    action()
-    enough = len(hub.reports) + 2
-    eventually(lambda: len(hub.reports) >= enough, 30)
-    return any(span["input"] for report in hub.reports for span in report["spans"])
-
-
-def message(kind, **content):
-    header = {"msg_id": uuid.uuid4().hex, "msg_type": kind, "session": "", "version": "5.3"}
-    return {"header": header, "parent_header": {}, "metadata": {}, "content": content}
-
-
-@pytest.mark.server
-def test_running_code_is_input_but_polls_and_output_are_not(server, fake_hub):
-    kernel = server.post("api/kernels", timeout=60).json()["id"]
-    channels = f"api/kernels/{kernel}/channels"
-    chatter = "import time\nwhile True: print(1); time.sleep(0.2)"
-    code = message("execute_request", code=chatter, silent=False)
-
-    def poll():
-        for route in ("api/kernels", "api/contents", "api/terminals", "hubslice/usage"):
-            server.get(route).raise_for_status()
-        plain.send(json.dumps(message("kernel_info_request") | {"channel": "control"}))
-
-    with (
-        connect(server, channels) as plain,
-        connect(server, channels, subprotocols=["v1.kernel.websocket.jupyter.org"]) as binary,
-    ):
-        assert has_input(fake_hub, lambda: plain.send(json.dumps(code | {"channel": "shell"})))
-        while json.loads(plain.recv())["msg_type"] != "stream":
-            pass
-        assert not has_input(fake_hub, poll)
-        packed = serialize_msg_to_ws_v1(code, "shell", lambda part: json.dumps(part).encode())
-        assert has_input(fake_hub, lambda: binary.send_binary(packed))
-    server.delete(f"api/kernels/{kernel}", timeout=30)
-
-
-@pytest.mark.server
-def test_typing_in_a_terminal_is_input_but_its_output_is_not(server, fake_hub):
-    def type_until_noticed():
-        # Linux moves a terminal's access time once in 8 s.
-        return has_input(fake_hub, lambda: type_line("true"))
-
-    with terminal(server) as type_line:
-        type_line("(while sleep 0.2; do date; done &)")
-        assert not has_input(fake_hub, lambda: None)
-        eventually(type_until_noticed, 30)
-
-
-@pytest.mark.server
-def test_only_the_owner_keeps_the_server(server, fake_hub):
-    as_bob = {"Authorization": "token token-of-bob"}
-    assert server.post("hubslice/keep", headers=as_bob).status_code == 403
-    assert server.post("hubslice/input", headers=as_bob).status_code == 200
-    assert fake_hub.posted == []
-    server.post("hubslice/keep").raise_for_status()
-    assert fake_hub.posted == [{"server": ""}]

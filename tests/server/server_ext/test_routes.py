@@ -9,8 +9,6 @@ import pytest
 from tests.support.server_ext.fake_hub import GIB, LIMITS, notice, request, run_of, size_of, stop_in
 from tests.support.server_ext.servers import answer, plain_server
 
-pytestmark = pytest.mark.server
-
 ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
 ROUTES = [("GET", route) for route in ("usage", "quota", "status", "choices", "requests")]
 ROUTES += [("POST", it) for it in ("requests", "requests/preview", "requests/0/withdraw", "extend")]

@@ -2,7 +2,6 @@
 
 from unittest.mock import ANY
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import axe_violations
@@ -17,8 +16,6 @@ from tests.support.server_ext.lab import (
     toast,
 )
 from tests.support.server_ext.servers import eventually, plain_server
-
-pytestmark = pytest.mark.browser
 
 ROOT = ".hubslice-widget"
 HOLD_MEMORY = "import time\nheld = b'x' * 2**28\ntime.sleep(60)"

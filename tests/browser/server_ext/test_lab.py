@@ -19,8 +19,6 @@ from tests.support.server_ext.lab import (
 )
 from tests.support.server_ext.servers import answer, eventually, hub_server
 
-pytestmark = pytest.mark.browser
-
 PANEL, SUMMARY = "#hubslice-panel", ".hubslice-summary"
 USE_OUR_CGROUP = """
 from pathlib import Path
