@@ -9,9 +9,16 @@ WITH_NODE := programs="$$(PYTHONPATH=cli $(BIN)/python -m hubslice_cli.local.pro
 	export PATH="$$programs:$$PATH" &&
 # Tests and benchmarks start hundreds of Pythons, each of which would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
-SLOW := cluster or browser or server
 # More processes than two cores, since the slow tests spend much of their time waiting.
 PARALLEL ?= --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+# What depends on the version of JupyterHub, and the part of that which touches it most.
+HUB_TESTS := tests/*/spawner tests/cluster/faults tests/unit/cli/planning/test_from_values.py
+CORE_HUB_TESTS := tests/unit/spawner/kinds tests/cluster/spawner/kinds \
+	tests/cluster/spawner/admission tests/cluster/spawner/upgrades \
+	tests/browser/spawner/web/test_picker.py
+# Puts this checkout's code into the environment that is being made.
+LINK_CHECKOUT = printf '$(CURDIR)/%s\n' cli hub_config spawner \
+	> "$$(echo $(@D)/lib/*/site-packages)/hubslice.pth"
 VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prune -o -type f -print)
 
 .PHONY: demo test test-unit soak lint bench wheel screenshots browser
@@ -19,12 +26,13 @@ VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prun
 demo: .venv/.installed
 	@exec $(BIN)/hubslice demo $(ARGS)
 
-test: .venv/.dev .venv-chart/.installed browser
+test: .venv/.dev .venv-chart/.installed .venv-oldest/.installed browser
 	$(WITH_NODE) $(BIN)/pytest $(PARALLEL) -m "not long"
-	.venv-chart/bin/pytest $(PARALLEL) tests/spawner tests/faults -m "not (any_hub or long)"
+	.venv-chart/bin/pytest $(PARALLEL) $(HUB_TESTS) -m "not (any_hub or long)"
+	.venv-oldest/bin/pytest $(PARALLEL) $(CORE_HUB_TESTS) -m "not (any_hub or long)"
 
 test-unit: .venv/.dev
-	$(BIN)/pytest $(PARALLEL) -m "not ($(SLOW))"
+	$(BIN)/pytest $(PARALLEL) tests/unit -m "not cluster"
 
 soak: .venv/.dev browser
 	$(WITH_NODE) $(BIN)/pytest -m long
@@ -72,5 +80,15 @@ browser: .venv/.dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-chart
 	$(UV) --python .venv-chart/bin/python --requirements pyproject.toml --extra demo --group dev \
 		'jupyterhub==5.5.*' 'jupyterhub-kubespawner==7.0.*'
-	printf '$(CURDIR)/%s\n' cli hub_config spawner > "$$(echo .venv-chart/lib/*/site-packages)/hubslice.pth"
+	$(LINK_CHECKOUT)
+	touch $@
+
+# The oldest release of each of the hub's dependencies that pyproject.toml allows.
+.venv-oldest/.installed: .venv/.tools pyproject.toml
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip compile --quiet --python .venv-oldest/bin/python pyproject.toml --extra hub \
+		--resolution lowest-direct --only-binary :all: --output-file .venv-oldest/oldest.txt
+	$(UV) --python .venv-oldest/bin/python --requirements pyproject.toml --extra demo --group dev \
+		--constraints .venv-oldest/oldest.txt
+	$(LINK_CHECKOUT)
 	touch $@

@@ -182,12 +182,13 @@ class Hub:
             "nodeAffinity": {"required": {"nodeSelectorTerms": [there]}},
         }
         claim = storage | {"resources": {"requests": {"storage": "1Gi"}}}
-        for path, spec, phase in [
-            ("/api/v1/persistentvolumes", volume, "Available"),
-            (self.in_namespace("persistentvolumeclaims"), claim, "Bound"),
+        # A volume belongs to no namespace, and other hubs share the cluster.
+        for path, name, spec, phase in [
+            ("/api/v1/persistentvolumes", f"{self.namespace}-{zone}", volume, "Available"),
+            (self.in_namespace("persistentvolumeclaims"), zone, claim, "Bound"),
         ]:
-            self.kube.post(path, {"metadata": {"name": zone}, "spec": spec})
-            read = partial(self.kube.get, f"{path}/{zone}")
+            self.kube.post(path, {"metadata": {"name": name}, "spec": spec})
+            read = partial(self.kube.get, f"{path}/{name}")
             eventually(lambda read=read, phase=phase: read()["status"]["phase"] == phase, 30)
 
     def set_status(self, pod, **status):

@@ -3,6 +3,9 @@
 import re
 from textwrap import dedent
 
+import pytest
+
+from hubslice_config import Catalog
 from tests.support.paths import ROOT
 
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -17,3 +20,12 @@ def examples(page, language):
 def example(page, language, containing=""):
     (text,) = [text for text in examples(page, language) if containing in text]
     return text
+
+
+CATALOGS = [
+    pytest.param(text, id=f"{page}-{number}")
+    for page in PAGES
+    for number, text in enumerate(examples(page, "yaml"))
+    if Catalog.model_fields.keys() & re.findall(r"(?m)^(\w+):", text)
+    if not text.startswith("# workload.yaml")
+]
