@@ -12,17 +12,22 @@ from ..pacing import in_turns
 from ..policy.grants import HOUR
 from ..store.ledger import Ending, ledger_row
 from .access import gate_of, require_admin
-from .console.logs import LogQuery, read_log
+from .answers.logs import Audit, Interventions, Ledger, LedgerRow
+from .console.logs import LogQuery, read_audit, read_interventions
 from .console.viewer import Viewer
 from .forms import LedgerQuery
 from .json_handler import JsonHandler
 from .models import iso
+from .operation import ADMINS, DECIDERS, operation
 
 _fraction = lru_cache(maxsize=4096)(Fraction)  # few sizes make up many rows
 
 
 class LedgerHandler(JsonHandler):
-    async def get(self) -> None:
+    @operation(
+        "/ledger", "listLedger", "The ledger's rows that touch some days", ADMINS, query=LedgerQuery
+    )
+    async def get(self) -> Ledger:
         require_admin(self)
         query, gate = self.query(LedgerQuery), await gate_of(self)
         window, now = between(query.since, query.before, gate.catalog.time_zone), gate.clock()
@@ -35,25 +40,53 @@ class LedgerHandler(JsonHandler):
             if run.charged_since < window.end and now >= window.start
         ]
         models = [_row_model(row, window, gate) async for row in in_turns(rows + running)]
-        self.answer({"rows": models, "after": None if last_page else rows[-1]["id"]})
+        return Ledger(models, after=None if last_page else rows[-1]["id"])
 
 
-def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> dict[str, Any]:
+def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> LedgerRow:
     seconds = window.clamp(row["ended_at"]) - window.clamp(row["started_at"])
     cpu, gpus, is_open = _fraction(row["cpu"]), _fraction(row["gpus"]), row["id"] is None
-    return row | {
-        "cpu": cpu,
-        "gpus": gpus,
-        "started_at": iso(row["started_at"], gate.catalog),
-        "ended_at": None if is_open else iso(row["ended_at"], gate.catalog),
-        "end_reason": row["end_reason"] or None,
-        "hours": seconds / HOUR,
-        "cpu_hours": cpu.numerator * seconds / (cpu.denominator * HOUR),
-        "gpu_hours": gpus.numerator * seconds / (gpus.denominator * HOUR),
-        "cost": as_decimal(_fraction(row["rate"]) * seconds / HOUR),
-    }
+    return LedgerRow(
+        id=row["id"],
+        run=row["run"],
+        part=row["part"],
+        kind=row["kind"],
+        account=row["account"],
+        user_name=row["user_name"],
+        server=row["server"],
+        team=row["team"],
+        cost_center=row["cost_center"],
+        template=row["template"],
+        pool=row["pool"],
+        memory=row["memory"],
+        rate=row["rate"],
+        currency=row["currency"],
+        estimated=row["estimated"],
+        cpu=cpu,
+        gpus=gpus,
+        started_at=iso(row["started_at"], gate.catalog),
+        ended_at=None if is_open else iso(row["ended_at"], gate.catalog),
+        end_reason=row["end_reason"] or None,
+        hours=seconds / HOUR,
+        cpu_hours=cpu.numerator * seconds / (cpu.denominator * HOUR),
+        gpu_hours=gpus.numerator * seconds / (gpus.denominator * HOUR),
+        cost=as_decimal(_fraction(row["rate"]) * seconds / HOUR),
+    )
 
 
-class LogHandler(JsonHandler):
-    async def get(self, log: str) -> None:
-        self.answer(await read_log(await Viewer.of(self), log, self.query(LogQuery)))
+class AuditHandler(JsonHandler):
+    @operation("/audit", "listAudit", "Steps taken, newest first", DECIDERS, query=LogQuery)
+    async def get(self) -> Audit:
+        return await read_audit(await Viewer.of(self), self.query(LogQuery))
+
+
+class InterventionsHandler(JsonHandler):
+    @operation(
+        "/interventions",
+        "listInterventions",
+        "Refusals and forced stops, newest first",
+        DECIDERS,
+        query=LogQuery,
+    )
+    async def get(self) -> Interventions:
+        return await read_interventions(await Viewer.of(self), self.query(LogQuery))

@@ -59,7 +59,7 @@ class Callers:
             known.popitem(last=False)
         return known.setdefault(_digest(token), Caller(now))
 
-    def admit(self, caller: Caller, rate: Rate) -> str | None:
+    def count_call(self, caller: Caller, rate: Rate) -> str | None:
         """Counts a call as under way, or else names the limit that it would pass."""
         if caller.under_way >= MOST_UNDER_WAY:
             return f"{MOST_UNDER_WAY} calls at the same time"

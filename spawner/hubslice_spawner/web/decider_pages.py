@@ -1,8 +1,10 @@
 """The inbox of admins and team leads, and the admins' page of grants."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated
 
 from markupsafe import Markup
+from msgspec.structs import asdict
 from pydantic import Field
 from tornado import web
 
@@ -15,6 +17,8 @@ from ..store.upgrade_requests import Refused, UpgradeRequest
 from ..upgrades.requests import Asker
 from . import actions
 from .access import gate_of, hubslice_of, require_admin, require_decider
+from .answers.quota import QuotaGroup
+from .answers.upgrades import Request
 from .console.listing import Listing
 from .forms import Answer, NewGrant, parse
 from .page_handler import PageHandler
@@ -24,6 +28,19 @@ from .sizes import bounded_groups, size_label
 
 class _InboxQuery(Listing):
     limit: Annotated[int, Field(gt=0, le=50)] = 10
+
+
+class _Pending(Request):
+    """With the size asked for, what is free and the person's quota, as far as they exist."""
+
+    memory_gib: str
+    peaks: list[str]
+    groups: tuple[QuotaGroup, ...] = ()
+    menu: list[str] = []
+    free: int | None = None
+    size: str = ""
+    choices: list[str] = []
+    problem: str | None = None
 
 
 class InboxPage(PageHandler):
@@ -42,43 +59,29 @@ class InboxPage(PageHandler):
             decided=[request_model(request, gate, self.hub.base_url) for request in decided],
         )
 
-    async def _describe(self, gate: Gate, request: UpgradeRequest) -> dict[str, Any]:
-        """With the size asked for, what is free and the person's quota, as far as they exist."""
-        model, wish, peak = (
-            request_model(request, gate, self.hub.base_url),
-            request.wish,
-            request.peak,
+    async def _describe(self, gate: Gate, request: UpgradeRequest) -> _Pending:
+        wish = request.wish
+        model = _Pending(
+            **asdict(request_model(request, gate, self.hub.base_url)),
+            memory_gib=format_number(wish.memory / GIB, 10) if wish.memory else "",
+            peaks=list(_peaks(request.peak)),
         )
-        model["memory_gib"] = format_number(wish.memory / GIB, 10) if wish.memory else ""
-        model["peaks"] = [
-            f"{format_number(peak[name])} cores"
-            if name == "cpu"
-            else f"{format_bytes(int(peak[name]))} {words}"
-            for name, words in {
-                "cpu": "",
-                "memory": "of memory",
-                "gpu_memory": "of GPU memory",
-            }.items()
-            if name in peak
-        ]
         try:
             asker = await actions.asker_behind(self, request)
             payers = await gate.payers(asker.person, [asker.team] if asker.team else [])
-            model |= {
-                "groups": bounded_groups(gate.standing(payers), gate.catalog),
-                "menu": list(asker.menu),
-            }
+            model.groups = bounded_groups(gate.standing(payers), gate.catalog)
+            model.menu = list(asker.menu)
             if wish.kind != "budget":
                 candidate = hubslice_of(self).desk.candidate(asker, wish)
                 with gate.view.reservations.replacing(asker.pod_key, request.account):
-                    model["free"] = gate.ask_and_room(candidate)[1].free
-                model["size"] = size_label(gate.size(candidate)).summary
+                    model.free = gate.ask_and_room(candidate)[1].free
+                model.size = size_label(gate.size(candidate)).summary
                 if wish.kind == "template":
-                    model["choices"] = await self._choices(gate, asker, wish.template)
+                    model.choices = await self._choices(gate, asker, wish.template)
         except Refused as error:
-            model["problem"] = str(error)
+            model.problem = str(error)
         except web.HTTPError as error:
-            model["problem"] = error.log_message
+            model.problem = error.log_message
         except Exception:  # one person's profile list must not take the page from all the others
             self.log.warning("Cannot describe request %s", request.id, exc_info=True)
         return model
@@ -98,6 +101,14 @@ class InboxPage(PageHandler):
                 Markup(f"{option.get('display_name', key)} ({', '.join(labels)})").striptags()
             )
         return choices
+
+
+def _peaks(peak: dict[str, float]) -> Iterator[str]:
+    if "cpu" in peak:
+        yield f"{format_number(peak['cpu'])} cores"
+    for name, words in (("memory", "memory"), ("gpu_memory", "GPU memory")):
+        if name in peak:
+            yield f"{format_bytes(int(peak[name]))} of {words}"
 
 
 class VerdictForm(PageHandler):

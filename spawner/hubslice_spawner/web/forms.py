@@ -39,6 +39,12 @@ class Fields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Lenient(Fields):
+    """Ignores the fields that it does not know."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
 F = TypeVar("F", bound=Fields)
 
 
@@ -141,6 +147,14 @@ class Consent(Fields):
 class Extension(Fields):
     server: Name = ""
     hours: Hours = 1
+
+
+class ServerQuery(Lenient):
+    server: str = ""
+
+
+class PayerQuery(ServerQuery):
+    team: str | None = None
 
 
 class Page(Fields):

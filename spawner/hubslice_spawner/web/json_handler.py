@@ -13,8 +13,9 @@ from tornado import web
 
 from ..hub.throttle import take_turn
 from .access import spawner_of
+from .answers.common import Error
 from .callers import Caller, Callers, rate_of
-from .forms import F, parse
+from .forms import F, Lenient, ServerQuery, parse
 from .outages import TellsOfOutages
 
 _REFUSAL_SECONDS = 0.25
@@ -48,7 +49,7 @@ class JsonHandler(TellsOfOutages, APIHandler):
     async def _count(self, caller: Caller) -> bool:
         """Refuses the call if it is one too many."""
         rate = rate_of(self.request.method, self.request.path)
-        limit = _callers.admit(caller, rate)
+        limit = _callers.count_call(caller, rate)
         if limit is None:
             self._caller = caller
             await take_turn(caller.turn)
@@ -58,7 +59,7 @@ class JsonHandler(TellsOfOutages, APIHandler):
         self._logs, status = _callers.is_news(caller), HTTPStatus.TOO_MANY_REQUESTS
         self.set_status(status)
         self.set_header("Retry-After", math.ceil(rate.gap))
-        self.answer({"status": status, "message": f"A notebook may make {limit}. Wait a moment."})
+        self.answer(Error(status, f"A notebook may make {limit}. Wait a moment."))
         return False
 
     def on_finish(self) -> None:
@@ -74,7 +75,7 @@ class JsonHandler(TellsOfOutages, APIHandler):
         if self._logs and not (is_poll and self.get_status() == HTTPStatus.OK):
             super()._log()
 
-    def answer(self, model: object) -> None:
+    def answer(self, model: msgspec.Struct) -> None:
         self.set_header("Cache-Control", "no-store")
         self.finish(msgspec.json.encode(model, enc_hook=_plain))
 
@@ -88,10 +89,12 @@ class JsonHandler(TellsOfOutages, APIHandler):
 
     def query(self, model: type[F]) -> F:
         names = self.request.query_arguments.keys() - {"_xsrf"}
+        if issubclass(model, Lenient):
+            names &= model.model_fields.keys()  # the others may not even be text
         return parse(model, {name: self.get_query_argument(name) for name in names})
 
     async def spawner_of(self, user: Any) -> Any:
-        return await spawner_of(user, self.get_query_argument("server", ""))
+        return await spawner_of(user, self.query(ServerQuery).server)
 
 
 def _plain(value: Fraction | Markup) -> float | str:

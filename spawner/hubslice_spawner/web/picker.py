@@ -46,6 +46,11 @@ class Judgement(NamedTuple):
     offers: list[Judged]
 
 
+class LiveParts(NamedTuple):
+    quota: Markup
+    cards: dict[str, str]
+
+
 async def judge(
     gate: Gate, spawner: NotebookSpawner, offers: list[Offer], team: str | None = None
 ) -> Judgement:
@@ -66,8 +71,8 @@ async def judge(
     return Judgement(standing, judged)
 
 
-def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner) -> dict[str, Any]:
-    cards = {}
+def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner) -> LiveParts:
+    cards: dict[str, str] = {}
     for offer, size, decision in judgement.offers:
         terms = [f"{decision.note}."] if decision.note else []
         if stop := decision.stop:
@@ -87,7 +92,7 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner)
             label = f"Join the line as number {decision.position}"
             link = Link("See your place" if decision.in_line else label, f"{page}/line?{query}")
         cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms), link)
-    return {"quota": _meters(bounded_groups(judgement.standing, catalog)), "cards": cards}
+    return LiveParts(_meters(bounded_groups(judgement.standing, catalog)), cards)
 
 
 def _price(rate: float) -> str:
@@ -130,14 +135,14 @@ async def render_picker(spawner: NotebookSpawner) -> str:
         name = offer.candidate.name
         template = gate.catalog.templates.get(name)
         category = (template and template.category) or ("GPU" if size.ask.charge["gpus"] else "CPU")
-        card = _card(offer, template, live["cards"][name], name == selected)
+        card = _card(offer, template, live.cards[name], name == selected)
         categories.setdefault(category, []).append(card)
 
     hub_url = spawner.hub.base_url
     server = urlencode({"server": spawner.name})
     return templates.get_template("picker.html").render(
         categories={name: Markup("".join(cards)) for name, cards in categories.items()},
-        quota=live["quota"],
+        quota=live.quota,
         team_choice=Markup(await render_team_choice(spawner)),
         notices=current_notices(gate, spawner.user),
         base_url=hub_url,
@@ -159,7 +164,7 @@ def _preselect(judged: list[Judged], last: str | None) -> str | None:
     return max(judged, key=preference).offer.candidate.name if judged else None
 
 
-def _card(offer: Offer, template: Template | None, live: Markup, checked: bool) -> str:
+def _card(offer: Offer, template: Template | None, live: str, checked: bool) -> str:
     # Rendering forty cards would take longer than the rest of the page.
     key = (live, checked)
     if key not in offer.rendered:

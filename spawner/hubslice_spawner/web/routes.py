@@ -1,59 +1,83 @@
 """All of HubSlice's routes, under the hub's `/hub` prefix."""
 
+import asyncio
+import sys
+from functools import cache
+
 from jupyterhub import apihandlers
 
 from ..hub.throttle import add_throttle
-from . import (
-    admin_api,
-    api,
-    console,
-    decider_pages,
-    editor,
-    idle,
-    openapi,
-    reports,
-    schedule,
-    server_api,
-    upgrade_api,
-    user_pages,
-)
+from . import admin_api, api, decider_pages, server_api, upgrade_api, user_pages
 from .assets import STATIC, StaticHandler
-from .paths import API, ID, USER
+from .console import api as console_api
+from .console import pages as console
+from .editor import api as editor_api
+from .editor.page import EditorPage
+from .idle import keeping
+from .idle import reports as usage_reports
+from .json_handler import JsonHandler
+from .openapi import Description, describe
+from .operation import ANYONE, operation, operations_in
+from .paths import API, pattern_of
+from .reports import handlers as reports
+from .schedule import bookings, waitlist
+from .schedule import page as schedule
 
+
+class DescriptionHandler(JsonHandler):
+    """Open to all, since it tells nothing of this hub but its prefix."""
+
+    @operation("/openapi.json", "describe", "This description", ANYONE)
+    async def get(self) -> Description:
+        return await asyncio.to_thread(description, self.hub.base_url)
+
+
+# By their tag in the description. Each handler declares its own path.
+_API_MODULES = {
+    "servers": [api, server_api, keeping, usage_reports],
+    "upgrades": [upgrade_api],
+    "line": [waitlist, bookings],
+    "console": [console_api, admin_api, reports],
+    "catalog": [editor_api],
+    "description": [sys.modules[__name__]],
+}
+_OPERATIONS = [
+    (tag, handler, declared)
+    for tag, modules in _API_MODULES.items()
+    for handler, declared in operations_in(*modules)
+]
+_PAGES = {
+    "/upgrade": user_pages.UpgradePage,
+    "/requests/{id}/withdraw": user_pages.WithdrawForm,
+    "/requests/{id}/restart": user_pages.RestartPage,
+    "/start/([^/]+)": user_pages.TemplateLink,
+    "/keep": keeping.KeepPage,
+    "/line": waitlist.LinePage,
+    "/requests": decider_pages.InboxPage,
+    "/requests/{id}/(approve|deny)": decider_pages.VerdictForm,
+    "/grants": decider_pages.GrantsPage,
+    "/grants/{id}/revoke": decider_pages.RevokeForm,
+    "/pools": console.PoolsPage,
+    "/servers": console.ServersPage,
+    "/servers/{run}/(warn|stop)": console.OrderPage,
+    "/people": console.PeoplePage,
+    "/teams": console.TeamsPage,
+    "/audit": console.AuditPage,
+    "/reports": reports.ReportPage,
+    "/schedule": schedule.SchedulePage,
+    "/bookings/{id}/cancel": schedule.CancelForm,
+    "/catalog": EditorPage,
+}
 ROUTES = [
-    (f"{USER}/templates", api.TemplatesHandler),
-    (f"{USER}/quota", api.QuotaHandler),
-    (f"{USER}/picker", api.PickerHandler),
-    (f"{USER}/status", server_api.StatusHandler),
-    (f"{USER}/extend", server_api.ExtendHandler),
-    (f"{USER}/gpu-metrics", server_api.GpuMetricsHandler),
-    (f"{USER}/upgrade-choices", upgrade_api.ChoicesHandler),
-    (f"{USER}/requests", upgrade_api.OwnRequestsHandler),
-    (f"{USER}/requests/preview", upgrade_api.PreviewHandler),
-    (f"{USER}/requests/{ID}/withdraw", upgrade_api.WithdrawHandler),
-    (f"{USER}/requests/{ID}/restart", upgrade_api.RestartHandler),
-    (f"{API}/requests", upgrade_api.InboxHandler),
-    (f"{API}/requests/{ID}/(approve|deny)", upgrade_api.VerdictHandler),
-    (f"{API}/grants", upgrade_api.GrantsHandler),
-    (f"{API}/grants/{ID}/revoke", upgrade_api.RevokeHandler),
-    (f"{API}/ledger", admin_api.LedgerHandler),
-    (f"{API}/(interventions|audit)", admin_api.LogHandler),
-    ("/hubslice/upgrade", user_pages.UpgradePage),
-    (f"/hubslice/requests/{ID}/withdraw", user_pages.WithdrawForm),
-    (f"/hubslice/requests/{ID}/restart", user_pages.RestartPage),
-    ("/hubslice/start/([^/]+)", user_pages.TemplateLink),
-    ("/hubslice/requests", decider_pages.InboxPage),
-    (f"/hubslice/requests/{ID}/(approve|deny)", decider_pages.VerdictForm),
-    ("/hubslice/grants", decider_pages.GrantsPage),
-    (f"/hubslice/grants/{ID}/revoke", decider_pages.RevokeForm),
-    *console.ROUTES,
-    *reports.ROUTES,
-    *editor.ROUTES,
-    *idle.ROUTES,
-    *schedule.ROUTES,
-    *openapi.ROUTES,
+    *{pattern_of(API + declared.path): handler for _, handler, declared in _OPERATIONS}.items(),
+    *((pattern_of(f"/hubslice{path}"), page) for path, page in _PAGES.items()),
     ("/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
 ]
+
+
+@cache
+def description(hub_url: str) -> Description:
+    return describe(((tag, declared) for tag, _, declared in _OPERATIONS), hub_url)
 
 
 def add_routes() -> None:

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from msgspec import convert
 from msgspec.structs import replace
 from tornado import web
 
@@ -14,11 +15,13 @@ from ..policy.words import duration
 from ..store.audit import Step
 from ..store.ledger import Change, Run
 from .access import gate_of, hubslice_of, require_user, spawner_of
+from .answers import servers as answers
 from .callers import polling_pace
-from .forms import Extension, parse
+from .forms import Extension, ServerQuery, parse
 from .json_handler import JsonHandler
 from .models import gpu_model, iso, stop_model
 from .notices import line_notice
+from .operation import OWNER, operation
 
 
 def run_of(gate: Gate, spawner: Any) -> Run | None:
@@ -28,12 +31,12 @@ def run_of(gate: Gate, spawner: Any) -> Run | None:
     return None
 
 
-def gpu_of(gate: Gate, run: Run) -> dict[str, Any] | None:
+def gpu_of(gate: Gate, run: Run) -> answers.Gpu | None:
     spec = shared_spec(gate.view.pod(run.pod_key)["spec"] | {"nodeName": ""})
     return gpu_model(gate.size(Candidate(run.stamp.template, spec)))
 
 
-async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
+async def status_of(gate: Gate, spawner: Any) -> answers.Status:
     catalog, person = gate.catalog, Person.of(spawner.user)
     own = gate.journal.notices_of(person.account).get(spawner.name)
     run, model, stop = run_of(gate, spawner), None, None
@@ -44,42 +47,58 @@ async def status_of(gate: Gate, spawner: Any) -> dict[str, Any]:
         has = server.actual_size
         stop = await gate.forced_stop(run) if gate.enforces(person) else None
         is_idle = stop and stop.code == IDLE
-        model = {
-            "template": run.stamp.template,
-            "team": run.stamp.team,
-            "started": iso(run.started_at, catalog),
-            "gpu": gpu,
-            "stop": stop_model(
+        model = answers.Run(
+            template=run.stamp.template,
+            team=run.stamp.team,
+            started=iso(run.started_at, catalog),
+            gpu=gpu,
+            stop=stop_model(
                 stop and stop._replace(at=max(stop.at, run.warned.not_before)), catalog
             ),
-            "extendable_hours": run.extendable_hours if stop and stop.code == "max_hours" else 0,
-            "keeps_left": gate.usage.keeps_left(run, gate.clock()) if is_idle else None,
-            "last_oom": iso(server.last_oom, catalog),
-            "cpu": {"guarantee": has.cpu / 1000 or None, "limit": has.cpu_limit / 1000 or None},
-            "memory": {"guarantee": has.memory or None, "limit": has.memory_limit or None},
-        }
+            extendable_hours=run.extendable_hours if stop and stop.code == "max_hours" else 0,
+            keeps_left=gate.usage.keeps_left(run, gate.clock()) if is_idle else None,
+            last_oom=iso(server.last_oom, catalog),
+            cpu=answers.Size(has.cpu / 1000 or None, has.cpu_limit / 1000 or None),
+            memory=answers.Size(has.memory or None, has.memory_limit or None),
+        )
     in_line = gate.line.number_of(person.account) is not None
     seconds_to_stop = stop.at - gate.clock() if stop else math.inf
-    return {
-        "run": model,
-        "in_line": in_line,
-        "next_seconds": polling_pace(len(gate.view.servers), in_line, seconds_to_stop),
-        "notices": [
-            {"id": n.at, "at": iso(n.at, catalog), "kind": n.kind, "message": n.message}
-            | ({"url": f"{spawner.hub.base_url}hubslice/line"} if n.kind == "offer" else {})
+    line_url = f"{spawner.hub.base_url}hubslice/line"
+    return answers.Status(
+        run=model,
+        in_line=in_line,
+        next_seconds=polling_pace(len(gate.view.servers), in_line, seconds_to_stop),
+        notices=[
+            answers.Notice(
+                n.at, iso(n.at, catalog), n.kind, n.message, line_url if n.kind == "offer" else ""
+            )
             for n in notices
         ],
-    }
+    )
 
 
 class StatusHandler(JsonHandler):
-    async def get(self, name: str) -> None:
+    @operation(
+        "/users/{user}/status", "getStatus", "A server's run and notices", OWNER, query=ServerQuery
+    )
+    async def get(self, name: str) -> answers.Status:
         spawner = await self.spawner_of(require_user(self, name))
-        self.answer(await status_of(await gate_of(self), spawner))
+        return await status_of(await gate_of(self), spawner)
 
 
 class ExtendHandler(JsonHandler):
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/extend",
+        "extendRun",
+        "Put off the end of a run",
+        OWNER,
+        body=Extension,
+        errors={
+            403: "Also if the run has not that many hours left to add.",
+            409: "The server is not running.",
+        },
+    )
+    async def post(self, name: str) -> answers.Status:
         user, asked = require_user(self, name), parse(Extension, self.body())
         gate, spawner = await gate_of(self), await spawner_of(user, asked.server)
 
@@ -101,14 +120,21 @@ class ExtendHandler(JsonHandler):
 
         run = run_of(gate, spawner)
         await gate.ledger.edit({run.stamp.run if run else "": extend})
-        self.answer(await status_of(gate, spawner))
+        return await status_of(gate, spawner)
 
 
 class GpuMetricsHandler(JsonHandler):
-    async def get(self, name: str) -> None:
+    @operation(
+        "/users/{user}/gpu-metrics",
+        "getGpuMetrics",
+        "A server's GPUs, as DCGM sees them",
+        OWNER,
+        query=ServerQuery,
+    )
+    async def get(self, name: str) -> answers.GpuMetrics:
         spawner, dcgm = await self.spawner_of(require_user(self, name)), hubslice_of(self).dcgm
-        gpus: list[dict[str, Any]] | None = None
-        if dcgm:
-            running = run_of(await gate_of(self), spawner)
-            gpus = await dcgm.gpus_of(spawner.namespace, spawner.pod_name) if running else []
-        self.answer({"gpus": gpus})
+        if not dcgm:
+            return answers.GpuMetrics(None)
+        running = run_of(await gate_of(self), spawner)
+        gpus = await dcgm.gpus_of(spawner.namespace, spawner.pod_name) if running else []
+        return answers.GpuMetrics(convert(gpus, list[answers.Device]))

@@ -12,87 +12,172 @@ from .access import (
     require_user,
 )
 from .answers.choices import Choices
-from .forms import Answer, Consent, NewGrant, NewRequest, parse
+from .answers.upgrades import Grant, Grants, Outlook, Request, Requests
+from .forms import Answer, Consent, NewGrant, NewRequest, ServerQuery, parse
 from .json_handler import JsonHandler
+from .operation import ADMINS, DECIDERS, OWNER, OWNER_IN_PERSON, operation
 from .request_models import grant_model, request_model
 from .upgrade_choices import upgrade_choices
 
+_ONE_THING = "Name `template`; or `cpu` or `memory`, in all; or `budget`, `amount` and `scope`."
+
 
 class _RequestsHandler(JsonHandler):
-    async def answer_with(self, request: UpgradeRequest) -> None:
-        self.answer(request_model(request, await gate_of(self), self.hub.base_url))
+    async def model_of(self, request: UpgradeRequest) -> Request:
+        return request_model(request, await gate_of(self), self.hub.base_url)
 
-    async def answer_with_all(self, requests: list[UpgradeRequest]) -> None:
+    async def models_of(self, requests: list[UpgradeRequest]) -> Requests:
         gate = await gate_of(self)
-        self.answer({"requests": [request_model(r, gate, self.hub.base_url) for r in requests]})
+        return Requests([request_model(r, gate, self.hub.base_url) for r in requests])
 
 
 class ChoicesHandler(JsonHandler):
-    async def get(self, name: str) -> None:
+    @operation(
+        "/users/{user}/upgrade-choices",
+        "listUpgradeChoices",
+        "What an upgrade form offers",
+        OWNER,
+        query=ServerQuery,
+    )
+    async def get(self, name: str) -> Choices:
         spawner = await self.spawner_of(require_user(self, name))
-        self.answer(Choices(await upgrade_choices(await gate_of(self), spawner)))
+        return Choices(await upgrade_choices(await gate_of(self), spawner))
 
 
 class OwnRequestsHandler(_RequestsHandler):
-    async def get(self, name: str) -> None:
+    @operation("/users/{user}/requests", "listOwnRequests", "A user's requests", OWNER)
+    async def get(self, name: str) -> Requests:
         person, gate = Person.of(require_user(self, name)), await gate_of(self)
-        await self.answer_with_all(await gate.requests.of(person.account))
+        return await self.models_of(await gate.requests.of(person.account))
 
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/requests",
+        "createRequest",
+        "Ask for an upgrade",
+        OWNER,
+        status=201,
+        body=NewRequest,
+        errors={409: "It cannot be asked for as things stand.", 429: "They have asked too often."},
+        notes=_ONE_THING,
+    )
+    async def post(self, name: str) -> Request:
         request = await actions.ask(self, require_user(self, name), parse(NewRequest, self.body()))
-        self.set_status(201)
-        await self.answer_with(request)
+        return await self.model_of(request)
 
 
 class PreviewHandler(JsonHandler):
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/requests/preview",
+        "previewRequest",
+        "What would become of a request",
+        OWNER,
+        body=NewRequest,
+        errors={409: "It cannot be asked for as things stand."},
+        notes=_ONE_THING,
+    )
+    async def post(self, name: str) -> Outlook:
         found = await actions.preview(
             self, require_user(self, name), parse(NewRequest, self.body())
         )
-        self.answer({"outcome": found.outcome, "message": found.message, "free": found.free})
+        return Outlook(found.outcome, found.message, found.free)
 
 
 class WithdrawHandler(_RequestsHandler):
-    async def post(self, name: str, request_id: str) -> None:
-        await self.answer_with(await actions.withdraw(self, require_user(self, name), request_id))
+    @operation(
+        "/users/{user}/requests/{id}/withdraw",
+        "withdrawRequest",
+        "Withdraw a request",
+        OWNER,
+        errors={409: "It is decided already."},
+    )
+    async def post(self, name: str, request_id: str) -> Request:
+        return await self.model_of(
+            await actions.withdraw(self, require_user(self, name), request_id)
+        )
 
 
 class RestartHandler(_RequestsHandler):
-    async def post(self, name: str, request_id: str) -> None:
+    @operation(
+        "/users/{user}/requests/{id}/restart",
+        "restartIntoUpgrade",
+        "Restart into an approved upgrade",
+        OWNER_IN_PERSON,
+        status=202,
+        body=Consent,
+        errors={409: "The new server could not start, or files would be lost without `lose_home`."},
+    )
+    async def post(self, name: str, request_id: str) -> Request:
         user, consent = require_login_of(self, name), parse(Consent, self.body())
         request = await actions.own_request(await gate_of(self), user, request_id)
         await actions.restart(self, user, request, consent)
-        self.set_status(202)
-        await self.answer_with(request)
+        return await self.model_of(request)
 
 
 class InboxHandler(_RequestsHandler):
-    async def get(self) -> None:
+    @operation("/requests", "listRequests", "Requests that wait for the caller", DECIDERS)
+    async def get(self) -> Requests:
         decider = await require_decider(self)
-        await self.answer_with_all(hubslice_of(self).desk.inbox(decider))
+        return await self.models_of(hubslice_of(self).desk.inbox(decider))
 
 
-class VerdictHandler(_RequestsHandler):
-    async def post(self, request_id: str, action: str) -> None:
+class _VerdictHandler(_RequestsHandler):
+    async def decide(self, request_id: str, action: str) -> Request:
         decider, answer = await require_decider(self), parse(Answer, self.body())
-        await self.answer_with(await actions.decide(self, decider, request_id, action, answer))
+        return await self.model_of(await actions.decide(self, decider, request_id, action, answer))
+
+
+class ApproveHandler(_VerdictHandler):
+    @operation(
+        "/requests/{id}/approve",
+        "approveRequest",
+        "Approve a request",
+        DECIDERS,
+        body=Answer,
+        errors={409: "It is decided already, or can no longer be met."},
+        notes="What the body names replaces what was asked for.",
+    )
+    async def post(self, request_id: str) -> Request:
+        return await self.decide(request_id, "approve")
+
+
+class DenyHandler(_VerdictHandler):
+    @operation(
+        "/requests/{id}/deny",
+        "denyRequest",
+        "Deny a request",
+        DECIDERS,
+        body=Answer,
+        errors={409: "It is decided already."},
+        notes="Only `message` counts.",
+    )
+    async def post(self, request_id: str) -> Request:
+        return await self.decide(request_id, "deny")
 
 
 class GrantsHandler(JsonHandler):
-    async def get(self) -> None:
+    @operation("/grants", "listGrants", "Grants in force", ADMINS)
+    async def get(self) -> Grants:
         require_admin(self)
         gate = await gate_of(self)
-        self.answer({"grants": [grant_model(grant, gate) for grant in gate.grants.all()]})
+        return Grants([grant_model(grant, gate) for grant in gate.grants.all()])
 
-    async def post(self) -> None:
+    @operation(
+        "/grants",
+        "createGrant",
+        "Give a grant",
+        ADMINS,
+        status=201,
+        body=NewGrant,
+        notes="Name one of `user`, `group` and `team`; and `template`, or `budget` and `amount`.",
+    )
+    async def post(self) -> Grant:
         require_admin(self)
         grant = await actions.give(self, parse(NewGrant, self.body()))
-        self.set_status(201)
-        self.answer(grant_model(grant, await gate_of(self)))
+        return grant_model(grant, await gate_of(self))
 
 
 class RevokeHandler(JsonHandler):
+    @operation("/grants/{id}/revoke", "revokeGrant", "Revoke a grant", ADMINS, status=204)
     async def post(self, grant_id: str) -> None:
         require_admin(self)
         await actions.revoke(self, grant_id)
-        self.set_status(204)

@@ -10,6 +10,7 @@ Cores = Annotated[Number, Meta(description="In cores.")]
 Bytes = Annotated[Number, Meta(description="In bytes.")]
 Cards = Annotated[Number, Meta(description="In cards: a 3g slice of a seven-slice card is 3/7.")]
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
+DecimalText = Annotated[str, Meta(extra_json_schema={"format": "decimal"})]
 Html = Annotated[str, Meta(extra_json_schema={"contentMediaType": "text/html"})]
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from .common import Number, Parts, Time
 
+Per = Literal["day", "week", "month", "term"]
 QuotaWarning = Literal["Over quota", "Running low", "Used up"]
 
 
@@ -19,7 +20,7 @@ class Limit(Struct):
     resource: str
     used: Number
     limit: Number | None
-    per: Literal["day", "week", "month", "term"] | None
+    per: Per | None
     resets: Time | None
     currency: str | None
 

@@ -1,9 +1,11 @@
 """The console's routes in the REST API. Each answers with what its page shows."""
 
 from ..access import require_admin
+from ..answers.console import People, Pools, Servers, Teams
 from ..forms import parse
 from ..json_handler import JsonHandler
-from . import orders
+from ..operation import ADMINS, DECIDERS, operation
+from .orders import Order, carry_out
 from .people import PeopleQuery, list_people, list_teams
 from .pools import PoolsQuery, list_pools
 from .servers import ServersQuery, list_servers
@@ -11,27 +13,57 @@ from .viewer import Viewer
 
 
 class PoolsHandler(JsonHandler):
-    async def get(self) -> None:
-        self.answer(await list_pools(await Viewer.of(self), self.query(PoolsQuery)))
+    @operation("/pools", "listPools", "Pools and nodes, free or held", DECIDERS, query=PoolsQuery)
+    async def get(self) -> Pools:
+        return await list_pools(await Viewer.of(self), self.query(PoolsQuery))
 
 
 class ServersHandler(JsonHandler):
-    async def get(self) -> None:
-        self.answer(await list_servers(await Viewer.of(self), self.query(ServersQuery)))
+    @operation(
+        "/servers", "listServers", "What servers reserve and use", DECIDERS, query=ServersQuery
+    )
+    async def get(self) -> Servers:
+        return await list_servers(await Viewer.of(self), self.query(ServersQuery))
 
 
-class OrderHandler(JsonHandler):
-    async def post(self, run_id: str, action: str) -> None:
+class WarnHandler(JsonHandler):
+    @operation(
+        "/servers/{run}/warn",
+        "warnOwner",
+        "Warn a server's owner",
+        ADMINS,
+        status=204,
+        body=Order,
+        errors={409: "It is being stopped, or has no node."},
+        notes="`message` must not be empty.",
+    )
+    async def post(self, run_id: str) -> None:
         require_admin(self)
-        await orders.carry_out(self, action, run_id, parse(orders.Order, self.body()))
-        self.set_status(202 if action == "stop" else 204)
+        await carry_out(self, "warn", run_id, parse(Order, self.body()))
+
+
+class StopHandler(JsonHandler):
+    @operation(
+        "/servers/{run}/stop",
+        "stopServer",
+        "Stop a server",
+        ADMINS,
+        status=202,
+        body=Order,
+        errors={409: "It is being stopped, or has no node."},
+    )
+    async def post(self, run_id: str) -> None:
+        require_admin(self)
+        await carry_out(self, "stop", run_id, parse(Order, self.body()))
 
 
 class PeopleHandler(JsonHandler):
-    async def get(self) -> None:
-        self.answer(await list_people(await Viewer.of(self), self.query(PeopleQuery)))
+    @operation("/people", "listPeople", "People against their limits", DECIDERS, query=PeopleQuery)
+    async def get(self) -> People:
+        return await list_people(await Viewer.of(self), self.query(PeopleQuery))
 
 
 class TeamsHandler(JsonHandler):
-    async def get(self) -> None:
-        self.answer(await list_teams(await Viewer.of(self), self.query(PeopleQuery)))
+    @operation("/teams", "listTeams", "Teams against their limits", DECIDERS, query=PeopleQuery)
+    async def get(self) -> Teams:
+        return await list_teams(await Viewer.of(self), self.query(PeopleQuery))

@@ -1,10 +1,10 @@
 """Groups that the catalog names and the hub lacks: a typo, or nobody of them has logged in yet."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from hubslice_config import Catalog
 
+from ..answers.console import UnseenGroup
 from .viewer import Viewer
 
 
@@ -19,12 +19,12 @@ def groups_named(catalog: Catalog) -> Iterator[tuple[str, str]]:
     yield from ((group, "pilot_groups") for group in catalog.pilot_groups)
 
 
-async def unseen_groups(viewer: Viewer) -> list[dict[str, Any]]:
+async def unseen_groups(viewer: Viewer) -> list[UnseenGroup]:
     known = {name.casefold() for name in (await viewer.roster.groups()).values()}
     own = {f"teams.{name}" for name in viewer.team_names}
-    unseen: dict[str, dict[str, Any]] = {}
+    unseen: dict[str, UnseenGroup] = {}
     for group, key in groups_named(viewer.gate.catalog):
         if group.casefold() not in known and (viewer.is_admin or key in own):
-            entry = unseen.setdefault(group.casefold(), {"group": group, "named_in": []})
-            entry["named_in"].append(key)
+            entry = unseen.setdefault(group.casefold(), UnseenGroup(group, []))
+            entry.named_in.append(key)
     return list(unseen.values())

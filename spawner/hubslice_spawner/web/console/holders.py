@@ -1,9 +1,10 @@
 """Who is behind each of a node's occupants, as far as the viewer may know."""
 
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...cluster.amounts import Amounts, add, is_extended
+from ..answers import console as answers
 from .servers import Owners
 from .viewer import Viewer
 
@@ -17,7 +18,7 @@ _PROMISES = {
 
 
 class Holder(NamedTuple):
-    kind: str
+    kind: answers.HolderKind
     """`server`, `pod` of another tenant, `promise`, or `hidden` from a lead."""
     name: str
     detail: str = ""
@@ -33,21 +34,19 @@ class Holders:
         self._owners = Owners(self._gate)
         self._runs = {run.pod_key: run for run in self._gate.ledger.runs.values()}
 
-    def on(self, node: str) -> list[dict[str, Any]]:
+    def on(self, node: str) -> list[answers.Holder]:
         """Each with all that they take there: servers first, and the largest first."""
         taken: dict[Holder, Amounts] = {}
         for key, (_, _, requests) in self._gate.view.occupancy.occupants_of(node).items():
             add(taken.setdefault(self._behind(key), {}), dict(requests))
         order = sorted(taken, key=lambda each: (each.kind != "server", -taken[each].get("cpu", 0)))
         return [
-            holder._asdict()
-            | {
-                "cpu": Fraction(taken[holder].get("cpu", 0), 1000),
-                "memory": taken[holder].get("memory", 0),
-                "devices": {
-                    name: n for name, n in taken[holder].items() if n and is_extended(name)
-                },
-            }
+            answers.Holder(
+                *holder,
+                cpu=Fraction(taken[holder].get("cpu", 0), 1000),
+                memory=taken[holder].get("memory", 0),
+                devices={name: n for name, n in taken[holder].items() if n and is_extended(name)},
+            )
             for holder in order
         ]
 

@@ -1,13 +1,19 @@
 """Long lists: searched, sorted and paged."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
 from ..forms import Fields, Name
 
 T = TypeVar("T")
+
+
+class Extent(NamedTuple):
+    total: int
+    page: int
+    limit: int
 
 
 class Listing(Fields):
@@ -25,8 +31,8 @@ class Listing(Fields):
     def page_of(self, found: Sequence[T]) -> Sequence[T]:
         return found[(self.page - 1) * self.limit : self.page * self.limit]
 
-    def extent(self, found: Sequence[T]) -> dict[str, Any]:
-        return {"total": len(found), "page": self.page, "limit": self.limit}
+    def extent(self, found: Sequence[T]) -> Extent:
+        return Extent(len(found), self.page, self.limit)
 
 
 class SortedListing(Listing):

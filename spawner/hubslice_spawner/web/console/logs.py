@@ -1,22 +1,39 @@
 """The audit log, and the log of refusals and forced stops."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
+from ..answers.logs import Audit, AuditStep, Intervention, Interventions
 from ..forms import Name, Page
 from ..models import iso
 from .viewer import Viewer
+
+_Rows = list[dict[str, Any]]
 
 
 class LogQuery(Page):
     user: Name = ""
 
 
-async def read_log(viewer: Viewer, log: str, query: LogQuery) -> dict[str, Any]:
-    """Newest first. `before` leads on to the older rows, if there are any."""
+async def read_audit(viewer: Viewer, query: LogQuery) -> Audit:
+    rows, before = await _page(viewer.gate.journal.audit, viewer, query)
+    return Audit([AuditStep(**row) for row in rows], before)
+
+
+async def read_interventions(viewer: Viewer, query: LogQuery) -> Interventions:
+    rows, before = await _page(viewer.gate.journal.interventions, viewer, query)
+    return Interventions([Intervention(**row) for row in rows], before)
+
+
+async def _page(
+    read: Callable[..., Awaitable[_Rows]], viewer: Viewer, query: LogQuery
+) -> tuple[_Rows, int | None]:
+    """Newest first, with the id that leads on to the older rows, if there are any."""
     gate = viewer.gate
-    read = gate.journal.audit if log == "audit" else gate.journal.interventions
     # A service, a team or a group is in the log too, and their names are not normalised.
     names = [query.user, gate.people.normalize(query.user)] if query.user else None
     rows = await read(query.limit + 1, query.before, names, viewer.teams)
-    page = [row | {"at": iso(row["at"], gate.catalog)} for row in rows[: query.limit]]
-    return {log: page, "before": page[-1]["id"] if len(rows) > query.limit else None}
+    page = rows[: query.limit]
+    for row in page:
+        row["at"] = iso(row["at"], gate.catalog)
+    return page, page[-1]["id"] if len(rows) > query.limit else None

@@ -11,7 +11,7 @@ from ..access import require_admin
 from ..forms import Fields, PageSize, parse
 from ..page_handler import PageHandler, query_string
 from . import orders
-from .logs import LogQuery, read_log
+from .logs import LogQuery, read_audit, read_interventions
 from .people import PeopleQuery, list_people, list_teams
 from .pools import NO_POOL, PoolsQuery, list_pools
 from .servers import ServersQuery, list_servers, row_of, server_model
@@ -90,4 +90,5 @@ class AuditPage(_ConsolePage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(_AuditQuery)
-        await self.show_to(viewer, "audit", query, found=await read_log(viewer, query.log, query))
+        read = read_audit if query.log == "audit" else read_interventions
+        await self.show_to(viewer, "audit", query, found=await read(viewer, query))

@@ -1,17 +1,20 @@
 """People and teams against their limits, with their requests and grants."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec.structs import asdict
+
+from hubslice_config.charges import Charge
 
 from ...hub.people import NOBODY, Person
 from ...pacing import in_turns
 from ...policy.grants import Grant
 from ...policy.quota import Limit
-from ...policy.stamp import Stamp, account_scope, team_scope
+from ...policy.stamp import account_scope, team_scope
 from ...store.upgrade_requests import UpgradeRequest
+from ..answers import console as answers
 from ..forms import Name
 from ..models import limit_model
 from ..request_models import grant_model, wish_model
@@ -20,15 +23,13 @@ from .groups import unseen_groups
 from .listing import SortedListing
 from .viewer import Viewer
 
-_HELD = ("gpus", "cpu", "memory", "servers")
-
 
 class PeopleQuery(SortedListing):
     sort: Literal["gpus", "cpu", "memory", "servers", "name"] = "gpus"
     team: Name = ""
 
 
-async def list_people(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
+async def list_people(viewer: Viewer, query: PeopleQuery) -> answers.People:
     """Only those on the page have their limits worked out, since a budget is a query."""
     narrowed = viewer.narrowed_to(query.team)
     if narrowed.is_admin:
@@ -46,10 +47,10 @@ async def list_people(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
 
     people = viewer.roster.people(query.page_of(ids))
     models = [await _person_model(narrowed, person) async for person in in_turns(people)]
-    return query.extent(ids) | {"people": models, "unseen_groups": await unseen_groups(viewer)}
+    return answers.People(*query.extent(ids), models, await unseen_groups(viewer))
 
 
-async def list_teams(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
+async def list_teams(viewer: Viewer, query: PeopleQuery) -> answers.Teams:
     gate, names = viewer.gate, viewer.narrowed_to(query.team).team_names
 
     def value_of(name: str) -> str | float:
@@ -58,7 +59,7 @@ async def list_teams(viewer: Viewer, query: PeopleQuery) -> dict[str, Any]:
 
     found = query.sorted(sorted(filter(query.finds, names)), value_of)
     models = [await _team_model(viewer, name) async for name in in_turns(query.page_of(found))]
-    return query.extent(found) | {"teams": [model for model in models if model]}
+    return answers.Teams(*query.extent(found), [model for model in models if model])
 
 
 async def _held_by_id(viewer: Viewer, resource: str) -> dict[int, float]:
@@ -71,20 +72,21 @@ async def _held_by_id(viewer: Viewer, resource: str) -> dict[int, float]:
     return held
 
 
-async def _person_model(viewer: Viewer, person: Person) -> dict[str, Any]:
+async def _person_model(viewer: Viewer, person: Person) -> answers.Person:
     gate = viewer.gate
     payers = await gate.payers(person, gate.teams_of(person))
     standing, stamps = gate.standing(payers), gate.view.holdings.of(account_scope(person.account))
     waiting = [r for r in gate.requests.pending.values() if r.account == person.account]
     grants = [grant for grant in gate.grants_of(payers).values() if _shows_by_person(viewer, grant)]
-    return {
-        "name": person.name,
-        "teams": [team for team in payers.teams if viewer.sees(team)],
-        "enforced": standing.enforced,
-        "held": _total(stamp for stamp in stamps.values() if viewer.sees(stamp.team)),
-        "limits": _limits(viewer, [limit for limit in standing.limits if not limit.team]),
-        **_upgrades(viewer, [r for r in waiting if viewer.sees(r.team)], grants),
-    }
+    return answers.Person(
+        name=person.name,
+        teams=[team for team in payers.teams if viewer.sees(team)],
+        enforced=standing.enforced,
+        held=_held([stamp.charge for stamp in stamps.values() if viewer.sees(stamp.team)]),
+        limits=_limits(viewer, [limit for limit in standing.limits if not limit.team]),
+        requests=[_waiting(viewer, r) for r in waiting if viewer.sees(r.team)],
+        grants=[grant_model(grant, gate) for grant in grants],
+    )
 
 
 def _shows_by_person(viewer: Viewer, grant: Grant) -> bool:
@@ -95,46 +97,40 @@ def _shows_by_person(viewer: Viewer, grant: Grant) -> bool:
     return kind == "account" and (grant.team is None or viewer.sees(grant.team))
 
 
-async def _team_model(viewer: Viewer, name: str) -> dict[str, Any] | None:
+async def _team_model(viewer: Viewer, name: str) -> answers.Team | None:
     gate, scope = viewer.gate, team_scope(name)
     payers = await gate.payers(NOBODY, [name])
     if (team := gate.catalog.teams.get(name)) is None:
         return None  # the catalog changed meanwhile
-    held = gate.view.holdings.total(scope)
     waiting = [request for request in gate.requests.pending.values() if request.team == name]
-    return {
-        "name": name,
-        "group": team.group or name,
-        "leads": team.leads,
-        "cost_center": team.cost_center,
-        "held": {resource: held.get(resource, Fraction(0)) for resource in _HELD},
-        "limits": _limits(viewer, [limit for limit in gate.standing(payers).limits if limit.team]),
-        **_upgrades(viewer, waiting, gate.grants_of(payers).values()),
-    }
+    return answers.Team(
+        name=name,
+        group=team.group or name,
+        leads=list(team.leads),
+        cost_center=team.cost_center,
+        held=_held([gate.view.holdings.total(scope)]),
+        limits=_limits(viewer, [limit for limit in gate.standing(payers).limits if limit.team]),
+        requests=[_waiting(viewer, request) for request in waiting],
+        grants=[grant_model(grant, gate) for grant in gate.grants_of(payers).values()],
+    )
 
 
-def _total(stamps: Iterable[Stamp]) -> dict[str, Fraction]:
-    charges = [stamp.charge for stamp in stamps]
-    return {name: Fraction(sum(each.get(name, 0) for each in charges)) for name in _HELD}
+def _held(charges: Sequence[Charge]) -> answers.Held:
+    def total(resource: str) -> Fraction:
+        return Fraction(sum(charge.get(resource, 0) for charge in charges))
+
+    return answers.Held(total("gpus"), total("cpu"), total("memory"), int(total("servers")))
 
 
-def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[dict[str, Any]]:
-    gate = viewer.gate
+def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[answers.Meter]:
+    catalog, now = viewer.gate.catalog, viewer.gate.clock()
     return [
-        limit_model(limit, gate.catalog) | asdict(meter(limit, gate.clock(), gate.catalog))
+        answers.Meter(**asdict(limit_model(limit, catalog)) | asdict(meter(limit, now, catalog)))
         for limit in limits
         if limit.limit is not None
     ]
 
 
-def _upgrades(
-    viewer: Viewer, waiting: Iterable[UpgradeRequest], grants: Iterable[Grant]
-) -> dict[str, Any]:
-    gate = viewer.gate
-    return {
-        "requests": [
-            wish_model(request.wish, gate) | {"id": request.id, "user": request.user_name}
-            for request in waiting
-        ],
-        "grants": [grant_model(grant, gate) for grant in grants],
-    }
+def _waiting(viewer: Viewer, request: UpgradeRequest) -> answers.WaitingRequest:
+    wish = wish_model(request.id, request.wish, viewer.gate)
+    return answers.WaitingRequest(**asdict(wish), user=request.user_name)

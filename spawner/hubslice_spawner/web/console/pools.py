@@ -12,6 +12,8 @@ from ...cluster.node_marks import CLOSED
 from ...cluster.placement import NodeFacts, is_passing
 from ...cluster.pools import PRODUCT, Membership, NodePools
 from ...pacing import in_turns
+from ..answers import console as answers
+from ..answers.common import Number
 from ..forms import Name
 from .holders import Holders, is_promise
 from .listing import SortedListing
@@ -36,6 +38,11 @@ class _Stock(NamedTuple):
     free: Amounts
 
 
+class _Sees(NamedTuple):
+    nodes: bool
+    pods: bool
+
+
 class _Node(NamedTuple):
     facts: NodeFacts
     member: Membership
@@ -43,14 +50,14 @@ class _Node(NamedTuple):
     in_service: bool
 
 
-async def list_pools(viewer: Viewer, query: PoolsQuery) -> dict[str, Any]:
+async def list_pools(viewer: Viewer, query: PoolsQuery) -> answers.Pools:
     gate, holders = viewer.gate, Holders(viewer)
-    sees = {"sees_nodes": gate.view.nodes.live, "sees_pods": gate.view.knows_capacity}
+    sees = _Sees(gate.view.nodes.live, gate.view.knows_capacity)
     pools = NodePools(gate.catalog)
     totals = {name: _Stock({}, {}, {}, {}) for name in [*gate.catalog.pools, NO_POOL]}
     counts: Counter[str] = Counter()
     found: list[tuple[Any, _Node]] = []
-    nodes = gate.view.occupancy.nodes if sees["sees_nodes"] else _nodes_of_our_servers(gate)
+    nodes = gate.view.occupancy.nodes if sees.nodes else _nodes_of_our_servers(gate)
     async for name, facts in in_turns(sorted(nodes.items())):
         node = _take_stock(gate, facts, pools.of(facts))
         own = node.member.pools or [NO_POOL]
@@ -63,16 +70,18 @@ async def list_pools(viewer: Viewer, query: PoolsQuery) -> dict[str, Any]:
 
     listed = query.sorted(found, lambda pair: pair[0])
     pool_models = [
-        {"name": name, "nodes": counts[name] if sees["sees_nodes"] else None}
-        | _stock_model(total, None if name == NO_POOL else pools.unit_of(name), **sees)
+        answers.Pool(
+            name,
+            *_stock_models(total, None if name == NO_POOL else pools.unit_of(name), sees),
+            nodes=counts[name] if sees.nodes else None,
+        )
         for name, total in totals.items()
         if name != NO_POOL or counts[name]
     ]
     node_models = [
-        _node_model(node, holders) | _stock_model(node.stock, node.member.unit, **sees)
-        async for _, node in in_turns(query.page_of(listed))
+        _node_model(node, holders, sees) async for _, node in in_turns(query.page_of(listed))
     ]
-    return query.extent(listed) | sees | {"pools": pool_models, "nodes": node_models}
+    return answers.Pools(*query.extent(listed), *sees, pool_models, node_models)
 
 
 def _nodes_of_our_servers(gate: Gate) -> dict[str, NodeFacts]:
@@ -116,36 +125,33 @@ def _sort_value(node: _Node, sort: str) -> Any:
     return node.facts.name
 
 
-def _node_model(node: _Node, holders: Holders) -> dict[str, Any]:
-    return {
-        "name": node.facts.name,
-        "pools": node.member.pools,
-        "product": node.facts.labels.get(PRODUCT),
-        "in_service": node.in_service,
-        "closed": CLOSED in node.facts.labels,
-        "holders": holders.on(node.facts.name),
-    }
+def _node_model(node: _Node, holders: Holders, sees: _Sees) -> answers.Node:
+    return answers.Node(
+        node.facts.name,
+        *_stock_models(node.stock, node.member.unit, sees),
+        pools=list(node.member.pools),
+        product=node.facts.labels.get(PRODUCT),
+        in_service=node.in_service,
+        closed=CLOSED in node.facts.labels,
+        holders=holders.on(node.facts.name),
+    )
 
 
-def _stock_model(
-    stock: _Stock, gpu: GpuRequest | None, sees_nodes: bool, sees_pods: bool
-) -> dict[str, Any]:
-    def figures(resource: str, unit: Fraction | int = 1) -> dict[str, Any]:
+def _stock_models(
+    stock: _Stock, gpu: GpuRequest | None, sees: _Sees
+) -> tuple[answers.Stock, answers.Stock, list[answers.GpuStock]]:
+    """Of cores, of memory, and of each kind of GPU."""
+
+    def figures(
+        resource: str, unit: Fraction | int = 1
+    ) -> tuple[Number | None, Number, Number, Number | None]:
         total, held, promised, free = (part.get(resource, 0) * unit for part in stock)
-        return {
-            "total": total if sees_nodes else None,
-            "held": held,
-            "promised": promised,
-            "free": free if sees_pods else None,
-        }
+        return total if sees.nodes else None, held, promised, free if sees.pods else None
 
     present = add(add(dict(stock.offered), stock.held), stock.promised)
     kinds = sorted(gpus_in(present, gpu), key=lambda kind: (kind.share, kind.resource))
-    return {
-        "cpu": figures("cpu", Fraction(1, 1000)),
-        "memory": figures("memory"),
-        "gpus": [
-            {"resource": kind.resource, "label": kind.unit_label} | figures(kind.resource)
-            for kind in kinds
-        ],
-    }
+    return (
+        answers.Stock(*figures("cpu", Fraction(1, 1000))),
+        answers.Stock(*figures("memory")),
+        [answers.GpuStock(*figures(it.resource), it.resource, it.unit_label) for it in kinds],
+    )

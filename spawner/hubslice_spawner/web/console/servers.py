@@ -9,6 +9,7 @@ from ...pacing import in_turns
 from ...store.journal import Notice
 from ...store.ledger import Run
 from ...workloads.usage import Reading
+from ..answers import console as answers
 from ..forms import Name
 from ..models import iso
 from .listing import SortedListing
@@ -67,7 +68,7 @@ class Row(NamedTuple):
         return sum(parts) if parts else None
 
 
-async def list_servers(viewer: Viewer, query: ServersQuery) -> dict[str, Any]:
+async def list_servers(viewer: Viewer, query: ServersQuery) -> answers.Servers:
     viewer, gate = viewer.narrowed_to(query.team), viewer.gate
     now, owners = gate.clock(), Owners(gate)
     user = query.user and gate.people.normalize(query.user)
@@ -84,7 +85,7 @@ async def list_servers(viewer: Viewer, query: ServersQuery) -> dict[str, Any]:
     found.sort(key=lambda pair: (pair[1].owner, pair[1].run.server))
     rows = query.sorted(found, lambda pair: pair[0])
     models = [server_model(gate, row) async for _, row in in_turns(query.page_of(rows))]
-    return query.extent(rows) | {"servers": models}
+    return answers.Servers(*query.extent(rows), models)
 
 
 def _sort_value(row: Row, sort: str, now: int) -> Any:
@@ -102,32 +103,39 @@ def row_of(gate: Gate, run: Run) -> Row:
     return Row(run, gate.owner_of(run).name, gate.usage.recent(run.stamp.run, gate.clock()))
 
 
-def server_model(gate: Gate, row: Row) -> dict[str, Any]:
+def server_model(gate: Gate, row: Row) -> answers.Server:
     run, stamp, reading = row.run, row.run.stamp, row.reading
-    server, warning = gate.server_of(run), _last_warning(gate, run)
+    server, warning, charge = gate.server_of(run), _last_warning(gate, run), stamp.charge
+    state: answers.ServerState
     if run.stop_code or server is None or server.terminating:
         state = "stopping"
     else:
         state = "starting" if run.started_at is None or not server.ready else "running"
-    return {
-        "run": stamp.run,
-        "user": row.owner,
-        "server": run.server,
-        "team": stamp.team,
-        "template": stamp.template,
-        "pool": stamp.pool,
-        "node": (server and server.node) or None,
-        "state": state,
-        "started": iso(run.started_at, gate.catalog),
-        "reserved": {resource: stamp.charge[resource] for resource in _IN_CARDS},
-        "used": {resource: row.used(resource) for resource in _IN_CARDS}
-        | {"gpu_memory": reading and reading.gpu_memory},
-        "unused": {resource: row.unused(resource) for resource in _IN_CARDS},
-        "simulated": gate.usage.is_simulated(stamp.run),
-        "waste": row.waste,
-        "fully_measured": all(row.used(r) is not None for r in _IN_CARDS if row.reserved(r)),
-        "warning": warning and {"at": iso(warning.at, gate.catalog), "message": warning.message},
-    }
+    return answers.Server(
+        run=stamp.run,
+        user=row.owner,
+        server=run.server,
+        team=stamp.team,
+        template=stamp.template,
+        pool=stamp.pool,
+        node=(server and server.node) or None,
+        state=state,
+        started=iso(run.started_at, gate.catalog),
+        reserved=answers.Amounts(charge["gpus"], charge["cpu"], charge["memory"]),
+        used=answers.Use(
+            row.used("gpus"),
+            row.used("cpu"),
+            row.used("memory"),
+            reading.gpu_memory if reading else None,
+        ),
+        unused=answers.Amounts(row.unused("gpus"), row.unused("cpu"), row.unused("memory")),
+        simulated=gate.usage.is_simulated(stamp.run),
+        waste=row.waste,
+        fully_measured=all(row.used(r) is not None for r in _IN_CARDS if row.reserved(r)),
+        warning=answers.OwnerWarning(iso(warning.at, gate.catalog), warning.message)
+        if warning
+        else None,
+    )
 
 
 def _last_warning(gate: Gate, run: Run) -> Notice | None:

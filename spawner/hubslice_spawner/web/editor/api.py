@@ -1,9 +1,8 @@
 """The routes under /hub/api/hubslice/catalog."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, cast
 
-from jupyterhub.roles import get_default_roles
 from pydantic import StringConstraints
 from tornado import web
 
@@ -17,9 +16,11 @@ from ...catalog.sources import Reading, with_plain_line_ends
 from ...catalog.texts import hunks, merge
 from ..access import gate_of, hubslice_of, require_admin, spawner_of
 from ..actions import refusals_as_http
+from ..answers import editor as answers
 from ..forms import Fields, Name, Words, parse
 from ..json_handler import JsonHandler
 from ..models import iso
+from ..operation import ADMINS, FULL_ADMINS, operation
 from .trials import candidates, overspenders, trying
 
 # One more, so that the check can say in its own words that a file is too large.
@@ -54,23 +55,22 @@ class EditorHandler(JsonHandler):
 
     def why_not_allowed(self) -> str:
         """A template can give a pod any privilege, or any secret of the hub's namespace."""
-        (admin,) = [role for role in get_default_roles() if role["name"] == "admin"]
-        if all(map(self.has_scope, admin["scopes"])):
+        if all(map(self.has_scope, FULL_ADMINS.scopes[0])):
             return ""
         return "Saving needs every scope of the hub's admin role."
 
-    async def state(self, keeper: CatalogReloader) -> dict[str, Any]:
+    async def state(self, keeper: CatalogReloader) -> answers.CatalogFile:
         source = keeper.source
         reading = await asyncio.to_thread(source.read)
-        return {
-            "source": source.name,
-            "text": keeper.in_force.text if reading.failure else reading.text,
-            "digest": reading.digest,
-            "failure": reading.failure or None,
-            "in_force": not reading.failure and reading.text == keeper.in_force.text,
-            "read_only": await asyncio.to_thread(source.why_read_only) or None,
-            "not_allowed": self.why_not_allowed() or None,
-        }
+        return answers.CatalogFile(
+            source=source.name,
+            text=keeper.in_force.text if reading.failure else reading.text,
+            digest=reading.digest,
+            failure=reading.failure or None,
+            in_force=not reading.failure and reading.text == keeper.in_force.text,
+            read_only=await asyncio.to_thread(source.why_read_only) or None,
+            not_allowed=self.why_not_allowed() or None,
+        )
 
 
 async def _check(text: str) -> Checked:
@@ -84,16 +84,33 @@ async def _sound(text: str) -> Catalog:
     return checked.catalog
 
 
-async def _diff(old: str, new: str) -> list[list[dict[str, Any]]]:
+async def _diff(old: str, new: str) -> list[list[answers.DiffLine]]:
     found = await asyncio.to_thread(hunks, old, with_plain_line_ends(new))
-    return [[line._asdict() for line in hunk] for hunk in found]
+    return [
+        [answers.DiffLine(cast(answers.Sign, sign), number, text) for sign, number, text in hunk]
+        for hunk in found
+    ]
 
 
 class CatalogHandler(EditorHandler):
-    async def get(self) -> None:
-        self.answer(await self.state(await self.keeper()))
+    @operation("/catalog", "getCatalog", "The catalog's text", ADMINS)
+    async def get(self) -> answers.CatalogFile:
+        return await self.state(await self.keeper())
 
-    async def put(self) -> None:
+    @operation(
+        "/catalog",
+        "saveCatalog",
+        "Save the catalog",
+        FULL_ADMINS,
+        body=Edit,
+        errors={
+            400: "Also if the text has errors, or looks cut short without `on_purpose`.",
+            405: "The catalog is read-only.",
+            409: "`digest` is no longer the file's.",
+            507: "Writing failed.",
+        },
+    )
+    async def put(self) -> answers.CatalogFile:
         keeper = await self.keeper()
         if why := self.why_not_allowed():
             raise web.HTTPError(403, why)
@@ -102,64 +119,95 @@ class CatalogHandler(EditorHandler):
             await keeper.save(
                 edit.text, edit.digest, self.current_user.name, edit.note, edit.on_purpose
             )
-        self.answer(await self.state(keeper))
+        return await self.state(keeper)
 
 
 class CheckHandler(EditorHandler):
-    async def post(self) -> None:
+    @operation("/catalog/check", "checkCatalog", "A text's errors and warnings", ADMINS, body=Draft)
+    async def post(self) -> answers.Findings:
         require_admin(self)
         checked = await _check(parse(Draft, self.body()).text)
-        self.answer({"errors": checked.errors, "warnings": checked.warnings})
+        return answers.Findings(list(checked.errors), list(checked.warnings))
 
 
 class PreviewHandler(EditorHandler):
-    async def post(self) -> None:
+    @operation(
+        "/catalog/preview", "previewCatalog", "What saving a text would change", ADMINS, body=Draft
+    )
+    async def post(self) -> answers.Preview:
         keeper, gate = await self.keeper(), await gate_of(self)
         text = parse(Draft, self.body()).text
         trial = gate.trying(await _sound(text))
         hubslice = hubslice_of(self)
         accounts = await overspenders(gate, trial, hubslice.reporter)
         effects = await effects_of(gate, trial, await candidates(hubslice, trial), accounts)
-        self.answer(
-            {
-                "diff": await _diff(keeper.in_force.text, text),
-                "effects": [effect._asdict() for effect in effects],
-                "doubt": await asyncio.to_thread(doubt_about, gate.catalog, trial.catalog) or None,
-            }
+        return answers.Preview(
+            diff=await _diff(keeper.in_force.text, text),
+            effects=[
+                answers.Effect(
+                    cast(answers.EffectKind, effect.kind), effect.message, list(effect.details)
+                )
+                for effect in effects
+            ],
+            doubt=await asyncio.to_thread(doubt_about, gate.catalog, trial.catalog) or None,
         )
 
 
 class PickerHandler(EditorHandler):
-    async def post(self) -> None:
+    @operation(
+        "/catalog/picker",
+        "previewPicker",
+        "A user's picker under a text",
+        ADMINS,
+        body=DraftForUser,
+        errors={404: "There is no such user."},
+    )
+    async def post(self) -> answers.TrialPicker:
         require_admin(self)
         draft, gate = parse(DraftForUser, self.body()), await gate_of(self)
         if (user := self.find_user(gate.people.normalize(draft.user))) is None:
             raise web.HTTPError(404, "There is no such user.")
         trial = gate.trying(await _sound(draft.text))
         spawner = trying(await spawner_of(user, ""), hubslice_of(self), trial)
-        self.answer({"html": await spawner.get_options_form()})
+        return answers.TrialPicker(await spawner.get_options_form())
 
 
 class MergeHandler(EditorHandler):
-    async def post(self) -> None:
+    @operation(
+        "/catalog/merge",
+        "mergeCatalog",
+        "Merge an edit of `base` with the file",
+        ADMINS,
+        body=DraftAndBase,
+    )
+    async def post(self) -> answers.Merged:
         state = await self.state(await self.keeper())
         draft = parse(DraftAndBase, self.body())
         base, mine = map(with_plain_line_ends, (draft.base, draft.text))
-        text, clashes = await asyncio.to_thread(merge, base, mine, state["text"])
-        diff = await _diff(base, state["text"])
-        self.answer({"text": text, "clashes": clashes, "diff": diff, "catalog": state})
+        text, clashes = await asyncio.to_thread(merge, base, mine, state.text)
+        diff = await _diff(base, state.text)
+        return answers.Merged(text, clashes, diff, catalog=state)
 
 
 class VersionsHandler(EditorHandler):
-    async def get(self) -> None:
+    @operation("/catalog/versions", "listVersions", "Past catalogs, newest first", ADMINS)
+    async def get(self) -> answers.Versions:
         keeper, gate = await self.keeper(), await gate_of(self)
         rows = await keeper.history.versions()
-        self.answer({"versions": [row | {"at": iso(row["at"], gate.catalog)} for row in rows]})
+        return answers.Versions(
+            [
+                answers.Version(
+                    row["id"], iso(row["at"], gate.catalog), row["actor"], row["summary"]
+                )
+                for row in rows
+            ]
+        )
 
 
 class VersionHandler(EditorHandler):
-    async def get(self, number: str) -> None:
+    @operation("/catalog/versions/{id}", "getVersion", "A past catalog's text", ADMINS)
+    async def get(self, number: str) -> answers.VersionText:
         text = await (await self.keeper()).history.text_of(int(number))
         if text is None:
             raise web.HTTPError(404, "There is no such version.")
-        self.answer({"id": int(number), "text": text})
+        return answers.VersionText(int(number), text)

@@ -11,8 +11,10 @@ from ...policy.words import duration
 from ...store.audit import Step
 from ...store.ledger import Change, Run
 from ..access import gate_of, require_user, spawner_of
+from ..answers.servers import Status
 from ..forms import Fields, Name, parse
 from ..json_handler import JsonHandler
+from ..operation import OWNER, operation
 from ..page_handler import PageHandler
 from ..server_api import run_of, status_of
 
@@ -43,11 +45,19 @@ async def _keep(handler: BaseHandler, spawner: Any) -> None:
 
 
 class KeepHandler(JsonHandler):
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/keep",
+        "keepRun",
+        "Answer a warning that the GPU is idle",
+        OWNER,
+        body=Keeping,
+        errors={403: "Also if the run cannot be kept again.", 409: "The server is not running."},
+    )
+    async def post(self, name: str) -> Status:
         user, asked = require_user(self, name), parse(Keeping, self.body())
         spawner = await spawner_of(user, asked.server)
         await _keep(self, spawner)
-        self.answer(await status_of(await gate_of(self), spawner))
+        return await status_of(await gate_of(self), spawner)
 
 
 class KeepPage(PageHandler):

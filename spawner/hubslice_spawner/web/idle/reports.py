@@ -4,14 +4,16 @@ from http import HTTPStatus
 from statistics import fmean
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 from tornado import web
 
 from ...policy.idle import Span
 from ...workloads.usage import REPORT_BURST, REPORT_EVERY_SECONDS
 from ..access import gate_of, hubslice_of, require_user
-from ..forms import Fields, parse
+from ..answers.servers import Pace
+from ..forms import Lenient, ServerQuery, parse
 from ..json_handler import JsonHandler
+from ..operation import OWNER, operation
 from ..server_api import gpu_of, run_of
 
 MAX_SPANS = 15
@@ -21,13 +23,8 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 _Bytes = Annotated[int, Field(ge=0, le=2**50)]
 
 
-class _Lenient(Fields):
-    """A user's image may be newer than the hub's, and report more."""
-
-    model_config = ConfigDict(extra="ignore")
-
-
-class ReportedSpan(_Lenient):
+# A user's image may be newer than the hub's, and report more.
+class ReportedSpan(Lenient):
     seconds: Annotated[float, Field(gt=0, le=900)]
     cpu: Annotated[float, Field(ge=0, le=10**4)] | None = None
     memory: _Bytes | None = None
@@ -37,13 +34,23 @@ class ReportedSpan(_Lenient):
     input: bool | None = None
 
 
-class Report(_Lenient):
+class Report(Lenient):
     spans: Annotated[list[ReportedSpan], Field(min_length=1, max_length=MAX_SPANS)]
     simulated: bool = False
 
 
 class UsageHandler(JsonHandler):
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/usage",
+        "reportUsage",
+        "Report what a server used",
+        OWNER,
+        query=ServerQuery,
+        body=Report,
+        errors={409: "The server is not running.", 429: "It reports too often."},
+        notes="Spans come oldest first. `gpu` and `gpu_peak` are shares of the time.",
+    )
+    async def post(self, name: str) -> Pace:
         spawner, gate = await self.spawner_of(require_user(self, name)), await gate_of(self)
         run, now = run_of(gate, spawner), gate.clock()
         if run is None:
@@ -54,14 +61,14 @@ class UsageHandler(JsonHandler):
 
         report, gpu = parse(Report, self.body()), gpu_of(gate, run)
         spans = [Span(**dict(span)) for span in report.spans]
-        if gpu is None or gpu["shared"]:
+        if gpu is None or gpu.shared:
             # Whatever it sees of a GPU is not its own work alone.
             spans = [span._replace(gpu=None, gpu_memory=None, gpu_peak=None) for span in spans]
         elif spans[-1].gpu_peak is None and (dcgm := hubslice_of(self).dcgm):
             devices = await dcgm.gpus_of(spawner.namespace, spawner.pod_name)
-            spans = _with_dcgm(spans, devices, gpu["count"])
+            spans = _with_dcgm(spans, devices, gpu.count)
         gate.usage.record(run, spans, now, report.simulated)
-        self.answer({"next_seconds": gate.usage.pace(run)})
+        return Pace(gate.usage.pace(run))
 
     def _record_activity(self, obj: object, timestamp: object = None) -> bool:
         """The hub would write each use of the token to its database."""

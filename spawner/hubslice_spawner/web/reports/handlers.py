@@ -11,6 +11,7 @@ from ...reports.report import Line, Report
 from ..access import hubslice_of
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler
+from ..operation import DECIDERS, operation
 from ..page_handler import PageHandler
 from . import charts
 from .queries import DAY, PageQuery, ReportQuery, today, usual_periods
@@ -20,14 +21,23 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 class ReportHandler(JsonHandler):
-    async def get(self) -> None:
+    @operation(
+        "/reports",
+        "getReport",
+        "Hours, cost and demand over some days",
+        DECIDERS,
+        query=ReportQuery,
+        csv=True,
+        notes="Give the last day as `until`, or the day after it as `before`.",
+    )
+    async def get(self) -> Report | None:
         viewer, query = await Viewer.of(self), self.query(ReportQuery)
         report = await hubslice_of(self).reporter.report(query.question(viewer))
         if query.format == "csv":
             _send_csv(self, report, await as_csv(report))
-        else:
-            rows = [msgspec.Raw(msgspec.json.encode(row)) async for row in in_turns(report.rows)]
-            self.answer(msgspec.structs.replace(report, rows=rows))
+            return None
+        rows = [msgspec.Raw(msgspec.json.encode(row)) async for row in in_turns(report.rows)]
+        return msgspec.structs.replace(report, rows=rows)
 
 
 class ReportPage(PageHandler):

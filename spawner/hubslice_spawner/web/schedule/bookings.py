@@ -1,7 +1,7 @@
 """Making, listing and cancelling bookings."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from jupyterhub.handlers import BaseHandler
 from pydantic import Field, model_validator
@@ -13,9 +13,11 @@ from ...store.sharing import Booking
 from ...upgrades.requests import Decider
 from ..access import gate_of, hubslice_of, require_decider
 from ..actions import refusals_as_http
+from ..answers import schedule as answers
 from ..forms import Fields, Name, parse
 from ..json_handler import JsonHandler
 from ..models import iso
+from ..operation import DECIDERS, operation
 
 MAX_SEATS = 1000
 _LONGEST = timedelta(days=14)
@@ -64,24 +66,24 @@ async def cancel(handler: BaseHandler, decider: Decider, number: str) -> None:
     await hubslice_of(handler).host.cancel(int(number), decider.name)
 
 
-def booking_models(gate: Gate, decider: Decider) -> list[dict[str, Any]]:
+def booking_models(gate: Gate, decider: Decider) -> list[answers.Booking]:
     """In the order of their starts. A lead sees what others have booked, but not who did."""
     bookings, catalog = gate.bookings, gate.catalog
     return [
-        {
-            "id": number,
-            "template": booking.template,
-            "seats": booking.seats,
-            "group": booking.group,
-            "start": iso(booking.starts_at, catalog),
-            "end": iso(booking.ends_at, catalog),
-            "opens": iso(booking.opens_at, catalog),
-            "lapses": iso(booking.lapses_at, catalog),
-            "taken": len(bookings.takers(number, booking)) if booking.is_open(gate.clock()) else 0,
-            "lacking": bookings.plan.lacking.get(number, 0),
-            "by": booking.by if _is_own(booking, decider) else None,
-            "team": booking.team if _is_own(booking, decider) else None,
-        }
+        answers.Booking(
+            id=number,
+            template=booking.template,
+            seats=booking.seats,
+            group=booking.group,
+            start=iso(booking.starts_at, catalog),
+            end=iso(booking.ends_at, catalog),
+            opens=iso(booking.opens_at, catalog),
+            lapses=iso(booking.lapses_at, catalog),
+            taken=len(bookings.takers(number, booking)) if booking.is_open(gate.clock()) else 0,
+            lacking=bookings.plan.lacking.get(number, 0),
+            by=booking.by if _is_own(booking, decider) else None,
+            team=booking.team if _is_own(booking, decider) else None,
+        )
         for number, booking in sorted(bookings.all.items.items(), key=lambda b: b[1].starts_at)
     ]
 
@@ -91,19 +93,29 @@ def _is_own(booking: Booking, decider: Decider) -> bool:
 
 
 class BookingsHandler(JsonHandler):
-    async def get(self) -> None:
+    @operation("/bookings", "listBookings", "Every team's bookings, by their start", DECIDERS)
+    async def get(self) -> answers.Bookings:
         decider = await require_decider(self)
-        self.answer({"bookings": booking_models(await gate_of(self), decider)})
+        return answers.Bookings(booking_models(await gate_of(self), decider))
 
-    async def post(self) -> None:
+    @operation(
+        "/bookings",
+        "createBooking",
+        "Book seats",
+        DECIDERS,
+        status=201,
+        body=NewBooking,
+        errors={409: "The seats do not fit.", 429: "There are too many bookings."},
+        notes="A time without an offset is in the catalog's zone. A lead of several names `team`.",
+    )
+    async def post(self) -> answers.Booking:
         decider = await require_decider(self)
         number = await book(self, decider, parse(NewBooking, self.body()))
         models = booking_models(await gate_of(self), decider)
-        self.set_status(201)
-        self.answer(next(model for model in models if model["id"] == number))
+        return next(model for model in models if model.id == number)
 
 
 class CancelHandler(JsonHandler):
+    @operation("/bookings/{id}/cancel", "cancelBooking", "Cancel a booking", DECIDERS, status=204)
     async def post(self, number: str) -> None:
         await cancel(self, await require_decider(self), number)
-        self.set_status(204)

@@ -1,9 +1,10 @@
 """The line, through the REST API and on a person's own page."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from jupyterhub.handlers import BaseHandler
+from msgspec.structs import asdict
 from pydantic import Field, Json
 from tornado import web
 
@@ -11,7 +12,7 @@ from ...admission.gate import Gate
 from ...hub.people import Person
 from ...kinds.notebook.menu import paying_team
 from ...kinds.notebook.offers import offers_for
-from ...policy.decision import State
+from ...policy.decision import Decision, State
 from ...store.sharing import WaitlistEntry
 from ...upgrades.requests import Decider
 from ..access import (
@@ -23,10 +24,12 @@ from ..access import (
     spawner_of,
 )
 from ..actions import refusals_as_http
+from ..answers.schedule import OwnPlace, Place, PlaceStatus, Waiter, Waitlist
 from ..forms import Fields, Name, message_of, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..notices import line_notice
+from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
 from ..page_handler import PageHandler
 from ..picker import judge
 from ..sizes import size_label
@@ -72,41 +75,43 @@ async def _start(handler: BaseHandler, user: Any, asked: Starting) -> None:
         hubslice_of(handler).usher.start(Person.of(user), asked.replace)
 
 
-def _waiter_model(gate: Gate, number: int, waiter: WaitlistEntry) -> dict[str, Any]:
+def _place_model(gate: Gate, number: int, waiter: WaitlistEntry, position: int | None) -> Place:
     barred = gate.line.barred.get(number)
-    status = "barred" if barred else "held" if waiter.held_until else "waiting"
-    return {
-        "template": waiter.template,
-        "display_name": gate.catalog.title_of(waiter.template),
-        "server": waiter.server,
-        "team": waiter.options.get("team"),
-        "auto_start": waiter.auto_start,
-        "joined": iso(waiter.joined_at, gate.catalog),
-        "status": "starting" if gate.line.runs_of(waiter) else status,
-        "held_until": iso(waiter.held_until, gate.catalog),
-        "reason": barred.reason if barred else "",
-    }
+    status: PlaceStatus = "barred" if barred else "held" if waiter.held_until else "waiting"
+    return Place(
+        template=waiter.template,
+        display_name=gate.catalog.title_of(waiter.template),
+        server=waiter.server,
+        team=waiter.options.get("team"),
+        auto_start=waiter.auto_start,
+        joined=iso(waiter.joined_at, gate.catalog),
+        status="starting" if gate.line.runs_of(waiter) else status,
+        held_until=iso(waiter.held_until, gate.catalog),
+        reason=barred.reason if barred else "",
+        position=position,
+    )
 
 
-async def _place_of(handler: BaseHandler, user: Any) -> dict[str, Any] | None:
+async def _place_of(handler: BaseHandler, user: Any) -> Place | None:
     gate, person, usher = await gate_of(handler), Person.of(user), hubslice_of(handler).usher
     found, number = await usher.place_of(person), gate.line.number_of(person.account)
     if not (found and number):
         return None
     waiter, decision = found
-    model = _waiter_model(gate, number, waiter)
+    model = _place_model(gate, number, waiter, gate.line.positions().get(number))
     if person.account in usher.starting:
-        model["status"] = "starting"
-    if model["status"] == "waiting":
-        model["reason"] = decision.reason
-    return model | {"position": gate.line.positions().get(number)}
+        model.status = "starting"
+    if model.status == "waiting":
+        model.reason = decision.reason
+    return model
 
 
-def whole_line(gate: Gate, decider: Decider) -> list[dict[str, Any]]:
+def whole_line(gate: Gate, decider: Decider) -> list[Waiter]:
     positions = gate.line.positions()
     return [
-        _waiter_model(gate, number, waiter)
-        | {"user": person.name, "position": positions.get(number)}
+        Waiter(
+            **asdict(_place_model(gate, number, waiter, positions.get(number))), user=person.name
+        )
         for number, waiter in gate.line.waiters.items.items()
         if decider.teams is None or waiter.options.get("team") in decider.teams
         if (person := gate.people.with_account(waiter.account))
@@ -114,39 +119,72 @@ def whole_line(gate: Gate, decider: Decider) -> list[dict[str, Any]]:
 
 
 class PlaceHandler(JsonHandler):
-    async def get(self, name: str) -> None:
-        self.answer({"place": await _place_of(self, require_user(self, name))})
+    @operation("/users/{user}/waitlist", "getPlace", "A user's place in line", OWNER)
+    async def get(self, name: str) -> OwnPlace:
+        return OwnPlace(await _place_of(self, require_user(self, name)))
 
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/waitlist",
+        "joinLine",
+        "Join the line for a template",
+        OWNER,
+        status=201,
+        body=Joining,
+        errors={
+            403: "Also if they are over quota, or the template needs approval.",
+            409: "It has no line, or they are in another.",
+            429: "They have joined too often.",
+        },
+        notes="`auto_start` needs `servers`. `options` are as for a start.",
+    )
+    async def post(self, name: str) -> OwnPlace:
         user, asked = require_user(self, name), parse(Joining, self.body())
         if asked.auto_start:
             require_login_of(self, name)
         await _join(self, user, asked)
-        self.set_status(201)
-        self.answer({"place": await _place_of(self, user)})
+        return OwnPlace(await _place_of(self, user))
 
 
 class LeaveHandler(JsonHandler):
+    @operation("/users/{user}/waitlist/leave", "leaveLine", "Leave the line", OWNER, status=204)
     async def post(self, name: str) -> None:
         person = Person.of(require_user(self, name))
         await gate_of(self)
         if not await hubslice_of(self).usher.leave(person):
             raise web.HTTPError(404, "They are not in line.")
-        self.set_status(204)
 
 
 class StartHandler(JsonHandler):
-    async def post(self, name: str) -> None:
+    @operation(
+        "/users/{user}/waitlist/start",
+        "startInPlace",
+        "Start in the place that is held",
+        OWNER_IN_PERSON,
+        status=202,
+        body=Starting,
+        errors={409: "No place is held, or the server runs and `replace` is not set."},
+    )
+    async def post(self, name: str) -> OwnPlace:
         user = require_login_of(self, name)
         await _start(self, user, parse(Starting, self.body()))
-        self.set_status(202)
-        self.answer({"place": await _place_of(self, user)})
+        return OwnPlace(await _place_of(self, user))
 
 
 class WholeLineHandler(JsonHandler):
-    async def get(self) -> None:
+    @operation("/waitlist", "listLine", "Those in line", DECIDERS)
+    async def get(self) -> Waitlist:
         decider = await require_decider(self)
-        self.answer({"waitlist": whole_line(await gate_of(self), decider)})
+        return Waitlist(whole_line(await gate_of(self), decider))
+
+
+class _Full(NamedTuple):
+    """A template whose line can be joined."""
+
+    name: str
+    title: str
+    size: str
+    decision: Decision
+    options: str
 
 
 class LinePage(PageHandler):
@@ -175,8 +213,8 @@ class LinePage(PageHandler):
     async def _show(self, error: str = "") -> None:
         user, gate = require_login_of(self, self.current_user.name), await gate_of(self)
         place, person = await _place_of(self, user), Person.of(user)
-        known = place and place["server"] in user.orm_spawners
-        name = place["server"] if place and known else self.get_argument("server", "")
+        known = place and place.server in user.orm_spawners
+        name = place.server if place and known else self.get_argument("server", "")
         spawner = await spawner_of(user, name)
         begun = "begun" in self.request.query_arguments
         if begun and (spawner.pending == "spawn" or (spawner.ready and not place)):
@@ -193,13 +231,13 @@ class LinePage(PageHandler):
             standing, judged = await judge(gate, spawner, offers, str(team) if team else None)
             paying = next(iter(standing.teams), None)
             full = [
-                {
-                    "name": offer.candidate.name,
-                    "title": offer.title,
-                    "size": size_label(size).summary,
-                    "decision": decision,
-                    "options": options if offer.candidate.name == wanted else "{}",
-                }
+                _Full(
+                    name=offer.candidate.name,
+                    title=offer.title,
+                    size=size_label(size).summary,
+                    decision=decision,
+                    options=options if offer.candidate.name == wanted else "{}",
+                )
                 for offer, size, decision in judged
                 if decision.position and decision.state is State.FULL
             ]
@@ -210,7 +248,7 @@ class LinePage(PageHandler):
             place=place,
             begun=begun,
             notice=notice and (notice.kind != "offer" or begun) and notice.message,
-            full=sorted(full, key=lambda each: each["name"] != wanted),
+            full=sorted(full, key=lambda each: each.name != wanted),
             server=name,
             running=spawner.active,
             teams=gate.teams_of(person),

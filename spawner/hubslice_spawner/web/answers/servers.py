@@ -1,15 +1,9 @@
-"""The shapes of the answers about one person, and of requests and grants.
-
-These only describe. Handlers build their answers themselves, and a test holds the two together.
-"""
-
-from typing import Literal
+"""A person's templates and servers."""
 
 from msgspec import Struct
 
 from ...policy.decision import State
-from ...policy.outlook import Outcome
-from ..answers.common import Bytes, Cards, Cores, Html, Time
+from .common import Bytes, Cards, Cores, Html, Time
 
 
 class Gpu(Struct):
@@ -78,7 +72,7 @@ class Run(Struct):
     memory: Size
 
 
-class Notice(Struct):
+class Notice(Struct, omit_defaults=True):
     """Only an offer of a place has a `url`."""
 
     id: int
@@ -102,8 +96,10 @@ class Pace(Struct):
 
 
 class DeviceMemory(Struct):
-    used: Bytes | None
-    limit: Bytes | None
+    """In bytes."""
+
+    used: int | None
+    limit: int | None
 
 
 class Device(Struct):
@@ -119,75 +115,3 @@ class GpuMetrics(Struct):
     """Null where the hub has no Prometheus."""
 
     gpus: list[Device] | None
-
-
-class Wish(Struct):
-    id: int
-    kind: Literal["template", "size", "budget"]
-    summary: str
-    template: str | None
-    display_name: str
-    cpu: Cores | None
-    memory: Bytes | None
-    budget: str | None
-    scope: str | None
-    amount: float | None
-    hours: float
-
-
-class Progress(Struct):
-    state: Literal["ready", "applying", "applied", "needs_restart"]
-    message: str
-
-
-class Request(Wish):
-    user: str
-    team: str | None
-    server: str
-    reason: str
-    peak: dict[str, float]
-    status: Literal["pending", "approved", "denied", "withdrawn", "expired", "revoked"]
-    message: str
-    decided_by: str | None
-    rule: str | None
-    created: Time
-    expires: Time | None
-    progress: Progress | None
-    restart_url: str | None
-
-
-class Requests(Struct):
-    requests: list[Request]
-
-
-class Outlook(Struct):
-    outcome: Outcome
-    message: str
-    free: int | None
-
-
-class Grant(Wish):
-    to: str
-    used: bool
-    expires: Time
-
-
-class Grants(Struct):
-    grants: list[Grant]
-
-
-class Place(Struct):
-    template: str
-    display_name: str
-    server: str
-    team: str | None
-    auto_start: bool
-    joined: Time
-    status: Literal["waiting", "held", "starting", "barred"]
-    held_until: Time | None
-    reason: str
-    position: int | None
-
-
-class OwnPlace(Struct):
-    place: Place | None

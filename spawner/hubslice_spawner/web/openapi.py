@@ -1,7 +1,7 @@
 """Puts the OpenAPI 3.1 document together."""
 
 import re
-from functools import cache
+from collections.abc import Iterable
 from http import HTTPStatus
 from typing import Any
 
@@ -9,23 +9,13 @@ import msgspec
 from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
-from ..answers.common import Error, Number
-from ..forms import Fields
-from ..paths import API
-from .admin_operations import CATALOG, CONSOLE
-from .operation import ANYONE, Operation
-from .user_operations import LINE, SERVERS, UPGRADES
+from .answers.common import Error, Number
+from .forms import Fields
+from .operation import Operation
+from .paths import API
 
 Json = dict[str, Any]
 
-OPERATIONS = {
-    "servers": SERVERS,
-    "upgrades": UPGRADES,
-    "line": LINE,
-    "console": CONSOLE,
-    "catalog": CATALOG,
-    "description": [Operation("GET /openapi.json", "describe", "This description", ANYONE, dict)],
-}
 _SCHEMAS = "#/components/schemas/"
 _IN_PATH: dict[str, Json] = {
     "user": {"description": "The user's name on the hub.", "schema": {"type": "string"}},
@@ -42,26 +32,35 @@ _TOKEN = (
 )
 
 
-@cache
-def document(hub_url: str) -> Json:
+class Description(msgspec.Struct):
+    """An OpenAPI 3.1 document."""
+
+    openapi: str
+    info: Json
+    servers: list[Json]
+    paths: Json
+    components: Json
+
+
+def describe(operations: Iterable[tuple[str, Operation]], hub_url: str) -> Description:
+    """Each operation comes with its tag."""
     paths: dict[str, Json] = {}
     schemas: Json = {}
-    for tag, operations in OPERATIONS.items():
-        for operation in operations:
-            method, path = operation.route.split()
-            paths.setdefault(path, {})[method.lower()] = _describe(operation, tag, schemas)
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "HubSlice", "version": "1", "description": _ABOUT},
-        "servers": [{"url": hub_url.rstrip("/") + API}],
-        "paths": paths,
-        "components": {
+    for tag, operation in operations:
+        methods = paths.setdefault(operation.path, {})
+        methods[operation.method.lower()] = _describe(operation, tag, schemas)
+    return Description(
+        openapi="3.1.0",
+        info={"title": "HubSlice", "version": "1", "description": _ABOUT},
+        servers=[{"url": hub_url.rstrip("/") + API}],
+        paths=paths,
+        components={
             "schemas": dict(sorted(schemas.items())),
             "securitySchemes": {
                 "token": {"type": "http", "scheme": "bearer", "description": _TOKEN}
             },
         },
-    }
+    )
 
 
 def _describe(operation: Operation, tag: str, schemas: Json) -> Json:
@@ -76,8 +75,8 @@ def _describe(operation: Operation, tag: str, schemas: Json) -> Json:
         "operationId": operation.name,
         "tags": [tag],
         "summary": operation.summary,
-        "description": f"{operation.callers.words} {operation.notes}".strip(),
-        "security": [{"token": scopes} for scopes in operation.callers.scopes],
+        "description": f"{operation.audience.words} {operation.notes}".strip(),
+        "security": [{"token": scopes} for scopes in operation.audience.scopes],
         "parameters": _parameters(operation),
         "responses": {str(operation.status): success}
         | {status: {"description": why, "content": error} for status, why in _errors(operation)},
@@ -123,7 +122,7 @@ def _parameters(operation: Operation) -> list[Json]:
     fields = operation.query.model_json_schema()["properties"] if operation.query else {}
     return [
         {"name": name, "in": "path", "required": True} | _IN_PATH[name]
-        for name in re.findall(r"{(\w+)}", operation.route)
+        for name in re.findall(r"{(\w+)}", operation.path)
     ] + [{"name": name, "in": "query", "schema": _not_null(it)} for name, it in fields.items()]
 
 
@@ -136,10 +135,10 @@ def _not_null(schema: Json) -> Json:
 def _errors(operation: Operation) -> list[tuple[str, str]]:
     usual = [
         (400, operation.query or operation.body, "The input is wrong, as the message tells."),
-        (403, operation.callers.scopes, "The caller may not do this."),
-        (404, "{" in operation.route, "What it names is not there."),
+        (403, operation.audience.scopes, "The caller may not do this."),
+        (404, "{" in operation.path, "What it names is not there."),
         (413, operation.body, "The body is too large."),
-        (429, operation.callers.scopes, "A notebook's token has called too often."),
+        (429, operation.audience.scopes, "A notebook's token has called too often."),
     ]
     errors = {status: why for status, applies, why in usual if applies}
     for status, why in operation.errors.items():

@@ -1,4 +1,4 @@
-"""The shapes of the answers under /catalog."""
+"""The catalog's text, its checks and its versions."""
 
 from typing import Literal
 
@@ -6,7 +6,10 @@ from msgspec import Struct
 
 from hubslice_config.findings import Finding
 
-from ..answers.common import Html, Time
+from .common import Html, Time
+
+Sign = Literal["+", "-", " "]
+EffectKind = Literal["warning", "info"]
 
 
 class CatalogFile(Struct):
@@ -29,13 +32,13 @@ class Findings(Struct):
 class DiffLine(Struct):
     """`number` is in the new text, or for a removed line in the old."""
 
-    sign: Literal["+", "-", " "]
+    sign: Sign
     number: int
     text: str
 
 
 class Effect(Struct):
-    kind: Literal["warning", "info"]
+    kind: EffectKind
     message: str
     details: list[str]
 

@@ -1,0 +1,65 @@
+"""Upgrade requests and grants."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ...policy.outlook import Outcome
+from .common import Bytes, Cores, Number, Time
+
+RequestStatus = Literal["pending", "approved", "denied", "withdrawn", "expired", "revoked"]
+
+
+class Wish(Struct):
+    id: int
+    kind: Literal["template", "size", "budget"]
+    summary: str
+    template: str | None
+    display_name: str
+    cpu: Cores | None
+    memory: Bytes | None
+    budget: str | None
+    scope: str | None
+    amount: Number | None
+    hours: float
+
+
+class Progress(Struct):
+    state: Literal["ready", "applying", "applied", "needs_restart"]
+    message: str
+
+
+class Request(Wish):
+    user: str
+    team: str | None
+    server: str
+    reason: str
+    peak: dict[str, float]
+    status: RequestStatus
+    message: str
+    decided_by: str | None
+    rule: str | None
+    created: Time
+    expires: Time | None
+    progress: Progress | None
+    restart_url: str | None
+
+
+class Requests(Struct):
+    requests: list[Request]
+
+
+class Outlook(Struct):
+    outcome: Outcome
+    message: str
+    free: int | None
+
+
+class Grant(Wish):
+    to: str
+    used: bool
+    expires: Time
+
+
+class Grants(Struct):
+    grants: list[Grant]
