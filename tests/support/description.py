@@ -2,11 +2,12 @@
 
 import re
 
+import msgspec
 from jsonschema import Draft202012Validator
 
-from hubslice_spawner.web.openapi.document import document
+from hubslice_spawner.web.routes import description
 
-DOCUMENT = document("/hub/")
+DOCUMENT = msgspec.to_builtins(description("/hub/"))
 SCHEMAS = DOCUMENT["components"]["schemas"]
 OPERATIONS = {
     f"{method.upper()} {path}": operation

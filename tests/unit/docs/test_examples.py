@@ -16,7 +16,7 @@ from hubslice_config import Catalog, load_catalog
 from hubslice_config.gpu_requests import gpu_request
 from hubslice_spawner.app import HubSlice
 from hubslice_spawner.nodes.handover_hooks import HandoverHooks
-from hubslice_spawner.web.openapi.document import document
+from hubslice_spawner.web.routes import description
 from tests.support.manual import CATALOGS, PAGES, example
 from tests.support.paths import ROOT
 from tests.support.planning import hubslice, sound
@@ -109,7 +109,7 @@ def test_every_route_that_is_named_exists():
     def plain(path):
         return re.sub(r"\{\w+\}", "{}", path.removeprefix("/hub/api/hubslice"))
 
-    paths = document("/hub/")["paths"]
+    paths = description("/hub/").paths
     routes = [(method.upper(), plain(path)) for path in paths for method in paths[path]]
     text = "".join(path.read_text() for path in PAGES.values())
     named = re.findall(r"`(GET|POST|PUT|DELETE) (/[\w/{}-]+)", text)

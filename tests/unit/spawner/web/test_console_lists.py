@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 from jupyterhub import orm
+from msgspec.structs import astuple
 from sqlalchemy.orm import Session
 
 from hubslice_config import Catalog, load_catalog
@@ -54,7 +55,7 @@ async def pools(hub, teams=None, **query):
 
 
 async def servers(hub, **query):
-    return (await list_servers(Viewer(hub.gate, None, None), ServersQuery(**query)))["servers"]
+    return (await list_servers(Viewer(hub.gate, None, None), ServersQuery(**query))).servers
 
 
 def report(hub, user, cpu, gpu=None):
@@ -63,7 +64,7 @@ def report(hub, user, cpu, gpu=None):
 
 
 def figures(stock):
-    return tuple(stock[name] for name in ("total", "held", "promised", "free"))
+    return stock.total, stock.held, stock.promised, stock.free
 
 
 async def test_promised_places_are_not_free_and_a_lead_learns_no_other_name(hub):
@@ -71,13 +72,13 @@ async def test_promised_places_are_not_free_and_a_lead_learns_no_other_name(hub)
     occupancy.occupy("batch/job", "node", 0, {SLICE: 1})
     for key in ("seat:1:1", "seat:1:2", "old:hub/bob-"):
         occupancy.occupy(key, "node", 0, {SLICE: 1})
-    (node,) = (await pools(hub))["nodes"]
-    assert figures(node["gpus"][0]) == (7, 3, 3, 1)
-    assert ("promise", "bob") in [(each["kind"], each["detail"]) for each in node["holders"]]
+    (node,) = (await pools(hub)).nodes
+    assert figures(node.gpus[0]) == (7, 3, 3, 1)
+    assert ("promise", "bob") in [(each.kind, each.detail) for each in node.holders]
 
-    (node,) = (await pools(hub, ["vision"]))["nodes"]
-    assert figures(node["gpus"][0]) == (7, 3, 3, 1)
-    assert [(h["name"], h["detail"], h["devices"][SLICE]) for h in node["holders"]] == [
+    (node,) = (await pools(hub, ["vision"])).nodes
+    assert figures(node.gpus[0]) == (7, 3, 3, 1)
+    assert [(h.name, h.detail, h.devices[SLICE]) for h in node.holders] == [
         ("ann", "slice", 1),
         ("Others", "", 2),
         ("Kept for a booked seat", "", 2),
@@ -92,38 +93,38 @@ async def test_a_pool_adds_up_its_nodes_and_one_out_of_service_has_nothing_free(
     occupancy.nodes["t4-3"].labels[CLOSED] = "true"
     occupancy.occupy("batch/job", "t4-2", 0, {GPU: 3})
     found = await pools(hub, pool="t4", sort="free_gpus", limit=2)
-    (gpu,) = found["pools"][0]["gpus"]
-    assert (gpu["label"], figures(gpu)) == ("T4, shared by up to 4", (24, 3, 0, 13))
-    assert [(pool["name"], pool["nodes"]) for pool in found["pools"]] == [("t4", 3), ("-", 1)]
-    assert ([node["name"] for node in found["nodes"]], found["total"]) == (["t4-3", "t4-2"], 3)
-    assert [node["closed"] for node in found["nodes"]] == [True, False]
-    assert [node["name"] for node in (await pools(hub, search="BATCH"))["nodes"]] == ["t4-2"]
+    (gpu,) = found.pools[0].gpus
+    assert (gpu.label, figures(gpu)) == ("T4, shared by up to 4", (24, 3, 0, 13))
+    assert [(pool.name, pool.nodes) for pool in found.pools] == [("t4", 3), ("-", 1)]
+    assert ([node.name for node in found.nodes], found.total) == (["t4-3", "t4-2"], 3)
+    assert [node.closed for node in found.nodes] == [True, False]
+    assert [node.name for node in (await pools(hub, search="BATCH")).nodes] == ["t4-2"]
 
 
 @pytest.mark.parametrize(("unseen", "total"), [("pods", 7), ("nodes", None)])
 async def test_without_the_cluster_view_nothing_is_called_free(hub, unseen, total):
     getattr(hub.gate.view, unseen).live = False
-    (node,) = (await pools(hub))["nodes"]
-    assert figures(node["gpus"][0]) == (total, 2, 0, None)
-    assert [holder["name"] for holder in node["holders"]] == ["cyd", "ann", "bob"]
+    (node,) = (await pools(hub)).nodes
+    assert figures(node.gpus[0]) == (total, 2, 0, None)
+    assert [holder.name for holder in node.holders] == ["cyd", "ann", "bob"]
 
 
 async def test_waste_weighs_cores_against_cards_and_unknown_is_not_zero(hub):
     report(hub, "bob", cpu=3, gpu=0.25)
     report(hub, "cyd", cpu=0)
     found = await servers(hub)
-    assert [(each["user"], each["waste"]) for each in found] == [
+    assert [(each.user, each.waste) for each in found] == [
         ("cyd", 0.5),
         ("bob", pytest.approx(0.75 / 7)),
         ("ann", None),
     ]
-    assert found[2]["reserved"]["gpus"] == Fraction(1, 7)
-    assert set(found[2]["used"].values()) == {None}
-    assert [each["user"] for each in await servers(hub, order="asc")] == ["bob", "cyd", "ann"]
+    assert found[2].reserved.gpus == Fraction(1, 7)
+    assert set(astuple(found[2].used)) == {None}
+    assert [each.user for each in await servers(hub, order="asc")] == ["bob", "cyd", "ann"]
 
     report(hub, "ann", cpu=1)
     (ann,) = await servers(hub, search="vision slice")
-    assert (ann["waste"], ann["unused"]["gpus"], ann["fully_measured"]) == (0, None, False)
+    assert (ann.waste, ann.unused.gpus, ann.fully_measured) == (0, None, False)
 
 
 async def test_a_teams_logs_follow_who_paid_and_not_who_is_a_member_now(database_url):
@@ -169,7 +170,7 @@ async def test_an_admins_warning_stands_beside_that_of_a_stop_until_the_run_ends
     await hub.crash()
     await hub.boot()
     assert shown() == ["admin_warning"]
-    assert "Please free it" in (await servers(hub, user="ann"))[0]["warning"]["message"]
+    assert "Please free it" in (await servers(hub, user="ann"))[0].warning.message
     hub.delete("ann")
     await hub.tick(1)
     await hub.start("ann", "slice")

@@ -14,7 +14,7 @@ class UpgradeRequests:
         caller = self.callers.find(token) or self.callers.take_in(token)
         count = 0
         for _ in range(tries):
-            count += self.callers.admit(caller, rate) is None
+            count += self.callers.count_call(caller, rate) is None
             caller.under_way = 0
         return count
 

@@ -1,23 +1,20 @@
-"""Who may call which route, that each answers as described, and what bad input is told."""
+"""Who may call which route, and open which page."""
 
 import re
 import sys
-import threading
 from contextlib import ExitStack
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import httpx
 import pytest
-import yaml
 
+import hubslice
+from hubslice_spawner.web.assets import STATIC
 from hubslice_spawner.web.routes import ROUTES
-from tests.support.description import DOCUMENT, OPERATIONS, SCHEMAS, Witness, methods_of, route_of
-from tests.support.hubs import env_of, running_hub, with_hubslice
-from tests.support.tour import CATALOG, NODE, NULL_ON_THE_TOUR, booking, dcgm_figures, take_tour
-
-pytestmark = pytest.mark.cluster
+from tests.support.description import OPERATIONS, Witness, methods_of, route_of
+from tests.support.hubs import env_of
+from tests.support.sites.api_hub import api_hub
+from tests.support.tour import booking, take_tour
 
 ADMINS = {"admin", "admin:servers alone"}
 IN_PERSON = ADMINS | {"owner", "admin:servers over ann"}
@@ -121,21 +118,7 @@ PAGES = {
 
 @pytest.fixture(scope="module")
 def hub(plane, add_nodes, tmp_path_factory):
-    add_nodes(NODE)
-    directory = tmp_path_factory.mktemp("hub")
-    catalog, figures = directory / "hubslice.yaml", directory / "prometheus/api/v1/query"
-    catalog.write_text(yaml.safe_dump(CATALOG, sort_keys=False))
-    figures.parent.mkdir(parents=True)
-    files = partial(SimpleHTTPRequestHandler, directory=directory / "prometheus")
-    with ExitStack() as stack:
-        prometheus = stack.enter_context(HTTPServer(("127.0.0.1", 0), files))
-        threading.Thread(target=prometheus.serve_forever, daemon=True).start()
-        stack.callback(prometheus.shutdown)
-        config = f"c.HubSlice.prometheus_url = 'http://127.0.0.1:{prometheus.server_port}'\n"
-        hub = stack.enter_context(
-            running_hub(plane, directory, with_hubslice(str(catalog)) + config)
-        )
-        figures.write_text(dcgm_figures(hub.namespace))
+    with api_hub(plane, add_nodes, tmp_path_factory.mktemp("hub")) as hub:
         yield hub
 
 
@@ -238,28 +221,6 @@ def test_the_described_scopes_are_those_that_open_each_route(hub, tokens):
 
 
 @pytest.fixture(scope="module")
-def tour(hub):
-    witness = Witness()
-    take_tour(hub, witness)
-    return witness
-
-
-def test_every_operation_answers_as_described(hub, tour):
-    assert tour.succeeded == OPERATIONS.keys()
-    assert hub.client.get("/hubslice/openapi.json").json() == DOCUMENT
-
-
-def test_the_answers_that_were_checked_were_not_empty(tour):
-    fields = {
-        f"{name}.{field}"
-        for name, schema in SCHEMAS.items()
-        for field in schema.get("properties", ())
-        if name != "Error" and not name.endswith("Body")
-    }
-    assert fields - tour.filled <= NULL_ON_THE_TOUR
-
-
-@pytest.fixture(scope="module")
 def logins(hub, tokens):
     with ExitStack() as stack:
         yield {name: stack.enter_context(hub.logged_in(name)) for name in sorted(LOGINS)}
@@ -300,13 +261,15 @@ def other_hosts_in(text):
 
 
 @pytest.mark.any_hub
-def test_no_page_style_or_script_refers_to_another_host(hub, tokens, logins, tour):
+def test_no_page_style_or_script_refers_to_another_host(hub, tokens, logins):
     bad = '<img src=//a.test/x> url( "//b.test") fetch(`HTTPS://${host}`) // fine'
     assert len(other_hosts_in(bad)) == 3
 
-    texts, root = {}, Path(__file__).parents[2]
+    take_tour(hub, Witness())  # which fills the pages
+    texts = {}
     lab = Path(sys.prefix, "share/jupyter/labextensions/hubslice")
-    for folder in (root / "spawner", root / "server_ext", lab):
+    # What browsers are sent as it is: by the hub, by the widget and by JupyterLab.
+    for folder in (STATIC, Path(hubslice.__file__).with_name("static"), lab):
         files = [f for f in folder.rglob("*") if f.suffix in (".html", ".css", ".js", ".svg")]
         assert files, folder
         texts |= {file: file.read_text() for file in files}
@@ -319,52 +282,3 @@ def test_no_page_style_or_script_refers_to_another_host(hub, tokens, logins, tou
         for path in ("/home", "/spawn", "/hubslice/line"):
             texts[path] = browser.get(path).raise_for_status().text
     assert {name: found for name, text in texts.items() if (found := other_hosts_in(text))} == {}
-
-
-def test_a_reason_stays_text_and_a_denial_reaches_the_user(hub):
-    user = hub.user()
-    request = hub.ask(user, "train", reason="<script>alert(1)</script> {{ 7 * 7 }}").json()
-    with hub.logged_in("admin") as browser:
-        page = browser.get("/hubslice/requests").text
-    assert "&lt;script&gt;alert(1)&lt;/script&gt; {{ 7 * 7 }}" in page
-
-    verdict = f"/hubslice/requests/{request['id']}"
-    hub.client.post(f"{verdict}/deny", json={"message": "Try next week"}).raise_for_status()
-    assert hub.client.post(f"{verdict}/approve").status_code == 409
-    (seen,) = hub.client.get(f"/hubslice/users/{user}/requests").json()["requests"]
-    assert (seen["status"], seen["message"]) == ("denied", "Try next week")
-    assert hub.templates(user)["train"]["state"] == "on_request"
-
-
-@pytest.mark.parametrize(
-    ("fields", "status", "named"),
-    [
-        ({"hours": 0}, 400, "hours: Input should be greater than 0"),
-        ({"hours": 721}, 400, "less than or equal to 720"),
-        ({"hours": "soon"}, 400, "hours"),
-        ({"reason": "x" * 1001}, 400, "at most 1000 characters"),
-        ({"reason": "x" * 20_000}, 413, "larger than 16384 bytes"),
-        ({"cpu": 4}, 400, "name one of"),
-        ({"template": None, "cpu": 4}, 409, "for a server that is running"),
-        ({"template": None, "memory": 16}, 400, "did you mean 16Gi?"),
-        ({"template": None, "budget": "cost", "amount": 5}, 400, "No such budget"),
-        ({"huors": 2}, 400, "huors"),
-        ({"template": "100%s"}, 400, "There is no template '100%s' for you."),
-    ],
-)
-def test_a_bad_request_names_its_fault(hub, tokens, fields, status, named):
-    response = hub.client.post("/hubslice/users/bob/requests", json={"template": "train"} | fields)
-    assert response.status_code == status
-    assert named in response.json()["message"]
-
-
-@pytest.mark.parametrize(
-    "body", [b"", b"[1]", b"{", b"[" * 10_000, b'{"template":"train","hours":NaN}']
-)
-def test_a_body_that_is_no_request_is_a_client_error(hub, tokens, body):
-    assert hub.client.post("/hubslice/users/bob/requests", content=body).status_code == 400
-
-
-def test_unknown_users_and_servers(hub, tokens):
-    assert hub.client.get("/hubslice/users/nobody/quota").status_code == 404
-    assert hub.client.get("/hubslice/users/bob/picker?server=made-up").status_code == 404
