@@ -45,7 +45,7 @@ class LedgerHandler(JsonHandler):
 
 def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> LedgerRow:
     seconds = window.clamp(row["ended_at"]) - window.clamp(row["started_at"])
-    cpu, gpus, is_open = _fraction(row["cpu"]), _fraction(row["gpus"]), row["id"] is None
+    cpu, gpus, rate = _fraction(row["cpu"]), _fraction(row["gpus"]), _fraction(row["rate"])
     return LedgerRow(
         id=row["id"],
         run=row["run"],
@@ -65,12 +65,12 @@ def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> LedgerRow:
         cpu=cpu,
         gpus=gpus,
         started_at=iso(row["started_at"], gate.catalog),
-        ended_at=None if is_open else iso(row["ended_at"], gate.catalog),
+        ended_at=None if row["id"] is None else iso(row["ended_at"], gate.catalog),
         end_reason=row["end_reason"] or None,
         hours=seconds / HOUR,
         cpu_hours=cpu.numerator * seconds / (cpu.denominator * HOUR),
         gpu_hours=gpus.numerator * seconds / (gpus.denominator * HOUR),
-        cost=as_decimal(_fraction(row["rate"]) * seconds / HOUR),
+        cost=as_decimal(Fraction(rate.numerator * seconds, rate.denominator * HOUR)),
     )
 
 
