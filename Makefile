@@ -17,7 +17,7 @@ CORE_HUB_TESTS := tests/unit/spawner/kinds tests/cluster/spawner/kinds \
 	tests/cluster/spawner/admission tests/cluster/spawner/upgrades \
 	tests/browser/spawner/web/test_picker.py
 # Puts this checkout's code into the environment that is being made.
-LINK_CHECKOUT = printf '$(CURDIR)/%s\n' cli hub_config spawner \
+LINK_CHECKOUT = printf '$(CURDIR)/%s\n' cli hub_config server_ext spawner \
 	> "$$(echo $(@D)/lib/*/site-packages)/hubslice.pth"
 VIEWS := $(shell find labextension -name node_modules -prune -o -name dist -prune -o -type f -print)
 

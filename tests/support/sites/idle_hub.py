@@ -102,11 +102,13 @@ class Server:
     def keep(self):
         return self.call("POST", "keep", json={"server": self.name})
 
-    def status(self):
-        return self.call("GET", "status").raise_for_status().json()
+    def status(self, token=None):
+        return self.call("GET", "status", token).raise_for_status().json()
 
     def warning(self):
-        return next((n["message"] for n in self.status()["notices"] if n["kind"] == "warning"), "")
+        # Tests poll this, which would use up the calls that the pod's own token may make.
+        notices = self.status(self.hub.local.admin_token)["notices"]
+        return next((n["message"] for n in notices if n["kind"] == "warning"), "")
 
     def model(self):
         return self.hub.client.get(f"/users/{self.user}").json()["servers"].get(self.name)

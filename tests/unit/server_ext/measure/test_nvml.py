@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from ctypes.util import find_library
 from importlib.resources import files
 
 import pytest
@@ -74,9 +73,11 @@ def test_one_cards_trouble_spares_the_others(fake_driver):
     ]
 
 
-@pytest.mark.skipif(bool(find_library("nvidia-ml")), reason="this machine has NVIDIA's library")
-def test_no_library_means_no_gpus():
-    assert read() == []
+def test_no_library_means_no_gpus(tmp_path, fake_driver):
+    # An empty file cannot be loaded, and hides any library that this machine has.
+    (tmp_path / "libnvidia-ml.so.1").touch()
+    folders = f"{tmp_path}:{fake_driver['LD_LIBRARY_PATH']}"
+    assert read(LD_LIBRARY_PATH=folders, FAKE_GPUS="c") == []
 
 
 @pytest.mark.parametrize(
