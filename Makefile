@@ -76,7 +76,8 @@ browser: .venv/.dev
 	touch $@
 
 # The hub that the Zero to JupyterHub chart ships, on this checkout's code.
-.venv-chart/.installed: .venv/.tools pyproject.toml
+# Installing into .venv builds the editor's bundle, which this hub serves too.
+.venv-chart/.installed: .venv/.tools pyproject.toml | .venv/.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-chart
 	$(UV) --python .venv-chart/bin/python --requirements pyproject.toml --extra demo --group dev \
 		'jupyterhub==5.5.*' 'jupyterhub-kubespawner==7.0.*'
