@@ -11,7 +11,7 @@ import {
   setDiagnostics,
 } from "@codemirror/lint";
 import { search, searchKeymap } from "@codemirror/search";
-import { Compartment, type Line } from "@codemirror/state";
+import { Compartment, EditorState, type Extension, type Line } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { tagHighlighter, tags } from "@lezer/highlight";
 import type { Finding, Findings } from "./api";
@@ -34,41 +34,39 @@ const startOf = (line: Line) => line.from + line.text.search(/\S|$/);
 
 export class CodeField {
   readonly #view: EditorView;
-  readonly #history = new Compartment();
+  readonly #extensions: Extension;
   readonly #validity = new Compartment();
   #text = "";
 
   /** `labels` are ARIA attributes. `onEdit` is not called for a text that is set. */
   constructor(parent: HTMLElement, labels: Record<string, string>, onEdit: () => void) {
-    this.#view = new EditorView({
-      parent,
-      extensions: [
-        yaml(),
-        syntaxHighlighting(highlighter),
-        indentation,
-        lintGutter(),
-        lineNumbers(),
-        // A non-breaking space looks like indentation, and YAML does not take it for that.
-        highlightSpecialChars({ addSpecialChars: /\u00a0/ }),
-        search({ top: true }),
-        this.#history.of(history()),
-        this.#validity.of([]),
-        // Tab stays unbound, so that it moves the focus.
-        keymap.of([
-          ...searchKeymap,
-          ...defaultKeymap,
-          ...historyKeymap,
-          { key: "F8", run: nextDiagnostic, shift: previousDiagnostic },
-        ]),
-        EditorView.contentAttributes.of({ ...labels, tabindex: "0" }),
-        EditorView.updateListener.of(({ docChanged, state }) => {
-          const text = docChanged ? state.doc.toString() : this.#text;
-          if (text === this.#text) return;
-          this.#text = text;
-          onEdit();
-        }),
-      ],
-    });
+    this.#extensions = [
+      yaml(),
+      syntaxHighlighting(highlighter),
+      indentation,
+      lintGutter(),
+      lineNumbers(),
+      // A non-breaking space looks like indentation, and YAML does not take it for that.
+      highlightSpecialChars({ addSpecialChars: /\u00a0/ }),
+      search({ top: true }),
+      history(),
+      this.#validity.of([]),
+      // Tab stays unbound, so that it moves the focus.
+      keymap.of([
+        ...searchKeymap,
+        ...defaultKeymap,
+        ...historyKeymap,
+        { key: "F8", run: nextDiagnostic, shift: previousDiagnostic },
+      ]),
+      EditorView.contentAttributes.of({ ...labels, tabindex: "0" }),
+      EditorView.updateListener.of(({ docChanged, state }) => {
+        const text = docChanged ? state.doc.toString() : this.#text;
+        if (text === this.#text) return;
+        this.#text = text;
+        onEdit();
+      }),
+    ];
+    this.#view = new EditorView({ parent, extensions: this.#extensions });
   }
 
   get text(): string {
@@ -78,14 +76,12 @@ export class CodeField {
   /** Clears the undo history: undoing a merge would silently drop the other person's change. */
   set text(text: string) {
     const view = this.#view;
-    const insert = view.state.toText(text);
-    this.#text = insert.toString();
-    view.dispatch(setDiagnostics(view.state, []), {
-      changes: { from: 0, to: view.state.doc.length, insert },
-      selection: { anchor: Math.min(view.state.selection.main.head, insert.length) },
-      effects: [this.#history.reconfigure([]), view.scrollSnapshot()],
-    });
-    view.dispatch({ effects: this.#history.reconfigure(history()) });
+    const doc = view.state.toText(text);
+    const selection = { anchor: Math.min(view.state.selection.main.head, doc.length) };
+    const scroll = view.scrollSnapshot();
+    this.#text = doc.toString();
+    view.setState(EditorState.create({ doc, selection, extensions: this.#extensions }));
+    view.dispatch({ effects: scroll });
   }
 
   goTo(number: number): void {
