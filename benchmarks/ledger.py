@@ -42,7 +42,7 @@ def _fill(path, count, until):
         user, end = rng.randrange(USERS), until - (count - number) * 365 * 24 * HOUR // count
         who = (f"1:u{user}", f"u{user}", "", f"t{user % TEAMS}", None, "slice", None)
         size = (rng.choice("1248"), 2**33, rng.choice(["0", "1/7", "3/7"]), "0.417143", "EUR")
-        times = (end - rng.randrange(8 * HOUR), end, "stopped", False)
+        times = (end - rng.randrange(8 * HOUR), end, "stopped", False, "notebook")
         return (None, f"{number:032x}", 0, *who, *size, *times)
 
     with closing(sqlite3.connect(path)) as db, db:

@@ -10,7 +10,7 @@ from threading import Event
 from .timing import ROUNDS, Timing, ms_of, timed
 
 LAST_YEAR = f"since={date.today() - timedelta(365)}"
-GROUPINGS = ("team", "cost_center", "person", "template", "pool")
+GROUPINGS = ("team", "cost_center", "person", "template", "pool", "kind")
 OWN = {"picker": "spawn", "home": "home", "upgrade": "hubslice/upgrade", "line": "hubslice/line"}
 # Each round asks for another page, whose people's budgets the hub has yet to read.
 CONSOLE = {

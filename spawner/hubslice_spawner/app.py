@@ -155,7 +155,9 @@ class HubSlice(LoggingConfigurable):
         self.night_shift = HandoverController(gate, messenger, hub.config)
         self.usher = WaitlistController(gate, messenger, hub_api, HubOutlines(hub))
         self.host = BookingController(gate, messenger, HubOutlines(hub))
-        self.reporter = Reporter(gate)
+        self.reporter = Reporter(
+            store.database, gate.ledger, gate.usage, lambda: gate.catalog, _now
+        )
 
         def use(catalog: Catalog) -> None:
             self._offer(catalog)

@@ -2,6 +2,7 @@
 
 import uuid
 
+from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.store import tables
 
 
@@ -30,3 +31,15 @@ def row(user, started_at, ended_at, **fields):
 
 async def add_rows(database, rows):
     await database.transact(lambda db: db.execute(tables.ledger.insert(), rows))
+
+
+def reporter_of(hub):
+    gate = hub.gate
+    return Reporter(hub.database, gate.ledger, gate.usage, lambda: gate.catalog, gate.clock)
+
+
+async def catch_up(reporter):
+    """Until the sums of every day that is over are saved."""
+    reporter.behind = True
+    while reporter.behind:
+        await reporter.reconcile()

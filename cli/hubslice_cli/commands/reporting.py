@@ -18,6 +18,7 @@ class Grouping(StrEnum):
     PERSON = "person"
     TEMPLATE = "template"
     POOL = "pool"
+    KIND = "kind"
 
 
 class Format(StrEnum):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-By = Literal["team", "cost_center", "person", "template", "pool"]
+By = Literal["team", "cost_center", "person", "template", "pool", "kind"]
 Step = Literal["day", "week", "month", "year"]
 
 _LONGEST_DAYS: dict[Step, int] = {"day": 93, "week": 371, "month": 3660}
@@ -40,7 +40,7 @@ def _next_step(day: date, step: Step) -> date:
     return day + timedelta(days=7 - day.weekday() if step == "week" else 1)
 
 
-class Line(msgspec.Struct, gc=False):
+class Row(msgspec.Struct, gc=False):
     name: str | None
     """None for what has no team, cost center, template or pool."""
     account: str | None
@@ -73,9 +73,9 @@ class Report(msgspec.Struct):
     since: date
     before: date
     by: By
-    total: Line
-    rows: list[Line]
+    total: Row
+    rows: list[Row]
     step: Step
-    series: list[Line]
+    series: list[Row]
     """Each named by its first day."""
     causes: list[Cause]

@@ -1,92 +1,131 @@
-"""Keeps what reports and metrics are read from."""
+"""Answers reports, and saves each day's sums once it is over."""
 
 import asyncio
-from functools import partial
-from operator import itemgetter
+from collections import Counter
+from collections.abc import Callable
 
-from ..admission.gate import Gate
-from ..store import tables
-from ..store.history import History
-from ..store.ledger import Ending, Run, ledger_row
-from .compiling import compile_report, count_causes
-from .layouts import INTERVENTIONS, LEDGER, USAGE
+import sqlalchemy as sa
+
+from hubslice_config import Catalog
+
+from ..pacing import in_turns
+from ..store.database import Database
+from ..store.ledger import Ledger
+from ..store.sums import SavedSums
+from ..store.tables import interventions
+from ..workloads.usage import UsageTracker
+from .compiling import REFUSED_UNDER, as_causes, compile_report
 from .report import Cause, Question, Report
-from .sheet import BATCH_ROWS, Columns, Name, Sheet
+from .sources import Sources, zone_of
+from .sums import COLUMNS, sum_day
 from .tallies import Tallies
 
 _REST_SECONDS = 5
-_BUSY_REST_SECONDS = 0.03
-_all_but_the_end = itemgetter(*LEDGER.fields[:-1])
+_BUSY_REST_SECONDS = 0.01
+_SAVE_SECONDS = 60
+_COUNTED_AT_ONCE = 10_000
+_ALWAYS = ("day", "cause")
 
 
 class Reporter:
-    """Reads ahead in the background, a step at a time. A report first takes any steps left."""
+    """A report takes the saved sums as far as they are right, and sums the other days itself."""
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        history = self._history = History(gate.database)
-        self._ledger, self._interventions = (
-            Sheet(layout, history, partial(history.rows, table, layout.fields, limit=BATCH_ROWS))
-            for layout, table in ((LEDGER, tables.ledger), (INTERVENTIONS, tables.interventions))
-        )
-        self._usage, self._tallies = Sheet(USAGE, history, history.usage), Tallies(gate, history)
-        gate.usage.listeners.append(self._tallies.note)
-        self._under_way: dict[str, tuple[Run, Name]] = {}
+    def __init__(
+        self,
+        database: Database,
+        ledger: Ledger,
+        usage: UsageTracker,
+        catalog: Callable[[], Catalog],
+        clock: Callable[[], int],
+    ) -> None:
+        self._database, self._catalog, self._clock = database, catalog, clock
+        self._tallies = Tallies(database, usage, catalog)
+        self._sources, self._saved = Sources(database, ledger), SavedSums(database)
         self._lock = asyncio.Lock()
-        self._behind = False
-        self._counted = -1
+        self._due = 0
+        self._counts: Counter[tuple[str, str, bool]] = Counter()
+        self._last_counted = 0
+        self.behind = True
+        """Whether there are past days left to sum."""
         self.causes: list[Cause] | None = None
         """Of every refusal and forced stop so far. None until all are read."""
 
     async def rest(self) -> None:
-        await asyncio.sleep(_BUSY_REST_SECONDS if self._behind else _REST_SECONDS)
+        await asyncio.sleep(_BUSY_REST_SECONDS if self.behind else _REST_SECONDS)
 
     async def reconcile(self) -> None:
         async with self._lock:
-            self._behind = await self._advance(await self._history.last_id(tables.ledger))
-            await self._tallies.sum_up()
-            await self._tallies.save()
+            while await self._count_causes():
+                pass
+            if self.behind or self._clock() >= self._due:
+                self._due, self.behind = self._clock() + _SAVE_SECONDS, False
+                self.behind = await self._save_a_day()
 
     async def report(self, question: Question) -> Report:
-        # Shielded, or a cancelled caller would give up the lock while its thread is at work.
-        return await asyncio.shield(self._report(question))
-
-    async def _report(self, question: Question) -> Report:
         async with self._lock:
-            await self._tallies.sum_up()
-            last_row, runs = await self._gate.ledger.snapshot()
-            now, catalog = self._gate.clock(), self._gate.catalog
-            while await self._advance(last_row):
-                pass
-            return await asyncio.to_thread(
-                lambda: compile_report(
-                    question,
-                    catalog,
-                    self._ledger_with(runs, now),
-                    self._usage.columns(self._tallies.rows()),
-                    self._interventions.columns(),
-                )
-            )
+            catalog, _ = await self._refresh()
+            first, last = (_day_of(moment, catalog) for moment in self._sources.extent())
+            since = max(question.since.toordinal(), first)
+            before = min(question.before.toordinal(), last + 1)
+            # The peak of some teams together is in no saved sum, so theirs are summed from rows.
+            saved = await self._saved_until(catalog) if question.teams is None else None
+            split = since if saved is None else max(since, min(_day_of(saved, catalog), before))
 
-    async def _advance(self, last_row: int) -> bool:
-        """False once the sheets are up to date."""
-        interventions = self._interventions
-        behind = await interventions.advance(await self._history.last_id(tables.interventions))
-        if not behind and self._counted != interventions.length:
-            self.causes = await asyncio.to_thread(lambda: count_causes(interventions.columns()))
-            self._counted = interventions.length
-        return (
-            behind
-            or await self._ledger.advance(last_row)
-            or await self._usage.advance(await self._tallies.last_full_page())
-        )
+            by = question.by
+            groupings = [by, REFUSED_UNDER[by]] if by in REFUSED_UNDER else [by]
+            found = await self._saved.read(range(since, split), [*groupings, *_ALWAYS])
+            unsaved = self._sources.days(range(split, before), catalog, groupings, question.teams)
+            async for day in unsaved:
+                of_day = await sum_day(day, groupings, catalog.currency or "")
+                async for key, sums in in_turns(of_day.items()):
+                    found[key] = found[key] + sums if key in found else sums
+        return await compile_report(question, catalog, found)
 
-    def _ledger_with(self, runs: list[Run], now: int) -> Columns:
-        """Each of these runs counts as the row that it would get, were it to end now."""
-        known, self._under_way = self._under_way, {}
-        for run in runs:
-            entry = known.get(run.stamp.run)
-            if not entry or entry[0] is not run:
-                entry = run, _all_but_the_end(ledger_row(run, Ending(now, "")))
-            self._under_way[run.stamp.run] = entry
-        return self._ledger.columns([(*row, now) for _, row in self._under_way.values()])
+    async def _refresh(self) -> tuple[Catalog, int]:
+        await self._tallies.save(self._clock())
+        catalog, now = self._catalog(), self._clock()
+        await self._sources.refresh(now)
+        return catalog, now
+
+    async def _saved_until(self, catalog: Catalog) -> int | None:
+        """The saved sums are right for the days before this moment's."""
+        progress = await self._saved.progress()
+        if progress and progress.time_zone == zone_of(catalog):
+            return await self._sources.unchanged_until(progress)
+        return None
+
+    async def _save_a_day(self) -> bool:
+        """False if none is left."""
+        catalog, now = await self._refresh()
+        until = await self._saved_until(catalog)
+        # Two days early, since sums of another time zone may stand there.
+        first = _day_of(self._sources.extent().start, catalog) - 2
+        number = first if until is None else max(first, _day_of(until, catalog))
+        if number >= _day_of(now, catalog):
+            return False
+        groupings = list(COLUMNS)
+        async for day in self._sources.days(range(number, number + 1), catalog, groupings):
+            of_day = await sum_day(day, groupings, catalog.currency or "")
+            await self._saved.set_progress(self._sources.progress(catalog, day.window.start))
+            await self._saved.save(number, of_day, [*groupings, *_ALWAYS])
+            await self._saved.set_progress(self._sources.progress(catalog, day.window.end))
+        return True
+
+    async def _count_causes(self) -> bool:
+        """False once all are counted."""
+        row = interventions.c
+        new = interventions.select().where(row.id > self._last_counted).order_by(row.id)
+        batch = new.limit(_COUNTED_AT_ONCE).subquery().c
+        why = (batch.kind, batch.cause, batch.enforced)
+        query = sa.select(*why, sa.func.count(), sa.func.max(batch.id)).group_by(*why)
+        groups = await self._database.transact(lambda db: db.execute(query).all())
+        for kind, cause, enforced, count, last_id in groups:
+            self._counts[kind, cause, enforced] += count
+            self._last_counted = max(self._last_counted, last_id)
+        if not groups:
+            self.causes = as_causes(self._counts)
+        return bool(groups)
+
+
+def _day_of(moment: int, catalog: Catalog) -> int:
+    return catalog.local_time(moment).toordinal()

@@ -1,118 +1,136 @@
-"""Exact sums and peaks over millions of stretches of time. NumPy does them without the GIL."""
+"""Sums one day's runs, tallies and interventions, by each of some groupings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import accumulate
 from math import lcm
-from typing import Any, NamedTuple, Self
+from operator import itemgetter, mul
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from hubslice_config.periods import Window
 
-Numbers = NDArray[Any]
+from ..pacing import in_turns
+from ..store.bulk import Values
+from ..store.sums import Key, Sums
 
-_ROW_BITS = 27  # leaves a bit for the kind of an event, and a thousand years of seconds
-_PEAK_UNIT = 10**9
-_PEAK_DIGITS = 4
+MILLION = 10**6
+"""The ledger gives cores and rates to six places."""
+GPU_UNITS = lcm(*range(1, 49))
+"""In one GPU. Any share that this does not divide into is right to more digits than a float has."""
 
+COLUMNS = {
+    "team": "team",
+    "cost_center": "cost_center",
+    "person": "account",
+    "template": "template",
+    "pool": "pool",
+    "kind": "kind",
+}
+"""By grouping. Two more are always made: `day` for the series and the total, and `cause`."""
 
-class Amounts(NamedTuple):
-    """One for each size, over a common denominator."""
-
-    numerators: Sequence[int]
-    denominator: int
-
-    @classmethod
-    def of(cls, ratios: Sequence[tuple[int, int]]) -> Self:
-        common = lcm(*{denominator for _, denominator in ratios})
-        return cls([numerator * common // denominator for numerator, denominator in ratios], common)
-
-
-class Cells(NamedTuple):
-    """Seconds, each of one size and for one of the `lines`."""
-
-    lines: int
-    line: Numbers
-    size: Numbers
-    seconds: Numbers
-
-    def total(self, amounts: Amounts) -> Numbers:
-        """For each line, the seconds times their size's numerator, in Python's own integers."""
-        whole, totals = amounts.numerators, np.zeros(self.lines, object)
-        # As many bits of the amounts at a time as cannot overflow. Mostly, that is all of them.
-        bits = 63 - int(self.seconds.sum()).bit_length()
-        for shift in range(0, max(whole, default=0).bit_length(), bits):
-            digits = np.array([(amount >> shift) % 2**bits for amount in whole], np.int64)
-            part = _sum_by(self.line, digits.take(self.size) * self.seconds, self.lines)
-            totals += part.astype(object) << shift
-        return totals
+# The fields of each kind of row. Those of runs and tallies go on with a column for each grouping.
+RUN = ("started_at", "ended_at", "user_name", "cpu", "gpus", "rate", "currency")
+TALLY = (
+    *("at", "user_name", "simulated", "seconds"),
+    *(f"{name}_{part}" for name in ("cpu", "memory", "gpu") for part in ("used", "reserved")),
+)
+_RECORDED = {
+    "team": "team",
+    "person": "account",
+    "template": "template",
+    "kind": "workload_kind",
+}
+INTERVENTION = ("at", "user_name", "kind", "cause", "enforced", *_RECORDED.values())
 
 
-class Timeline:
-    """The starts and ends of stretches, in order. All lie within the first and last of `edges`."""
-
-    def __init__(
-        self, edges: Numbers, start: Numbers, end: Numbers, size: Numbers, sizes: int
-    ) -> None:
-        self._edges, self._sizes = edges - edges[0], sizes
-        self._size, self._seconds = size, end - start
-        # Sorting plain numbers is the quickest there is, so each event is packed into one.
-        # At the same moment, ends come first: a server that follows another makes no peak.
-        events = np.concatenate([end, start])
-        events -= edges[0]
-        events <<= 1
-        events[len(end) :] += 1
-        events <<= _ROW_BITS
-        events |= np.arange(len(events))
-        events.sort(kind="stable")  # it merges, and so gains from a ledger's rough order
-        self._cuts = events.searchsorted((self._edges * 2 + 1) << _ROW_BITS)
-        self._order = events & (2**_ROW_BITS - 1)
-        self._moments = np.right_shift(events, _ROW_BITS + 1, out=events)
-        self._change = np.concatenate([size, size + sizes], dtype=np.intp).take(self._order)
-        """The size that ends, or `sizes` more than the one that starts."""
-
-    def by_step(self) -> Cells:
-        """A line for each step from one edge to the next."""
-        steps, sizes = len(self._edges) - 1, self._sizes
-        cells = steps * 2 * sizes
-        cell = np.repeat(np.arange(steps) * 2 * sizes, np.diff(self._cuts))
-        cell += self._change
-
-        def net(by_cell: Numbers) -> Numbers:
-            ends, starts = by_cell.reshape(steps, 2, sizes).swapaxes(0, 1)
-            return np.subtract(starts, ends)
-
-        running = net(np.bincount(cell, minlength=cells)).cumsum(axis=0)
-        # Those that run at a step's end count in full, less what came before each start or end.
-        seconds = np.diff(running * self._edges[1:, None], axis=0, prepend=0)
-        seconds -= net(_sum_by(cell, self._moments, cells))
-        line, size = seconds.nonzero()
-        return Cells(steps, line, size, seconds[line, size])
-
-    def by_line(self, line: Numbers, count: int) -> Cells:
-        """`line` has one for each stretch."""
-        return Cells(count, line, self._size, self._seconds)
-
-    def peaks_by_step(self, amounts: Sequence[Amounts]) -> list[Numbers]:
-        return [_peaks(self._change, self._cuts, each) for each in amounts]
-
-    def peaks_by_line(self, line: Numbers, count: int, amounts: Sequence[Amounts]) -> list[Numbers]:
-        """Each line's events come to nothing, so they can be followed one line after another."""
-        narrow = line.astype(np.min_scalar_type(count))  # so that the sort is a radix sort
-        change = self._change.take(np.tile(narrow, 2).take(self._order).argsort(kind="stable"))
-        cuts = np.concatenate([[0], 2 * np.bincount(line, minlength=count).cumsum()])
-        return [_peaks(change, cuts, each) for each in amounts]
+class Day(NamedTuple):
+    name: str
+    window: Window
+    runs: list[Values]
+    tallies: list[Values]
+    interventions: list[Values]
 
 
-def _peaks(changes: Numbers, cuts: Numbers, amounts: Amounts) -> Numbers:
-    """The highest level from each cut to the next."""
-    units = np.array([n * _PEAK_UNIT // amounts.denominator for n in amounts.numerators], np.int64)
-    levels = np.zeros(len(changes) + 1, np.int64)
-    np.concatenate([-units, units]).take(changes, out=levels[1:], mode="wrap")
-    levels.cumsum(out=levels)
-    highest = np.maximum(np.maximum.reduceat(levels, cuts)[:-1], levels[cuts[1:]])
-    return np.round(highest / _PEAK_UNIT, _PEAK_DIGITS)
+async def sum_day(day: Day, groupings: Sequence[str], currency: str) -> dict[Key, Sums]:
+    """What has no price stands under `currency`, so that most names need only one entry."""
+    found: dict[Key, Sums] = defaultdict(Sums)
+    changes = []
+    async for run in in_turns(day.runs):
+        start, end = max(run[0], day.window.start), min(run[1], day.window.end)
+        if start < end:
+            cpu, gpus, rate = _size(*run[3:6])
+            changes.append((start, 1, cpu, gpus, rate, run))
+            changes.append((end, -1, -cpu, -gpus, -rate, run))
+    # At the same moment, ends come first: a server that follows another makes no peak.
+    changes.sort(key=lambda change: 2 * change[0] + (change[1] > 0))
+
+    for column, by in (*enumerate(groupings), (0, "day")):
+        of_name: dict[str, list[Values]] = defaultdict(list)
+        if by != "day":
+            for change in changes:
+                of_name[change[5][len(RUN) + column] or ""].append(change)
+        elif changes:
+            of_name[day.name] = changes
+        async for name, own in in_turns(of_name.items()):
+            _add_runs(found, by, name, own)
+        async for tally in in_turns(day.tallies):
+            name = day.name if by == "day" else tally[len(TALLY) + column] or ""
+            _add_tally(found[by, name, currency], tally, by == "person")
+
+    async for at, user_name, kind, cause, enforced, *recorded in in_turns(day.interventions):
+        found["cause", f"{kind} {int(enforced)} {cause}", currency].refusals += 1
+        for by, name in (("day", day.name), *zip(_RECORDED, recorded, strict=True)):
+            if enforced and (by == "day" or by in groupings):
+                sums = found[by, name or "", currency]
+                sums.refusals += kind == "refusal"
+                sums.stops += kind == "stop"
+                if by == "person":
+                    sums.user_name = max(sums.user_name, _dated(at, user_name))
+    return found
 
 
-def _sum_by(line: Numbers, values: Numbers, count: int) -> Numbers:
-    totals = np.zeros(count, np.int64)
-    np.add.at(totals, line, values)
-    return totals
+def _add_runs(found: dict[Key, Sums], by: str, name: str, changes: list[Values]) -> None:
+    """`changes` are the starts and ends of one name's runs, in order."""
+    _, servers, cpu, gpus, _, runs = zip(*changes, strict=True)
+    currencies = set(map(itemgetter(6), runs))
+    for currency in currencies:
+        own = changes if len(currencies) == 1 else [c for c in changes if c[5][6] == currency]
+        moments, *amounts, _ = zip(*own, strict=True)
+        sums = found[by, name, currency or ""]
+        sums.seconds, sums.cpu, sums.gpus, sums.cost = [
+            -sum(map(mul, moments, each)) for each in amounts
+        ]
+    sums.peak_servers = max(accumulate(servers))
+    sums.peak_cpu = max(accumulate(cpu)) / MILLION
+    sums.peak_gpus = max(accumulate(gpus)) / GPU_UNITS
+    if by == "person":
+        sums.user_name = _dated(*max(map(itemgetter(0, 2), runs)))
+
+
+def _add_tally(sums: Sums, tally: Values, is_person: bool) -> None:
+    sums.simulated |= tally[2]
+    sums.measured += tally[3]
+    sums.cpu_used += tally[4]
+    sums.cpu_reserved += tally[5]
+    sums.memory_used += tally[6]
+    sums.memory_reserved += tally[7]
+    sums.gpu_used += tally[8]
+    sums.gpu_reserved += tally[9]
+    if is_person:  # a tally does not say when its runs started, so any other name wins
+        sums.user_name = sums.user_name or _dated(0, tally[1])
+
+
+def _dated(moment: int, user_name: str) -> str:
+    return f"{moment:011}{user_name}"
+
+
+def user_name_of(sums: Sums) -> str:
+    return sums.user_name[11:]
+
+
+@lru_cache(maxsize=2**14)
+def _size(cpu: str, gpus: str, rate: str) -> tuple[int, ...]:
+    units = ((cpu, MILLION), (gpus, GPU_UNITS), (rate, MILLION))
+    return tuple(round(Fraction(text) * unit) for text, unit in units)

@@ -1,63 +1,53 @@
-"""Sums what servers report of their use, for each person, kind of server and local day.
+"""Sums what servers report of their use, for each person, kind of server and local day."""
 
-The sums fill a page, which is saved again and again. Each day and each start begins a new one.
-"""
-
-import asyncio
 from collections import deque
+from collections.abc import Callable
 from operator import add
 
-import msgspec
+import sqlalchemy as sa
 
+from hubslice_config import Catalog
 from hubslice_config.periods import window
 
-from ..admission.gate import Gate
 from ..pacing import in_turns
-from ..store import tables
-from ..store.history import Batch, History
+from ..store.bulk import Values, decode_rows, in_short_transactions, insert_rows
+from ..store.database import Database
 from ..store.ledger import Run
-from ..workloads.usage import Reading
-from .sheet import Name, Rows
+from ..store.tables import sums_progress, tallies, usage_pages
+from ..workloads.usage import Reading, UsageTracker
 
-_SAVE_SECONDS = 60
+_ROWS_AT_ONCE = 500
 
 
 class Tallies:
-    """Apart from `note`, for one caller at a time."""
+    """For one caller at a time. A tally is saved whole, so to save it twice does no harm."""
 
-    def __init__(self, gate: Gate, history: History) -> None:
-        self._gate, self._history = gate, history
+    def __init__(
+        self, database: Database, usage: UsageTracker, catalog: Callable[[], Catalog]
+    ) -> None:
+        self._database, self._usage, self._catalog = database, usage, catalog
         self._readings: deque[tuple[Run, Reading, bool]] = deque()
-        self._page: dict[Name, tuple[float, ...]] = {}
-        self._last_full: int | None = None
-        self._save_at: int | None = None
+        self._open: dict[Values, tuple[int, Values]] = {}
+        """The id and sums of each tally that may still grow."""
+        self._unsaved: set[Values] = set()
+        self._last_id: int | None = None
+        usage.listeners.append(self._note)
 
-    def note(self, run: Run, reading: Reading) -> None:
-        self._readings.append((run, reading, self._gate.usage.is_simulated(run.stamp.run)))
+    def _note(self, run: Run, reading: Reading) -> None:
+        self._readings.append((run, reading, self._usage.is_simulated(run.stamp.run)))
 
-    def rows(self) -> Rows:
-        """Of the present page."""
-        return [key + sums for key, sums in self._page.items()]
-
-    async def last_full_page(self) -> int:
-        if self._last_full is None:
-            self._last_full = await self._history.last_id(tables.usage)
-        return self._last_full
-
-    async def sum_up(self) -> None:
+    async def save(self, now: int) -> None:
+        while self._last_id is None:
+            if not await self._database.transact(_convert_a_page):
+                self._last_id = await self._database.transact(_last_id)
         async for _ in in_turns(self._readings):
             self._add(*self._readings.popleft())
-
-    async def save(self) -> None:
-        if self._save_at is None or self._gate.clock() < self._save_at:
-            return
-        number = await self.last_full_page() + 1
-        text = await asyncio.to_thread(lambda: msgspec.json.encode(self.rows()).decode())
-        await self._history.save_usage(Batch(number, text))
-        self._save_at = None
-        *_, oldest_day = next(iter(self._page))
-        if oldest_day != self._noon(self._gate.clock()):
-            self._page, self._last_full = {}, number
+        # In the order of their ids, so that none appears later in a block that was full.
+        rows = sorted((self._open[key][0], *key, *self._open[key][1]) for key in self._unsaved)
+        batches = (rows[n : n + _ROWS_AT_ONCE] for n in range(0, len(rows), _ROWS_AT_ONCE))
+        await in_short_transactions(self._database, batches, _write)
+        today, self._unsaved = self._noon(now), set()
+        self._open = {key: tally for key, tally in self._open.items() if key[-1] == today}
 
     def _add(self, run: Run, reading: Reading, simulated: bool) -> None:
         stamp, seconds = run.stamp, reading.seconds
@@ -69,13 +59,40 @@ class Tallies:
                 (used * seconds, reserved * seconds) if used is not None and reserved else (0, 0)
             )
         if any(parts):
+            who = (stamp.kind, stamp.account, run.user_name)
             terms = (stamp.team, stamp.cost_center, stamp.template, stamp.pool)
             noon = self._noon(reading.at - seconds // 2)
-            key = (stamp.account, run.user_name, *terms, simulated and busy is not None, noon)
-            more = (seconds, *parts)
-            self._page[key] = tuple(map(add, self._page[key], more)) if key in self._page else more
-            self._save_at = self._save_at or self._gate.clock() + _SAVE_SECONDS
+            key = (*who, *terms, simulated and busy is not None, noon)
+            if key not in self._open:
+                self._last_id = (self._last_id or 0) + 1
+                self._open[key] = self._last_id, (0,) * 7
+            number, sums = self._open[key]
+            self._open[key] = number, tuple(map(add, sums, (seconds, *parts)))
+            self._unsaved.add(key)
 
     def _noon(self, moment: int) -> int:
         """A tally stands at the middle of its day, which has the same date in most other zones."""
-        return sum(window("day", moment, self._gate.catalog.time_zone)) // 2
+        return sum(window("day", moment, self._catalog().time_zone)) // 2
+
+
+def _last_id(db: sa.Connection) -> int:
+    return db.scalar(sa.select(sa.func.max(tallies.c.id))) or 0
+
+
+def _write(db: sa.Connection, rows: list[Values]) -> None:
+    db.execute(tallies.delete().where(tallies.c.id.in_([row[0] for row in rows])))
+    insert_rows(db, tallies, rows)
+    # A day that was summed already is summed again.
+    at = tallies.c.keys().index("at")
+    first = min(row[at] for row in rows)
+    db.execute(sums_progress.update().where(sums_progress.c.until > first).values(until=first))
+
+
+def _convert_a_page(db: sa.Connection) -> bool:
+    """Of those that 0.2.0 saved. The migration leaves them, since all together take seconds."""
+    page = db.execute(usage_pages.select().order_by(usage_pages.c.id).limit(1)).first()
+    if page:
+        numbered = enumerate(decode_rows(page.tallies), _last_id(db) + 1)
+        insert_rows(db, tallies, [(number, "notebook", *row) for number, row in numbered])
+        db.execute(usage_pages.delete().filter_by(id=page.id))
+    return page is not None

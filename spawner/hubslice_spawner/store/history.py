@@ -1,71 +1,102 @@
-"""Reads the tables that only grow, in batches so short that no start has long to wait."""
+"""Finds the rows of a growing table that touch a window of time.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+The table is cut into blocks by id, and `hubslice_blocks` says what time each block covers. Unlike
+an index, that can be made bit by bit while the hub runs, and it serves rows that last for months.
+"""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
+from hubslice_config.periods import Window
+
+from .bulk import Values, in_short_transactions, read_rows
 from .database import Database
-from .tables import packs, usage
+from .tables import blocks
 
-_PACKS_AT_ONCE = 20
-_JSON_FUNCTIONS = {
-    "sqlite": ("json_group_array", "json_array"),
-    "postgresql": ("json_agg", "json_build_array"),
-    "mysql": ("json_arrayagg", "json_array"),
-}
-
-
-class Batch(NamedTuple):
-    last_id: int
-    rows: str
-    """A JSON array of arrays."""
+BLOCK_ROWS = 4096
 
 
 class History:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """For one caller at a time. It reads the table as that stood at the last `refresh`."""
 
-    async def last_id(self, table: sa.Table) -> int:
-        query = sa.select(sa.func.max(table.c.id))
-        return await self._database.transact(lambda db: db.scalar(query)) or 0
+    def __init__(self, database: Database, table: sa.Table, start: str, end: str) -> None:
+        self._database, self._table, self._times = database, table, (start, end)
+        self._covered: dict[int, Window] = {}
+        self._full: int | None = None
+        self.last_id = 0
 
-    async def rows(
-        self, table: sa.Table, columns: Sequence[str], after: int, up_to: int, limit: int
-    ) -> Batch | None:
-        """As one value: row by row, the driver would queue for the GIL at each in a busy hub."""
-        row = table.c
+    @property
+    def covered(self) -> Collection[Window]:
+        """From the first start to the last end of each block."""
+        return self._covered.values()
 
-        def read(db: sa.Connection) -> Batch | None:
-            gather, array = (getattr(sa.func, name) for name in _JSON_FUNCTIONS[db.dialect.name])
-            rows = sa.cast(gather(array(*(row[name] for name in columns))), sa.Text)
-            first = db.scalar(sa.select(sa.func.min(row.id)).where(row.id > after))
-            if first is None or first > up_to:
-                return None
-            # With a LIMIT and stale statistics, PostgreSQL would sort all that is left each time.
-            last = min(first + limit - 1, up_to)
-            return Batch(last, db.scalars(sa.select(rows).where(row.id.between(first, last))).one())
+    async def refresh(self, last_id: int | None = None) -> None:
+        row, (start, end) = self._table.c, self._times
+        own = blocks.c.source == self._table.name
 
-        return await self._database.transact(read)
+        def load(db: sa.Connection) -> int:
+            if self._full is None:
+                saved = db.execute(blocks.select().where(own))
+                self._covered = {each.number: Window(each.first_at, each.last_at) for each in saved}
+                self._full = max(self._covered, default=-1) + 1
+            return db.scalar(sa.select(sa.func.max(row.id))) or 0
 
-    async def usage(self, after: int, up_to: int) -> Batch | None:
-        query = usage.select().where(usage.c.id > after, usage.c.id <= up_to).order_by(usage.c.id)
-        found = await self._database.transact(lambda db: db.execute(query.limit(1)).first())
-        return Batch(*found) if found else None
+        def measure(db: sa.Connection, number: int) -> None:
+            query = sa.select(sa.func.min(row[start]), sa.func.max(row[end]))
+            first, last = db.execute(query.where(row.id.between(*_ids(number)))).one()
+            if first is not None:
+                self._covered[number] = Window(first, last)
+                if number < newest // BLOCK_ROWS:
+                    db.execute(blocks.delete().where(own, blocks.c.number == number))
+                    db.execute(blocks.insert().values((self._table.name, number, first, last)))
 
-    async def save_usage(self, batch: Batch) -> None:
-        def write(db: sa.Connection) -> None:
-            db.execute(usage.delete().filter_by(id=batch.last_id))
-            db.execute(usage.insert().values(id=batch.last_id, tallies=batch.rows))
+        newest = await self._database.transact(load)
+        numbers = range(self._full or 0, newest // BLOCK_ROWS + 1)
+        await in_short_transactions(self._database, numbers, measure)
+        self._full, self.last_id = newest // BLOCK_ROWS, newest if last_id is None else last_id
 
-        await self._database.transact(write)
+    async def read(
+        self,
+        columns: tuple[str, ...],
+        window: Window,
+        teams: Collection[str] | None = None,
+        after: int = 0,
+    ) -> list[Values]:
+        """Of the rows with an id above `after`. One that ends as the window starts is included."""
+        query = _query(self._table, columns, *self._times, teams is not None)
+        rows: list[Values] = []
+        names = list(teams or ())
 
-    async def packs(self, sheet: str, first: int) -> Sequence[bytes]:
-        """The next few, from that number on."""
-        wanted = sa.select(packs.c.data).where(packs.c.sheet == sheet, packs.c.number >= first)
-        query = wanted.order_by(packs.c.number).limit(_PACKS_AT_ONCE)
-        return await self._database.transact(lambda db: db.scalars(query).all())
+        def read_block(db: sa.Connection, number: int) -> None:
+            (first, last), covered = _ids(number), self._covered[number]
+            ids = {"first": max(first, after + 1), "last": min(last, self.last_id)}
+            # The block's own bounds narrow a search by the index of teams.
+            ends = {"soonest": max(window.start, covered.start), "latest": covered.end}
+            rows.extend(read_rows(db, query, **ids, **ends, end=window.end, teams=names))
 
-    async def save_pack(self, sheet: str, number: int, data: bytes) -> None:
-        insert = packs.insert().values(sheet=sheet, number=number, data=data)
-        await self._database.transact(lambda db: db.execute(insert))
+        touching = [
+            number
+            for number, covered in self._covered.items()
+            if covered.start < window.end and covered.end >= window.start
+            if number >= after // BLOCK_ROWS
+        ]
+        await in_short_transactions(self._database, touching, read_block)
+        return rows
+
+
+def _ids(block: int) -> tuple[int, int]:
+    return block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS - 1
+
+
+@cache
+def _query(table: sa.Table, columns: tuple[str, ...], start: str, end: str, by_team: bool) -> Any:
+    row = table.c
+    query = sa.select(*(row[name].label(f"c{n}") for n, name in enumerate(columns))).where(
+        row.id.between(sa.bindparam("first"), sa.bindparam("last")),
+        row[end].between(sa.bindparam("soonest"), sa.bindparam("latest")),
+        row[start] < sa.bindparam("end"),
+    )
+    return query.where(row.team.in_(sa.bindparam("teams", expanding=True))) if by_team else query

@@ -4,6 +4,8 @@ Times are whole seconds since the epoch, and fractions and money are text, so th
 and alike on every database.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
@@ -19,6 +21,10 @@ def _time(column: str, nullable: bool = False) -> sa.Column[int]:
 
 def _kind(column: str) -> sa.Column[str]:
     return sa.Column(column, sa.Unicode(255), nullable=False, server_default="notebook")
+
+
+def _numbers(kind: Any, *columns: str) -> list[sa.Column[Any]]:
+    return [sa.Column(column, kind, nullable=False) for column in columns]
 
 
 installation = sa.Table(
@@ -163,18 +169,66 @@ interventions = sa.Table(
     sa.Index("hubslice_interventions_by_team", "team"),
 )
 
-usage = sa.Table(
+# What 0.2.0 saved in place of `tallies`, as JSON. It is emptied into that in the background.
+usage_pages = sa.Table(
     "hubslice_usage",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("tallies", sa.UnicodeText, nullable=False),  # what servers reported, as JSON
+    sa.Column("tallies", sa.UnicodeText, nullable=False),
 )
 
-# Derived from the ledger, the interventions and the usage, and made anew if all are deleted.
-packs = sa.Table(
-    "hubslice_packs",
+_USE = [f"{name}_{part}" for name in ("cpu", "memory", "gpu") for part in ("used", "reserved")]
+
+# What servers reported of their use, by the day.
+tallies = sa.Table(
+    "hubslice_tallies",
     metadata,
-    sa.Column("sheet", sa.String(32), primary_key=True),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    _name("kind"),
+    _name("account"),
+    _name("user_name"),
+    _name("team", nullable=True),
+    sa.Column("cost_center", sa.UnicodeText),
+    sa.Column("template", sa.UnicodeText, nullable=False),
+    _name("pool", nullable=True),
+    sa.Column("simulated", sa.Boolean, nullable=False),
+    _time("at"),
+    *_numbers(sa.BigInteger, "seconds"),
+    *_numbers(sa.Double, *_USE),
+    sa.Index("hubslice_tallies_by_team", "team", "id"),
+)
+
+# The next three are derived, and are made anew if all their rows are deleted.
+blocks = sa.Table(
+    "hubslice_blocks",
+    metadata,
+    sa.Column("source", sa.String(32), primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("data", sa.LargeBinary, nullable=False),
+    _time("first_at"),
+    _time("last_at"),
+)
+
+sums = sa.Table(
+    "hubslice_sums",
+    metadata,
+    *_numbers(sa.Integer, "shard", "period"),
+    sa.Column("dimension", sa.String(16), nullable=False),
+    sa.Column("name", sa.UnicodeText, nullable=False),
+    _name("currency"),
+    *_numbers(sa.BigInteger, "cpu_high", "gpus_high", "cost_high", "cpu", "gpus", "cost"),
+    *_numbers(sa.BigInteger, "seconds", "refusals", "stops", "measured"),
+    *_numbers(sa.Double, *_USE),
+    *_numbers(sa.Integer, "simulated", "peak_servers"),
+    *_numbers(sa.Double, "peak_cpu", "peak_gpus"),
+    sa.Column("user_name", sa.UnicodeText, nullable=False),
+    sa.Index("hubslice_sums_by_period", "period", "shard", "dimension"),
+)
+
+sums_progress = sa.Table(
+    "hubslice_sums_progress",
+    metadata,
+    _name("time_zone"),
+    _time("until"),
+    *_numbers(sa.Integer, "last_row", "last_intervention"),
+    sa.Column("under_way", sa.Text().with_variant(sa.Text(2**24), "mysql"), nullable=False),
 )

@@ -7,7 +7,7 @@ from math import floor, log10
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...reports.report import Line, Report
+from ...reports.report import Report, Row
 
 Figure = float | Decimal | None
 
@@ -58,14 +58,14 @@ def charts_of(report: Report) -> Iterator[Chart]:
         yield chart(f"{name} utilisation", attrgetter(f"{field}_utilisation"), share, 1)
 
 
-def _cost(currency: str, line: Line) -> Figure:
+def _cost(currency: str, line: Row) -> Figure:
     return line.cost[currency]
 
 
 def _chart(
     report: Report,
     title: str,
-    figure_of: Callable[[Line], Figure],
+    figure_of: Callable[[Row], Figure],
     show: Callable[[Figure], str],
     least_top: float = 0,
 ) -> Chart:

@@ -7,7 +7,7 @@ from jupyterhub.handlers import BaseHandler
 from tornado import web
 
 from ...pacing import in_turns
-from ...reports.report import Line, Report
+from ...reports.report import Report, Row
 from ..access import hubslice_of
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler
@@ -51,7 +51,7 @@ class ReportPage(PageHandler):
             return
         currency = viewer.gate.catalog.currency
 
-        def sort_value(row: Line) -> Any:
+        def sort_value(row: Row) -> Any:
             if query.sort == "cost":
                 return row.cost.get(currency or "", 0), *row.cost.values()
             return getattr(row, query.sort)

@@ -6,11 +6,11 @@ import re
 from operator import attrgetter
 
 from ...pacing import in_turns
-from ...reports.report import Line, Report
+from ...reports.report import Report, Row
 
 # Spreadsheets skip blanks before a formula, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
-_FIGURES = [field for field in Line.__struct_fields__ if field not in ("name", "account", "cost")]
+_FIGURES = [field for field in Row.__struct_fields__ if field not in ("name", "account", "cost")]
 
 
 def as_text(name: str | None) -> str:

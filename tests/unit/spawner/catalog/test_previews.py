@@ -9,8 +9,8 @@ from hubslice_spawner.catalog.changes import opened_templates
 from hubslice_spawner.catalog.effects import effects_of
 from hubslice_spawner.catalog.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
-from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.web.editor.trials import overspenders
+from tests.support.ledgers import reporter_of
 from tests.support.simulation import HOUR, Simulation
 
 TEMPLATES = {"small": {"cpu": 2}, "train": {"cpu": 8, "on_request": True}}
@@ -37,7 +37,7 @@ async def effects(hub, **sections):
     hub.catalog = load_catalog(CATALOG | sections)
     candidates = [hub.candidate(name)[0] for name in hub.catalog.templates]
     trial = hub.gate.trying(hub.catalog)
-    accounts = await overspenders(hub.gate, trial, Reporter(hub.gate))
+    accounts = await overspenders(hub.gate, trial, reporter_of(hub))
     found = await effects_of(hub.gate, trial, candidates, accounts)
     assert hub.gate.catalog == load_catalog(CATALOG)
     return {effect.message: list(effect.details) for effect in found}

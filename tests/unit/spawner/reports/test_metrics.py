@@ -6,8 +6,8 @@ from prometheus_client import CollectorRegistry
 from hubslice_config import load_catalog
 from hubslice_spawner.cluster.estimate import PodEstimate
 from hubslice_spawner.reports import metrics
-from hubslice_spawner.reports.reporter import Reporter
 from hubslice_spawner.store.sharing import WaitlistEntry
+from tests.support.ledgers import reporter_of
 from tests.support.simulation import Simulation
 
 CATALOG = {
@@ -35,7 +35,7 @@ def follow(hub, monkeypatch):
     def start():
         monkeypatch.setattr(metrics, "REGISTRY", registry := CollectorRegistry())
         hub.gate.samples = {name: hub.candidate(name)[0] for name in hub.catalog.templates}
-        reporter = Reporter(hub.gate)
+        reporter = reporter_of(hub)
         collector = metrics.Metrics(hub.gate, hub.messenger, reporter)
 
         async def scrape(rounds=4):

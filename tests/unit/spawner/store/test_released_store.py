@@ -15,7 +15,7 @@ from alembic.config import Config
 
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.reports.report import Question
-from hubslice_spawner.reports.reporter import Reporter
+from tests.support.ledgers import reporter_of
 from tests.support.simulation import HOUR, Simulation
 
 RELEASED = Path(__file__).with_name("revision_1.json").read_text()
@@ -83,7 +83,7 @@ async def test_its_runs_go_on_and_are_reported_with_its_ledger(hub):
     assert (await hub.ask("eve", Wish(2, "train"))).id == 5
 
     question = Question(date(2100, 1, 4), date(2100, 1, 5), "person")
-    report = await Reporter(hub.gate).report(question)
+    report = await reporter_of(hub).report(question)
     assert [(r.name, r.hours, r.cpu_hours, r.cost["EUR"], r.forced_stops) for r in report.rows] == [
         ("ann", 3, 6, 12, 0),
         ("bob", 3, 13, 6.5, 0),
