@@ -19,16 +19,13 @@ from hubslice_cli.report_table import as_table
 from hubslice_config import load_catalog
 from hubslice_config.charges import as_decimal
 from hubslice_spawner.policy.idle import Span
-from hubslice_spawner.reports import reporter, sheet
 from hubslice_spawner.reports.report import Cause, Question
-from hubslice_spawner.reports.reporter import Reporter
-from hubslice_spawner.store import tables
-from hubslice_spawner.store.history import History
+from hubslice_spawner.store import history, tables
 from hubslice_spawner.store.journal import Intervention
 from hubslice_spawner.web.reports.charts import charts_of
 from hubslice_spawner.web.reports.spreadsheet import as_csv
 from hubslice_spawner.workloads.usage import Reading
-from tests.support.ledgers import add_rows, row
+from tests.support.ledgers import add_rows, catch_up, reporter_of, row
 from tests.support.simulation import HOUR, Simulation, epoch
 
 CATALOG = {
@@ -52,7 +49,7 @@ ZONES = ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathm
 class Reporting(Simulation):
     async def boot(self):
         await super().boot()
-        self.reporter = Reporter(self.gate)
+        self.reporter = reporter_of(self)
 
     async def restart(self):
         await self.crash()
@@ -73,8 +70,7 @@ class Reporting(Simulation):
 
 @pytest.fixture(autouse=True)
 def _short_batches(monkeypatch):
-    for module in (sheet, reporter):
-        monkeypatch.setattr(module, "BATCH_ROWS", 16)
+    monkeypatch.setattr(history, "BLOCK_ROWS", 16)
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ class SavedSums:
 
     async def progress(self) -> Progress | None:
         row = await self._database.transact(lambda db: db.execute(sums_progress.select()).first())
-        return row and Progress(*row)._replace(under_way=decode_rows(row.under_way))
+        return Progress(*row)._replace(under_way=decode_rows(row.under_way)) if row else None
 
     async def set_progress(self, progress: Progress) -> None:
         def write(db: sa.Connection) -> None:
