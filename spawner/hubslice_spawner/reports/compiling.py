@@ -19,28 +19,28 @@ REFUSED_UNDER = {"cost_center": "team", "pool": "template"}
 _EXACT = Context(prec=60)
 _MILLIONTH = Decimal("0.000001")
 
-Priced = list[tuple[str, Sums]]
-"""Each with its currency."""
+Priced = tuple[tuple[str, Sums], ...]
+"""Each with its currency. Thousands of lists would set off the garbage collector."""
 
 
 async def compile_report(question: Question, catalog: Catalog, found: Mapping[Key, Sums]) -> Report:
     steps = [day.isoformat() for day in question.edges()[:-1]]
-    by_step: dict[str, Priced] = {step: [] for step in steps}
-    by_name: dict[str, Priced] = defaultdict(list)
+    by_step: dict[str, Priced] = dict.fromkeys(steps, ())
+    by_name: dict[str, Priced] = defaultdict(tuple)
     causes: Counter[tuple[str, str, bool]] = Counter()
     async for (by, name, currency), sums in in_turns(found.items()):
         if by == question.by:
-            by_name[name].append((currency, sums))
+            by_name[name] += ((currency, sums),)
         elif by == "day":
-            by_step[steps[bisect(steps, name) - 1]].append((currency, sums))
+            by_step[steps[bisect(steps, name) - 1]] += ((currency, sums),)
         elif by == "cause":
             kind, enforced, cause = name.split(" ", 2)
             causes[kind, cause, enforced == "1"] += sums.refusals
         elif sums.refusals or sums.stops:
             counts = Sums(refusals=sums.refusals, stops=sums.stops)
-            by_name[_present_name(catalog, by, name) or ""].append(("", counts))
+            by_name[_present_name(catalog, by, name) or ""] += (("", counts),)
 
-    days = [each for step in by_step.values() for each in step]
+    days = tuple(each for step in by_step.values() for each in step)
     currencies = sorted({currency for currency, sums in days if currency and sums.seconds})
     rows = [
         _row(name or None, own, currencies, question.by == "person")

@@ -63,7 +63,7 @@ class Reporter:
 
     async def report(self, question: Question) -> Report:
         async with self._lock:
-            catalog, _ = await self._refresh()
+            catalog = await self._refresh()
             first, last = (_day_of(moment, catalog) for moment in self._sources.extent())
             since = max(question.since.toordinal(), first)
             before = min(question.before.toordinal(), last + 1)
@@ -81,11 +81,10 @@ class Reporter:
                     found[key] = found[key] + sums if key in found else sums
         return await compile_report(question, catalog, found)
 
-    async def _refresh(self) -> tuple[Catalog, int]:
+    async def _refresh(self) -> Catalog:
         await self._tallies.save(self._clock())
-        catalog, now = self._catalog(), self._clock()
-        await self._sources.refresh(now)
-        return catalog, now
+        await self._sources.refresh(self._clock)
+        return self._catalog()
 
     async def _saved_until(self, catalog: Catalog) -> int | None:
         """The saved sums are right for the days before this moment's."""
@@ -96,12 +95,12 @@ class Reporter:
 
     async def _save_a_day(self) -> bool:
         """False if none is left."""
-        catalog, now = await self._refresh()
+        catalog = await self._refresh()
         until = await self._saved_until(catalog)
         # Two days early, since sums of another time zone may stand there.
         first = _day_of(self._sources.extent().start, catalog) - 2
         number = first if until is None else max(first, _day_of(until, catalog))
-        if number >= _day_of(now, catalog):
+        if number >= _day_of(self._sources.now, catalog):
             return False
         groupings = list(COLUMNS)
         async for day in self._sources.days(range(number, number + 1), catalog, groupings):

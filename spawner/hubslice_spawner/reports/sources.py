@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from datetime import date, timedelta
 from operator import itemgetter
 from typing import Any
@@ -27,19 +27,20 @@ class Sources:
     """As they stood at the last `refresh`. For one caller at a time."""
 
     def __init__(self, database: Database, ledger: Ledger) -> None:
-        self._ledger, self._now = ledger, 0
+        self._ledger, self.now = ledger, 0
         self._rows = History(database, tables.ledger, "started_at", "ended_at")
         self._tallies = History(database, tables.tallies, "at", "at")
         self._interventions = History(database, tables.interventions, "at", "at")
         self._under_way: dict[str, tuple[Run, dict[str, Any]]] = {}
         """Each with the row that it will get."""
 
-    async def refresh(self, now: int) -> None:
+    async def refresh(self, clock: Callable[[], int]) -> None:
         last_row, runs = await self._ledger.snapshot()
+        now = clock()
         await self._rows.refresh(last_row)
         await self._tallies.refresh()
         await self._interventions.refresh()
-        known, self._under_way, self._now = self._under_way, {}, now
+        known, self._under_way, self.now = self._under_way, {}, now
         async for run in in_turns(runs):
             entry = known.get(run.stamp.run)
             if not entry or entry[0] is not run:
@@ -49,7 +50,7 @@ class Sources:
 
     def extent(self) -> Window:
         """From the first moment of which anything is known to the last. It includes now."""
-        moments = [self._now, *(row["started_at"] for _, row in self._under_way.values())]
+        moments = [self.now, *(row["started_at"] for _, row in self._under_way.values())]
         for history in (self._rows, self._tallies, self._interventions):
             moments += (moment for window in history.covered for moment in window)
         return Window(min(moments), max(moments))
@@ -90,7 +91,7 @@ class Sources:
 
         They count a run that was under way up to their end, so its row is mostly no news.
         """
-        past = Window(0, min(progress.until, self._now))
+        past = Window(0, min(progress.until, self.now))
         counted = {run for run in progress.under_way if run[0] < past.end}
         lasted, changed = set(self._started_before(past.end)), past.end
         rows = await self._rows.read(("ended_at", *_ALL_BUT_THE_END), past, after=progress.last_row)

@@ -1,13 +1,14 @@
 """Sums one day's runs, tallies and interventions, by each of some groupings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import accumulate
 from math import lcm
-from operator import itemgetter, mul
+from operator import attrgetter
 from typing import NamedTuple
+
+import msgspec
 
 from hubslice_config.periods import Window
 
@@ -53,30 +54,38 @@ class Day(NamedTuple):
     interventions: list[Values]
 
 
+class _Stretch(msgspec.Struct, gc=False):
+    """The part of a run that lies in one day."""
+
+    row: Values
+    start: int
+    end: int
+    cpu: int
+    gpus: int
+    rate: int
+
+
+class _Held(msgspec.Struct, gc=False):
+    servers: int = 0
+    cpu: int = 0
+    gpus: int = 0
+
+
 async def sum_day(day: Day, groupings: Sequence[str], currency: str) -> dict[Key, Sums]:
     """What has no price stands under `currency`, so that most names need only one entry."""
     found: dict[Key, Sums] = defaultdict(Sums)
-    changes = []
-    async for run in in_turns(day.runs):
-        start, end = max(run[0], day.window.start), min(run[1], day.window.end)
+    stretches = []
+    async for row in in_turns(day.runs):
+        start, end = max(row[0], day.window.start), min(row[1], day.window.end)
         if start < end:
-            cpu, gpus, rate = _size(*run[3:6])
-            changes.append((start, 1, cpu, gpus, rate, run))
-            changes.append((end, -1, -cpu, -gpus, -rate, run))
-    # At the same moment, ends come first: a server that follows another makes no peak.
-    changes.sort(key=lambda change: 2 * change[0] + (change[1] > 0))
+            stretches.append(_Stretch(row, start, end, *_size(*row[3:6])))
+    stretches.sort(key=attrgetter("start"))
 
-    for column, by in (*enumerate(groupings), (0, "day")):
-        of_name: dict[str, list[Values]] = defaultdict(list)
-        if by != "day":
-            for change in changes:
-                of_name[change[5][len(RUN) + column] or ""].append(change)
-        elif changes:
-            of_name[day.name] = changes
-        async for name, own in in_turns(of_name.items()):
-            _add_runs(found, by, name, own)
-        async for tally in in_turns(day.tallies):
-            name = day.name if by == "day" else tally[len(TALLY) + column] or ""
+    for column, by in (*enumerate(groupings), (None, "day")):
+        names = _names(day, (each.row for each in stretches), len(RUN), column)
+        await _add_runs(found, by, names, stretches)
+        names = _names(day, day.tallies, len(TALLY), column)
+        async for name, tally in in_turns(zip(names, day.tallies, strict=True)):
             _add_tally(found[by, name, currency], tally, by == "person")
 
     async for at, user_name, kind, cause, enforced, *recorded in in_turns(day.interventions):
@@ -91,22 +100,42 @@ async def sum_day(day: Day, groupings: Sequence[str], currency: str) -> dict[Key
     return found
 
 
-def _add_runs(found: dict[Key, Sums], by: str, name: str, changes: list[Values]) -> None:
-    """`changes` are the starts and ends of one name's runs, in order."""
-    _, servers, cpu, gpus, _, runs = zip(*changes, strict=True)
-    currencies = set(map(itemgetter(6), runs))
-    for currency in currencies:
-        own = changes if len(currencies) == 1 else [c for c in changes if c[5][6] == currency]
-        moments, *amounts, _ = zip(*own, strict=True)
-        sums = found[by, name, currency or ""]
-        sums.seconds, sums.cpu, sums.gpus, sums.cost = [
-            -sum(map(mul, moments, each)) for each in amounts
-        ]
-    sums.peak_servers = max(accumulate(servers))
-    sums.peak_cpu = max(accumulate(cpu)) / MILLION
-    sums.peak_gpus = max(accumulate(gpus)) / GPU_UNITS
-    if by == "person":
-        sums.user_name = _dated(*max(map(itemgetter(0, 2), runs)))
+def _names(day: Day, rows: Iterable[Values], fields: int, column: int | None) -> list[str]:
+    return [day.name if column is None else row[fields + column] or "" for row in rows]
+
+
+async def _add_runs(
+    found: dict[Key, Sums], by: str, names: list[str], stretches: list[_Stretch]
+) -> None:
+    """The stretches are in the order of their starts. Only at a start can there be a new peak."""
+    named = list(zip(names, stretches, strict=True))
+    ends = sorted(named, key=lambda each: each[1].end, reverse=True)
+    held: dict[str, _Held] = defaultdict(_Held)
+    async for name, run in in_turns(named):
+        while ends[-1][1].end <= run.start:  # a server that follows another makes no peak
+            ended_name, ended = ends.pop()
+            now = held[ended_name]
+            now.servers -= 1
+            now.cpu -= ended.cpu
+            now.gpus -= ended.gpus
+        now = held[name]
+        now.servers += 1
+        now.cpu += run.cpu
+        now.gpus += run.gpus
+
+        sums, seconds = found[by, name, run.row[6] or ""], run.end - run.start
+        sums.seconds += seconds
+        sums.cpu += run.cpu * seconds
+        sums.gpus += run.gpus * seconds
+        sums.cost += run.rate * seconds
+        if now.servers > sums.peak_servers:
+            sums.peak_servers = now.servers
+        if (cpu := now.cpu / MILLION) > sums.peak_cpu:
+            sums.peak_cpu = cpu
+        if (gpus := now.gpus / GPU_UNITS) > sums.peak_gpus:
+            sums.peak_gpus = gpus
+        if by == "person":
+            sums.user_name = max(sums.user_name, _dated(run.row[0], run.row[2]))
 
 
 def _add_tally(sums: Sums, tally: Values, is_person: bool) -> None:

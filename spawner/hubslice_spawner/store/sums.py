@@ -18,7 +18,7 @@ from .bulk import Values, decode_rows, in_short_transactions, insert_rows, read_
 from .database import Database
 from .tables import sums, sums_progress
 
-_PERIOD_DAYS = (1, 4, 16, 64)
+_PERIOD_DAYS = (1, 8, 64)
 _SHARDS = 16
 """Names are spread over these, so that no one statement takes long."""
 _HIGH = 2**48
