@@ -26,6 +26,7 @@ def row(user, started_at, ended_at, **fields):
         "ended_at": ended_at,
         "end_reason": "stopped",
         "estimated": False,
+        "kind": "notebook",
     } | fields
 
 

@@ -5,10 +5,11 @@ import csv
 import io
 import random
 from collections import defaultdict
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from itertools import pairwise
+from itertools import count, pairwise
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -20,8 +21,9 @@ from hubslice_config import load_catalog
 from hubslice_config.charges import as_decimal
 from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.reports.report import Cause, Question
-from hubslice_spawner.store import history, tables
+from hubslice_spawner.store import bulk, history, sums, tables
 from hubslice_spawner.store.journal import Intervention
+from hubslice_spawner.store.ledger import Ending, ledger_row
 from hubslice_spawner.web.reports.charts import charts_of
 from hubslice_spawner.web.reports.spreadsheet import as_csv
 from hubslice_spawner.workloads.usage import Reading
@@ -41,7 +43,9 @@ CATALOG = {
 }
 DAY = 24 * HOUR
 MONDAY = date(2100, 1, 4)
-FIELDS = {by: by for by in ("team", "cost_center", "template", "pool")} | {"person": "account"}
+FIELDS = {by: by for by in ("team", "cost_center", "template", "pool", "kind")} | {
+    "person": "account"
+}
 # Clocks that change by an hour, by half an hour and at midnight, and an offset of 5:45.
 ZONES = ["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu"]
 
@@ -58,6 +62,15 @@ class Reporting(Simulation):
     async def report(self, by="team", since=MONDAY, days=7, teams=None):
         return await self.reporter.report(Question(since, since + timedelta(days), by, teams))
 
+    def move_to(self, zone):
+        self.catalog = load_catalog(CATALOG | {"time_zone": zone})
+        self.gate.use(self.catalog)
+
+    async def sum_days(self, days):
+        self.reporter.behind = True
+        for _ in range(days):
+            await self.reporter.reconcile()
+
     def reads(self, user, seconds, cpu=None, memory=None, gpu=None):
         (run,) = [run for run in self.gate.ledger.runs.values() if run.user_name == user]
         for listener in self.gate.usage.listeners:
@@ -69,7 +82,7 @@ class Reporting(Simulation):
 
 
 @pytest.fixture(autouse=True)
-def _short_batches(monkeypatch):
+def _short_blocks(monkeypatch):
     monkeypatch.setattr(history, "BLOCK_ROWS", 16)
 
 
@@ -98,9 +111,10 @@ def random_row(rng, zone):
         team=rng.choice(["a", "b", None]),
         cost_center=rng.choice(["C1", 'Ω "2"', None]),
         template=rng.choice(["cpu", "three", ""]),
+        kind=rng.choice(["notebook", "job"]),
         pool=rng.choice(["a100", None]),
         cpu=rng.choice(["0.000000", "0.125000", "3.001000"]),
-        gpus=rng.choice(["0", "1/7", "3/7", "1/48", "8"]),
+        gpus=rng.choice(["0", "1/7", "3/7", "1/48", "1/53", "8"]),
         # The last is too large for a sum in 64 bits.
         rate=rng.choice(["0.000000", "0.000001", "0.417143", "98765432109.876543"]),
         currency=rng.choice(["EUR", "IDR"]),
@@ -141,47 +155,136 @@ def figures(line):
     return [line.hours, line.cpu_hours, line.gpu_hours], line.cost, peaks
 
 
+def check(report, rows, zone, teams=None):
+    seen = [r for r in rows if teams is None or r["team"] in teams]
+    start, end = midnight(report.since, zone), midnight(report.before, zone)
+    within = [r for r in seen if max(r["started_at"], start) < min(r["ended_at"], end)]
+    currencies = {r["currency"] for r in within}
+    assert figures(report.total) == worked_out(within, start, end, currencies)
+    groups = defaultdict(list)
+    for r in within:
+        groups[r[FIELDS[report.by]] or None].append(r)
+    assert {line.account or line.name: figures(line) for line in report.rows} == {
+        key: worked_out(group, start, end, currencies) for key, group in groups.items()
+    }
+    days = [date.fromisoformat(line.name) for line in report.series] + [report.before]
+    assert days[0] == report.since
+    assert [figures(line) for line in report.series] == [
+        worked_out(within, midnight(first, zone), midnight(after, zone), currencies)
+        for first, after in pairwise(days)
+    ]
+
+
 @pytest.mark.parametrize("seed", range(3))
 async def test_every_figure_equals_the_ledgers_through_restarts_and_changes_of_zone(hub, seed):
-    rng, rows = random.Random(seed), []
-    for turn in range(10):
-        zone = rng.choice(ZONES)
-        hub.catalog = load_catalog(CATALOG | {"time_zone": zone})
-        hub.gate.use(hub.catalog)
-        rows += (more := [random_row(rng, zone) for _ in range(rng.randrange(1, 25))])
-        await add_rows(hub.database, more)
+    rng, rows, zone = random.Random(seed), [], ZONES[0]
+    changes_of_clocks = [date(2099, 3, 28), date(2099, 4, 3), date(2099, 9, 5), date(2099, 10, 3)]
+    for turn in range(12):
+        if rng.random() < 0.5:
+            hub.move_to(zone := rng.choice(ZONES))
+        if turn == 0 or rng.random() < 0.5:
+            rows += (more := [random_row(rng, zone) for _ in range(rng.randrange(1, 40))])
+            await add_rows(hub.database, more)
         if rng.random() < 0.4:
             await hub.restart()
-        for _ in range(rng.randrange(6)):  # so that the background is at any point of its work
-            await hub.reporter.reconcile()
+        await hub.sum_days(rng.choice([0, 5, 20, 80]))
 
-        by, teams = list(FIELDS)[turn % 5], rng.choice([None, None, frozenset("a")])
-        changes_of_clocks = [
-            date(2099, 3, 28),
-            date(2099, 4, 3),
-            date(2099, 9, 5),
-            date(2099, 10, 3),
-        ]
-        since = rng.choice(changes_of_clocks) - timedelta(rng.randrange(3))
+        by, teams = list(FIELDS)[turn % 6], rng.choice([None, None, None, {"a"}, {"a", "b"}])
+        since = rng.choice(changes_of_clocks) - timedelta(rng.randrange(9))
         report = await hub.report(by, since, rng.choice([1, 5, 30, 200, 400]), teams)
+        check(report, rows, zone, teams)
 
-        seen = [r for r in rows if teams is None or r["team"] in teams]
-        start, end = midnight(report.since, zone), midnight(report.before, zone)
-        within = [r for r in seen if max(r["started_at"], start) < min(r["ended_at"], end)]
-        currencies = {r["currency"] for r in within}
-        assert figures(report.total) == worked_out(within, start, end, currencies)
-        groups = defaultdict(list)
-        for r in within:
-            groups[r[FIELDS[by]] or None].append(r)
-        assert {line.account or line.name: figures(line) for line in report.rows} == {
-            key: worked_out(group, start, end, currencies) for key, group in groups.items()
-        }
-        days = [date.fromisoformat(line.name) for line in report.series] + [report.before]
-        assert days[0] == since
-        assert [figures(line) for line in report.series] == [
-            worked_out(within, midnight(first, zone), midnight(after, zone), currencies)
-            for first, after in pairwise(days)
-        ]
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_runs_count_once_as_they_start_end_and_end_unseen_over_many_days(hub, seed):
+    rng, running = random.Random(seed), set()
+    for turn in range(40):
+        user = rng.choice(["ann", "bob", "cy", "di"])
+        if user not in running:
+            await hub.start(user, rng.choice(["cpu", "three"]))
+        elif rng.random() < 0.7:
+            hub.delete(user)
+        else:  # the past is summed before the hub finds out when this one ended
+            await hub.crash()
+            hub.delete(user)
+            hub.now += 2 * DAY
+            await hub.boot()
+            await catch_up(hub.reporter)
+        running ^= {user}
+        await hub.tick()
+        await hub.tick(rng.choice([HOUR, DAY, 3 * DAY]))
+        await hub.sum_days(rng.randrange(5))
+
+        runs = hub.gate.ledger.runs.values()
+        rows = await hub.rows() + [ledger_row(run, Ending(hub.now, "")) for run in runs]
+        check(await hub.report(list(FIELDS)[turn % 6], days=120), rows, ZONES[0])
+
+
+async def test_summed_days_are_not_read_again_even_when_a_long_run_ends(hub):
+    await add_rows(hub.database, [row("eve", hub.now - 200 * DAY, hub.now - DAY)])
+    await hub.start("ann", "cpu")
+    await hub.tick()
+    await hub.tick(3 * DAY)
+    await catch_up(hub.reporter)
+    hub.delete("ann")
+    await hub.tick()
+    rename = tables.ledger.update().filter_by(user_name="eve").values(template="edited")
+    await hub.database.transact(lambda db: db.execute(rename))
+    await hub.restart()
+
+    async def hours():
+        report = await hub.report("template", date(2099, 1, 1), 400)
+        return {line.name: line.hours for line in report.rows}
+
+    assert await hours() == {"cpu": 202 * 24}
+    for table in (tables.sums, tables.sums_progress, tables.blocks):  # as the manual says
+        await hub.database.transact(lambda db, table=table: db.execute(table.delete()))
+    await hub.restart()
+    assert await hours() == {"cpu": 3 * 24, "edited": 199 * 24}
+
+
+@pytest.mark.parametrize("went_through", [False, True])
+async def test_a_failure_at_any_step_loses_and_repeats_nothing(hub, monkeypatch, went_through):
+    """Each round fails one transaction later than the last, until one gets through them all."""
+    monkeypatch.setattr(bulk, "_TRANSACTION_SECONDS", 0)
+    monkeypatch.setattr(sums, "_SHARDS", 2)
+    monkeypatch.setattr(sums, "_PERIOD_DAYS", (1, 2))
+    transact, rows = hub.database.transact, []
+
+    async def failing(work):
+        if next(steps_left) != 0:
+            return await transact(work)
+        if went_through:
+            await transact(work)
+        raise ConnectionError
+
+    async def check_people(zone):
+        report = await hub.report("person", MONDAY - timedelta(3))
+        report.rows = [line for line in report.rows if line.hours]
+        check(report, rows, zone)
+
+    await hub.start("ann", "cpu")
+    for step in count():
+        rows.append(row(f"u{step % 3}", hub.now - 40 * HOUR, hub.now - step, currency="EUR"))
+        await add_rows(hub.database, rows[-1:])
+        hub.reads("ann", HOUR, cpu=1)
+        hub.move_to(ZONES[1])
+        steps_left = count(step, -1)
+        with monkeypatch.context() as patch, suppress(ConnectionError):
+            patch.setattr(hub.database, "transact", failing)
+            hub.reporter.behind = True
+            for _ in range(4):
+                await hub.reporter.reconcile()
+        assert (await hub.report(since=MONDAY - timedelta(3))).total.measured_hours == step + 1
+        await hub.restart()
+        for zone in (ZONES[1], ZONES[0]):
+            hub.move_to(zone)
+            await check_people(zone)
+        await catch_up(hub.reporter)
+        await check_people(ZONES[0])
+        if next(steps_left) >= 0:
+            break
+    assert step > 40
 
 
 async def test_days_on_which_the_clocks_change_have_23_and_25_hours(hub):
@@ -246,45 +349,6 @@ async def test_a_person_is_their_account_under_their_latest_name(hub):
     assert [(r.name, r.account, r.hours) for r in rows] == [("anne", "1:x", 2), ("ann", "2:y", 1)]
 
 
-async def test_a_restart_reads_the_packs_and_only_the_rows_after_them(hub, monkeypatch):
-    await add_rows(hub.database, [row(f"u{n}", hub.now - HOUR, hub.now) for n in range(40)])
-    first = await hub.report("person")
-    assert await hub.count(tables.packs) == 2
-
-    read_after, read = [], History.rows
-
-    async def rows(self, table, columns, after, up_to, limit):
-        read_after.append(after)
-        return await read(self, table, columns, after, up_to, limit)
-
-    monkeypatch.setattr(History, "rows", rows)
-    await hub.restart()
-    assert (await hub.report("person"), read_after) == (first, [32])
-
-    await hub.database.transact(lambda db: db.execute(tables.packs.delete()))
-    await hub.restart()
-    assert await hub.report("person") == first
-
-
-@pytest.mark.parametrize("went_through", [False, True])
-async def test_a_failed_save_of_a_pack_loses_and_repeats_nothing(hub, monkeypatch, went_through):
-    await add_rows(hub.database, [row(f"u{n}", hub.now - HOUR, hub.now) for n in range(40)])
-    save = History.save_pack
-
-    async def fail(*arguments):
-        if went_through:
-            await save(*arguments)
-        raise ConnectionError
-
-    with monkeypatch.context() as patch:
-        patch.setattr(History, "save_pack", fail)
-        with pytest.raises(ConnectionError):
-            await hub.report()
-    assert (await hub.report()).total.hours == 40
-    await hub.restart()
-    assert (await hub.report()).total.hours == 40
-
-
 async def test_utilisation_counts_only_what_was_measured_and_changes_no_charge(hub):
     for user, template in (("ann", "three"), ("bob", "cpu"), ("eve", "cpu")):
         await hub.start(user, template)
@@ -322,7 +386,7 @@ async def test_simulated_utilisation_says_so(hub):
     assert "simulated" in as_table(msgspec.to_builtins(report))
 
 
-async def test_utilisation_keeps_its_days_over_pages_and_restarts(hub):
+async def test_utilisation_keeps_its_days_over_restarts(hub):
     await hub.start("bob", "cpu")
     for day in range(5):
         for _ in range(2):
@@ -339,7 +403,26 @@ async def test_utilisation_keeps_its_days_over_pages_and_restarts(hub):
         assert [line.cpu_utilisation for line in series] == [0, 0.25, 0.5, 0.75, 1, None]
         assert [line.measured_hours for line in series] == [2] * 5 + [0]
         await hub.restart()
-    assert await hub.count(tables.usage) > 2
+    assert await hub.count(tables.tallies) == 5
+
+
+async def test_use_and_refusals_that_come_after_their_day_was_summed_still_count(hub):
+    await hub.start("bob", "cpu")
+    await hub.tick(14 * HOUR + 60)  # a minute past midnight
+    await catch_up(hub.reporter)
+    hub.reads("bob", HOUR, cpu=1)
+    assert [line.measured_hours for line in (await hub.report(days=2)).series] == [1, 0]
+    await catch_up(hub.reporter)
+    late = Intervention(hub.now - HOUR, "refusal", True, "1:bob", "bob", "b", "cpu", "full", "")
+    await hub.gate.journal.record(late._replace(workload_kind="job"))
+    for _ in range(2):
+        rows = (await hub.report("kind")).rows
+        assert [(r.name, r.measured_hours, r.refusals) for r in rows] == [
+            ("notebook", 1, 0),
+            ("job", 0, 1),
+        ]
+        await catch_up(hub.reporter)
+    assert hub.reporter.causes == [Cause("refusal", "full", True, 1)]
 
 
 async def test_refusals_are_counted_by_line_day_and_cause(hub):
@@ -355,6 +438,8 @@ async def test_refusals_are_counted_by_line_day_and_cause(hub):
         event(2, "stop", True, "bob", "b", "cpu", "budget"),
     ]:
         await hub.gate.journal.record(each)
+    await hub.tick(2 * DAY)
+    await catch_up(hub.reporter)
 
     for by, name in {"person": "ann", "cost_center": "C1", "pool": "a100"}.items():
         report = await hub.report(by)
