@@ -231,8 +231,14 @@ def _set_up(hub, size, port):
     people = _get(hub, "/hubslice/people")
     assert people["total"] > size.users
     assert people["people"][0]["held"]["servers"] == 1
-    # It waits until the hub has read the new rows, once.
-    hub.client.get("/hubslice/reports", timeout=300).raise_for_status()
+    eventually(lambda: time.sleep(1) or _is_summed(store), 900)
+
+
+def _is_summed(store):
+    """Whether the background has saved the sums of the year that was filled in."""
+    with closing(sqlite3.connect(store, timeout=60)) as db:
+        query = "SELECT 1 FROM hubslice_sums_progress WHERE last_row > 0 AND until > ?"
+        return db.execute(query, [time.time() - 24 * HOUR]).fetchall()
 
 
 def _ask_and_wait(hub, size):

@@ -10,30 +10,14 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
 
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.reports.report import Question
 from tests.support.ledgers import reporter_of
-from tests.support.simulation import HOUR, Simulation
+from tests.support.released import released_hub
+from tests.support.simulation import HOUR
 
 RELEASED = Path(__file__).with_name("revision_1.json").read_text()
-
-
-def restore(db, rows):
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", "hubslice_spawner.store:migrations")
-    command.upgrade(config, "1")
-    schema = sa.MetaData()
-    schema.reflect(db, only=lambda name, _: name != "hubslice_version")
-    assert schema.tables.keys() == {name for name, each in rows.items() if each}
-    for table in schema.sorted_tables:
-        db.execute(table.delete())
-        # The database numbers them anew, so that PostgreSQL's sequences stand where they stood.
-        counted = table.autoincrement_column
-        own = [c.name for c in table.c if c is not counted]
-        db.execute(table.insert(), [{name: row[name] for name in own} for row in rows[table.name]])
 
 
 def read(db, rows):
@@ -47,11 +31,8 @@ def read(db, rows):
 
 @pytest.fixture
 async def hub(database_url):
-    released = json.loads(RELEASED)
-    hub = Simulation(released["catalog"], database_url, released["now"])
+    hub = await released_hub(json.loads(RELEASED), "1", database_url)
     hub.people.groups = {"ann": ["vision"]}
-    hub.pods = {f"hub/{pod['metadata']['name']}": pod for pod in released["pods"]}
-    await hub.database.transact(lambda db: restore(db, released["tables"]))
     async with hub:
         yield hub
 
