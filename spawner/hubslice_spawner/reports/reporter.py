@@ -8,23 +8,22 @@ import sqlalchemy as sa
 
 from hubslice_config import Catalog
 
-from ..pacing import in_turns
 from ..store.database import Database
 from ..store.ledger import Ledger
-from ..store.sums import SavedSums
+from ..store.sums import SavedSums, Sums
 from ..store.tables import interventions
 from ..workloads.usage import UsageTracker
 from .compiling import REFUSED_UNDER, as_causes, compile_report
 from .report import Cause, Question, Report
 from .sources import Sources, zone_of
-from .sums import COLUMNS, sum_day
+from .sums import COLUMNS, Totals, add_day
 from .tallies import Tallies
 
 _REST_SECONDS = 5
 _BUSY_REST_SECONDS = 0.01
 _SAVE_SECONDS = 60
 _COUNTED_AT_ONCE = 10_000
-_ALWAYS = ("day", "cause")
+_ALWAYS = ["day", "cause"]
 
 
 class Reporter:
@@ -73,12 +72,10 @@ class Reporter:
 
             by = question.by
             groupings = [by, REFUSED_UNDER[by]] if by in REFUSED_UNDER else [by]
-            found = await self._saved.read(range(since, split), [*groupings, *_ALWAYS])
+            found = Totals(Sums, await self._saved.read(range(since, split), groupings + _ALWAYS))
             unsaved = self._sources.days(range(split, before), catalog, groupings, question.teams)
             async for day in unsaved:
-                of_day = await sum_day(day, groupings, catalog.currency or "")
-                async for key, sums in in_turns(of_day.items()):
-                    found[key] = found[key] + sums if key in found else sums
+                await add_day(found, day, groupings, catalog.currency or "")
         return await compile_report(question, catalog, found)
 
     async def _refresh(self) -> Catalog:
@@ -102,11 +99,11 @@ class Reporter:
         number = first if until is None else max(first, _day_of(until, catalog))
         if number >= _day_of(self._sources.now, catalog):
             return False
-        groupings = list(COLUMNS)
+        groupings, of_day = list(COLUMNS), Totals(Sums)
         async for day in self._sources.days(range(number, number + 1), catalog, groupings):
-            of_day = await sum_day(day, groupings, catalog.currency or "")
+            await add_day(of_day, day, groupings, catalog.currency or "")
             await self._saved.set_progress(self._sources.progress(catalog, day.window.start))
-            await self._saved.save(number, of_day, [*groupings, *_ALWAYS])
+            await self._saved.save(number, of_day, groupings + _ALWAYS)
             await self._saved.set_progress(self._sources.progress(catalog, day.window.end))
         return True
 

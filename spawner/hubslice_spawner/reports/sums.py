@@ -1,4 +1,4 @@
-"""Sums one day's runs, tallies and interventions, by each of some groupings."""
+"""Adds one day's runs, tallies and interventions to the sums, by each of some groupings."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -46,6 +46,9 @@ _RECORDED = {
 INTERVENTION = ("at", "user_name", "kind", "cause", "enforced", *_RECORDED.values())
 
 
+Totals = defaultdict[Key, Sums]
+
+
 class Day(NamedTuple):
     name: str
     window: Window
@@ -71,9 +74,8 @@ class _Held(msgspec.Struct, gc=False):
     gpus: int = 0
 
 
-async def sum_day(day: Day, groupings: Sequence[str], currency: str) -> dict[Key, Sums]:
+async def add_day(found: Totals, day: Day, groupings: Sequence[str], currency: str) -> None:
     """What has no price stands under `currency`, so that most names need only one entry."""
-    found: dict[Key, Sums] = defaultdict(Sums)
     stretches = []
     async for row in in_turns(day.runs):
         start, end = max(row[0], day.window.start), min(row[1], day.window.end)
@@ -97,16 +99,13 @@ async def sum_day(day: Day, groupings: Sequence[str], currency: str) -> dict[Key
                 sums.stops += kind == "stop"
                 if by == "person":
                     sums.user_name = max(sums.user_name, _dated(at, user_name))
-    return found
 
 
 def _names(day: Day, rows: Iterable[Values], fields: int, column: int | None) -> list[str]:
     return [day.name if column is None else row[fields + column] or "" for row in rows]
 
 
-async def _add_runs(
-    found: dict[Key, Sums], by: str, names: list[str], stretches: list[_Stretch]
-) -> None:
+async def _add_runs(found: Totals, by: str, names: list[str], stretches: list[_Stretch]) -> None:
     """The stretches are in the order of their starts. Only at a start can there be a new peak."""
     named = list(zip(names, stretches, strict=True))
     ends = sorted(named, key=lambda each: each[1].end, reverse=True)

@@ -10,13 +10,13 @@ from hubslice_config import Catalog
 from hubslice_config.periods import window
 
 from ..pacing import in_turns
-from ..store.bulk import Values, decode_rows, in_short_transactions, insert_rows
+from ..store.bulk import Values, decode_rows, encode_rows, in_short_transactions, insert_rows
 from ..store.database import Database
 from ..store.ledger import Run
 from ..store.tables import sums_progress, tallies, usage_pages
 from ..workloads.usage import Reading, UsageTracker
 
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 1250
 
 
 class Tallies:
@@ -38,7 +38,7 @@ class Tallies:
 
     async def save(self, now: int) -> None:
         while self._last_id is None:
-            if not await self._database.transact(_convert_a_page):
+            if not await self._database.transact(_convert_some):
                 self._last_id = await self._database.transact(_last_id)
         async for _ in in_turns(self._readings):
             self._add(*self._readings.popleft())
@@ -88,11 +88,15 @@ def _write(db: sa.Connection, rows: list[Values]) -> None:
     db.execute(sums_progress.update().where(sums_progress.c.until > first).values(until=first))
 
 
-def _convert_a_page(db: sa.Connection) -> bool:
+def _convert_some(db: sa.Connection) -> bool:
     """Of those that 0.2.0 saved. The migration leaves them, since all together take seconds."""
     page = db.execute(usage_pages.select().order_by(usage_pages.c.id).limit(1)).first()
-    if page:
-        numbered = enumerate(decode_rows(page.tallies), _last_id(db) + 1)
-        insert_rows(db, tallies, [(number, "notebook", *row) for number, row in numbered])
-        db.execute(usage_pages.delete().filter_by(id=page.id))
-    return page is not None
+    if page is None:
+        return False
+    rows = decode_rows(page.tallies)
+    numbered = enumerate(rows[:_ROWS_AT_ONCE], _last_id(db) + 1)
+    insert_rows(db, tallies, [(number, "notebook", *row) for number, row in numbered])
+    db.execute(usage_pages.delete().filter_by(id=page.id))
+    if rest := rows[_ROWS_AT_ONCE:]:
+        db.execute(usage_pages.insert().values(id=page.id, tallies=encode_rows(rest)))
+    return True

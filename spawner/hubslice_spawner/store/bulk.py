@@ -28,6 +28,10 @@ _JSON_FUNCTIONS = {
 decode_rows = msgspec.json.Decoder(list[Values]).decode
 
 
+def encode_rows(rows: Sequence[Values]) -> str:
+    return msgspec.json.encode(rows).decode()
+
+
 async def in_short_transactions(
     database: Database, items: Iterable[T], work: Callable[[sa.Connection, T], object]
 ) -> None:
@@ -53,7 +57,7 @@ def insert_rows(db: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> N
     if not rows:
         return
     if db.dialect.name in ("sqlite", "postgresql"):
-        db.execute(_from_json(table, db.dialect.name), {"rows": msgspec.json.encode(rows).decode()})
+        db.execute(_from_json(table, db.dialect.name), {"rows": encode_rows(rows)})
     else:
         db.execute(table.insert(), [dict(zip(table.c.keys(), row, strict=True)) for row in rows])
 

@@ -14,7 +14,7 @@ import msgspec
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
-from .bulk import Values, decode_rows, in_short_transactions, insert_rows, read_rows
+from .bulk import Values, decode_rows, encode_rows, in_short_transactions, insert_rows, read_rows
 from .database import Database
 from .tables import sums, sums_progress
 
@@ -99,7 +99,7 @@ class SavedSums:
 
     async def set_progress(self, progress: Progress) -> None:
         def write(db: sa.Connection) -> None:
-            under_way = msgspec.json.encode(progress.under_way).decode()
+            under_way = encode_rows(progress.under_way)
             db.execute(sums_progress.delete())
             db.execute(sums_progress.insert(), progress._asdict() | {"under_way": under_way})
 

@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from hubslice_config import load_catalog
+from hubslice_spawner.reports import tallies
 from hubslice_spawner.reports.report import Question
 from hubslice_spawner.store import tables
 from tests.support.ledgers import catch_up, reporter_of
@@ -50,11 +51,12 @@ async def test_all_of_it_is_of_notebooks(hub):
     assert report.rows == [msgspec.structs.replace(report.total, name="notebook")]
 
 
-async def test_a_crash_while_the_tallies_are_converted_loses_and_repeats_none(hub):
+async def test_a_crash_while_the_tallies_are_converted_loses_and_repeats_none(hub, monkeypatch):
     def crash(connection, cursor, statement, *_):
         if statement.startswith("DELETE FROM hubslice_usage") and next(crashes, False):
             raise ConnectionError
 
+    monkeypatch.setattr(tallies, "_ROWS_AT_ONCE", 2)
     crashes = iter([False, False, True])
     engine = await hub.database.transact(lambda db: db.engine)
     sa.event.listen(engine, "before_cursor_execute", crash)
