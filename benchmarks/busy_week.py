@@ -1,4 +1,4 @@
-"""A synthetic week through the real gate, warden, usher and night shift, on an injected clock.
+"""A synthetic week through the real admission and controllers, on an injected clock.
 
 docs/benchmarks.md states the workload. It is the same with each set of features.
 """
@@ -13,15 +13,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
-from traitlets.config import Config
 
 from benchmarks.figures import Figure
-from hubslice_spawner.admission.gate import Candidate
+from hubslice_spawner.admission.sizing import Candidate
 from hubslice_spawner.cluster.node_marks import FOR_BATCH, FOR_NOTEBOOKS, NOTEBOOK_TOLERATION
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.nodes.handover_controller import HandoverController
+from hubslice_spawner.policy.errors import Refused
 from hubslice_spawner.policy.idle import Span
-from hubslice_spawner.store.upgrade_requests import Refused
 from tests.support.campus import Campus
 from tests.support.simulation import HOUR
 
@@ -66,13 +64,11 @@ def week(seed):
 
 
 class Site(Campus):
-    """Also stands in for the API server that the night shift marks nodes on."""
+    """Also stands in for the API server that the handover marks nodes on."""
 
     async def boot(self):
         await super().boot()
-        night = HandoverController(self.gate, self.messenger, Config())
-        night._requests = night._evictor._requests = self
-        self._workers += (night,)
+        self._workers += (self.parts.handover_controller,)
         _, spec = super().candidate("card")
         spec["tolerations"] = [NOTEBOOK_TOLERATION]
         self._card = Candidate("card", msgspec.convert(spec, PodSpec))
@@ -90,7 +86,7 @@ class Site(Campus):
         node = self.nodes[seen.name]
         node["metadata"]["labels"] = {"pool": "gpu"} | marking.labels
         node["spec"]["taints"] = msgspec.to_builtins(list(marking.taints))
-        self._tell(self.gate.view.nodes, "MODIFIED", node)
+        self._tell(self.parts.nodes.watch, "MODIFIED", node)
 
     def lent(self):
         taints = {name: node["spec"]["taints"] for name, node in self.nodes.items()}
@@ -137,9 +133,9 @@ class Replay:
             waited, user = now - visit.comes, visit.user
             if visit.began is not None or not 0 <= waited <= visit.patience + STEP:
                 continue
-            in_line = site.gate.line.number_of(f"1:{user}")
+            in_line = site.parts.waitlist.number_of(f"1:{user}")
             if waited > visit.patience:
-                await site.usher.leave(site.people.named(user))
+                await site.parts.waitlist_actions.leave(site.people.named(user))
                 continue
             tries = user in site.holders() or (not in_line and waited % RETRY == 0)
             if self._runs(user) or (tries and not (await site.start(user, "card")).refused):
@@ -157,11 +153,11 @@ class Replay:
         return working
 
     def _report(self, working):
-        gate = self.site.gate
-        for run in gate.ledger.runs.values():
+        parts = self.site.parts
+        for run in parts.ledger.runs.values():
             busy = run.user_name in working
             span = Span(STEP, cpu=float(busy), gpu=0.6 * busy, gpu_peak=float(busy), input=busy)
-            gate.usage.record(run, [span], self.site.now)
+            parts.usage.record(run, [span], self.site.now)
 
     def _stops(self, now):
         forced, self.site.stopped = {user for user, _ in self.site.stopped}, []

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import multiprocessing
 import socket
 import time
@@ -13,9 +12,11 @@ from kubernetes_asyncio.client import ApiClient, Configuration
 
 from benchmarks import workloads
 from benchmarks.figures import Figure
+from hubslice_config import Catalog
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.cluster.view import ClusterView
 from hubslice_spawner.configuration import collect_garbage_calmly
+from hubslice_spawner.store.database import Database
+from tests.support.stand_ins import open_parts
 
 EVENTS = 2000
 
@@ -45,29 +46,30 @@ def _replay(listener, nodes, pods):
 
 async def _measure(port, nodes):
     async with ApiClient(Configuration(host=f"http://127.0.0.1:{port}")) as client:
-        view = ClusterView("installation", "hub", None, time.time, logging.getLogger("view"))
-        view.start(client)
+        database = Database("sqlite://", {})
+        parts = await open_parts(Catalog(), database, lambda: int(time.time()), "hub", client)
         longest = 0
-        while not view.knows_capacity:
+        while not parts.view.knows_capacity:
             began = time.perf_counter()
             await asyncio.sleep(0.001)
             longest = max(longest, time.perf_counter() - began)
 
         limits = {"cpu": 2, "nvidia.com/mig-1g.10gb": 1}
         spec = {"containers": [{"resources": {"limits": limits}}], "nodeSelector": {"pool": "a100"}}
-        pod = view.effective_pod(msgspec.convert(spec, PodSpec))
-        before = view.room(pod).free
+        pod = parts.rules.effective_pod(msgspec.convert(spec, PodSpec))
+        before = parts.capacity.availability(pod).free
         added = [
             {"type": "ADDED", "object": workloads.nth_pod(-n - 1, nodes)} for n in range(EVENTS)
         ]
         lines = [json.dumps(event).encode() for event in added]
         began = time.perf_counter()
         for line in lines:
-            view.pods.handle(line)
-            after = view.room(pod).free
+            parts.view.watch.handle(line)
+            after = parts.capacity.availability(pod).free
         cost = (time.perf_counter() - began) / EVENTS
         assert after < before
-        await view.close()
+        await parts.tasks.cancel_all()
+        await database.close()
     return longest, cost
 
 

@@ -65,7 +65,9 @@ async def _decision_ms(path, rows):
             times = []
             for number in range(RUNNING, USERS):
                 began = time.perf_counter()
-                hub.gate.decide(candidate, hub.gate.standing(await hub.payers(f"u{number}")))
+                hub.parts.admission.decide(
+                    candidate, hub.parts.quotas.status(await hub.payers(f"u{number}"))
+                )
                 times.append(time.perf_counter() - began)
             medians.append(1000 * statistics.median(times))
         return medians

@@ -56,7 +56,7 @@ async def _timed(hub, work, waits):
     began, task = time.perf_counter(), asyncio.ensure_future(work)
     while not task.done():
         asked = time.perf_counter()
-        await hub.gate.ledger.last_part("r1")
+        await hub.parts.ledger.last_part("r1")
         waits.append(time.perf_counter() - asked)
         await asyncio.wait([task], timeout=0.005)
     msgspec.json.encode(task.result())

@@ -32,8 +32,8 @@ from hubslice_cli.local.ports import LOOPBACK
 from hubslice_config import load_catalog
 from hubslice_config.charges import price
 from hubslice_spawner.cluster.amounts import amounts
-from hubslice_spawner.hub.people import Person
 from hubslice_spawner.policy.grants import HOUR, Wish
+from hubslice_spawner.policy.people import Person
 from hubslice_spawner.policy.stamp import ANNOTATION, Stamp
 from hubslice_spawner.store.encoding import encode
 from tests.support.hubs import eventually, filler_pod, running_hub, with_hubslice

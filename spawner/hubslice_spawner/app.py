@@ -1,48 +1,42 @@
-"""The one object that a hub's spawners and pages share, and its start-up."""
+"""The one object that a hub's spawners and pages share. It opens the parts, and runs them."""
 
 import asyncio
 import copy
+import logging
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from traitlets import Bool, Dict, Float, List, Unicode
-from traitlets.config import Application, LoggingConfigurable
+from traitlets.config import Application, Configurable
 
 from hubslice_config import Catalog, CatalogError
 from hubslice_config.profiles import compile_profiles
 
-from .admission.gate import Gate
-from .bookings.controller import BookingController
 from .catalog.reloader import CatalogInForce, CatalogReloader, first_catalog
 from .catalog.sources import CatalogFile, Source
 from .cluster.dcgm import Dcgm
+from .cluster.pod_api import PodApi
+from .hub.application import delete_former_tokens, new_service, until_initialized
 from .hub.people import HubPeople
-from .hub.rest_api import HubApi, new_service
-from .kinds.notebook.estimates import HubOutlines, nobodys_spawner
-from .nodes.handover_controller import HandoverController
-from .notices.notifier import Notifier, Receiver
-from .reports.metrics import Metrics
-from .reports.reporter import Reporter
+from .hub.rest_api import HubRestApi
+from .hub.servers import HubServers
+from .kinds.notebook.context import AdmissionParts, PodParts
+from .kinds.notebook.driver import NotebookDriver
+from .nodes.node_api import NodeApi
+from .notices.receiver import AppriseReceiver
+from .parts import Parts, Surroundings
+from .policy.stamp import NOTEBOOK
 from .store import Store
 from .store.catalogs import History
 from .store.database import Database, url_beside
-from .tasks import keep_doing
-from .upgrades.grant_controller import GrantController
-from .upgrades.requests import UpgradeRequests
-from .upgrades.resize_controller import ResizeController
-from .upgrades.restarts import Restarter
-from .waitlist.controller import WaitlistController
-from .workloads.ledger_controller import LedgerController
-from .workloads.lost_nodes import LostNodes
-from .workloads.orphans import OrphanCleaner
-from .workloads.stop_controller import StopController
+from .tasks import Tasks, run_forever
+from .workloads.drivers import Drivers
 
-if TYPE_CHECKING:  # it takes a second to import, which the command line can spare
-    from jupyterhub.app import JupyterHub
+log = logging.getLogger(__name__)
 
 
-class HubSlice(LoggingConfigurable):
+class HubSlice(Configurable):
     db_url = Unicode(
         help="Where the ledger, requests and grants are kept. By default, `hubslice.sqlite` beside "
         "the hub's SQLite file, or else tables of its own in the hub's database."
@@ -73,14 +67,16 @@ class HubSlice(LoggingConfigurable):
         self._source = source
         self._offer(catalog)
         self.service = new_service()
-        self._opening: asyncio.Future[Gate] | None = None
+        self.degradations: list[str] = []
+        """What a newer JupyterHub has broken that we can run without."""
+        self._opening: asyncio.Future[Parts] | None = None
 
     def _offer(self, catalog: Catalog) -> None:
         self.catalog, self.profiles = catalog, compile_profiles(catalog)
         self.menus: dict[str, list[Any]] = {}
 
-    def trying(self, trial: Gate) -> Self:
-        """For a spawner's scratch copy, which then sees the catalog of `gate.trying`."""
+    def trying(self, trial: Parts) -> Self:
+        """For a spawner's scratch copy, which then sees the catalog of `Parts.trying`."""
         stand_in = copy.copy(self)
         stand_in._offer(trial.catalog)
         stand_in._opening = asyncio.get_running_loop().create_future()
@@ -95,93 +91,95 @@ class HubSlice(LoggingConfigurable):
     def dcgm(self) -> Dcgm | None:
         return Dcgm(self.prometheus_url, self.prometheus_headers) if self.prometheus_url else None
 
-    def serve(self, hub: "JupyterHub") -> None:
+    def serve(self, hub: Any) -> None:
         if self._opening is None:
-            self.log = hub.log
+            logging.getLogger(__package__).parent = hub.log
             self.update_config(hub.config)
             self._opening = asyncio.create_task(self._open_or_exit(hub))
 
-    async def gate(self) -> Gate:
+    async def parts(self) -> Parts:
         self.serve(Application.instance())
         assert self._opening
         return await asyncio.shield(self._opening)
 
     @property
-    def open_gate(self) -> Gate | None:
+    def open_parts(self) -> Parts | None:
         """For code that cannot await."""
         return self._opening.result() if self._opening and self._opening.done() else None
 
-    async def _open_or_exit(self, hub: "JupyterHub") -> Gate:
+    async def admission_parts(self) -> AdmissionParts:
+        it = self.open_parts or await self.parts()
+        return AdmissionParts(
+            it.admission, it.quotas, it.grants, it.sizer, it.reservations, it.recorder
+        )
+
+    async def pod_parts(self) -> PodParts:
+        it = self.open_parts or await self.parts()
+        return PodParts(it.pods, it.pod_api, it.recorder, it.stopper, it.changes, it.tasks)
+
+    async def _open_or_exit(self, hub: Any) -> Parts:
         try:
             return await self._open(hub)
         except CatalogError as error:
-            self.log.critical("%s", error)
+            log.critical("%s", error)
             raise SystemExit(1) from None
         except Exception as error:
-            self.log.critical("HubSlice cannot start: %s", error, exc_info=True)
+            log.critical("HubSlice cannot start: %s", error, exc_info=True)
             raise SystemExit(1) from error
 
-    async def _open(self, hub: "JupyterHub") -> Gate:
+    async def _open(self, hub: Any) -> Parts:
         url, options = (self.db_url, {}) if self.db_url else (url_beside(hub.db_url), hub.db_kwargs)
         store = await Store.open(Database(url, options), self.catalog.currency, _now)
         source, history = self._source, History(store.database, self._source.name)
-        edition = CatalogInForce(source.read().text, self.catalog)
+        in_force = CatalogInForce(source.read().text, self.catalog)
         if isinstance(source, CatalogFile):
-            edition = await first_catalog(source, history, _now())
-            self._offer(edition.catalog)
+            in_force = await first_catalog(source, history, _now())
+            self._offer(in_force.catalog)
             store.ledger.use_currency(self.catalog.currency)
-        # The hub registers our service, and loads its users, before it makes this.
-        while getattr(hub, "tornado_application", None) is None:  # noqa: ASYNC110 - it has no event
-            await asyncio.sleep(0.02)
-        # Only a spawner can say which namespace, label and API server the settings come to.
-        sample = nobodys_spawner(hub)
-        self.sample_spawner, namespace = sample, sample.watched_namespace
-
-        gate = Gate(self.catalog, store, HubPeople(hub), namespace, _now, self.log)
-        view = gate.view
-        view.start(sample.api.api_client)
-        # A profile may have sent a pod to another namespace.
-        others = {run.pod_key.partition("/")[0] for run in gate.ledger.runs.values()}
-        for watched in {namespace, *others} if namespace else {None}:
-            view.notebooks(watched, sample.component_label)
-
-        receivers = [Receiver(url, self.log) for url in self.notify_urls]
-        messenger = self.messenger = Notifier(gate, receivers)
-        hub_api = HubApi(hub, self.service["api_token"], gate, self.log)
-        self.desk = UpgradeRequests(gate, messenger)
-        self.restarter = Restarter(gate, self.desk, hub_api, messenger, self.log)
-        view.in_background(self.restarter.resume())
-        self.warden = StopController(gate, messenger, hub_api.stop)
-        self.night_shift = HandoverController(gate, messenger, hub.config)
-        self.usher = WaitlistController(gate, messenger, hub_api, HubOutlines(hub))
-        self.host = BookingController(gate, messenger, HubOutlines(hub))
-        self.reporter = Reporter(
-            store.database, gate.ledger, gate.usage, lambda: gate.catalog, _now
-        )
+        await until_initialized(hub)
+        delete_former_tokens(hub, self.service["api_token"])
+        receivers = [AppriseReceiver(url) for url in self.notify_urls]
+        parts = self._connect(hub, store, receivers)
 
         def use(catalog: Catalog) -> None:
             self._offer(catalog)
-            gate.use(catalog)
+            parts.use(catalog)
 
-        self.keeper = CatalogReloader(source, history, edition, gate, messenger, use)
-        workers = (
-            self.keeper,
-            LedgerController(gate, messenger),
-            OrphanCleaner(gate, messenger, hub_api, self.restarter.bring_back),
-            LostNodes(gate, messenger, hub_api, self.node_loss_timeout),
-            self.warden,
-            self.night_shift,
-            self.usher,
-            self.host,
-            self.reporter,
-            Metrics(gate, messenger, self.reporter),
-            ResizeController(gate, messenger, self.log),
-            GrantController(gate),
-        )
-        loops = [view.in_background(keep_doing(w.reconcile, w.rest, self.log)) for w in workers]
+        self.reloader = CatalogReloader(source, history, in_force, parts.alerts, _now, use)
+        parts.alerts.set("jupyterhub", " ".join(self.degradations) or None)
+        parts.tasks.start(parts.restarts.resume())
+        controllers = (self.reloader, *parts.controllers, parts.new_metrics())
+        first, *_ = (parts.tasks.start(run_forever(each)) for each in controllers)
         for receiver in receivers:  # or the hub's exit would wait for a dead one's backlog
-            loops[0].add_done_callback(receiver.close)
-        return gate
+            first.add_done_callback(receiver.close)
+        return parts
+
+    def _connect(self, hub: Any, store: Store, receivers: list[AppriseReceiver]) -> Parts:
+        """To the hub and the cluster."""
+        people, servers, tasks = HubPeople(hub), HubServers(hub), Tasks()
+        # Only a spawner can say which namespace, label and API server the settings come to.
+        sample = self.sample_spawner = servers.nobodys_spawner()
+        api, namespace = sample.api.api_client, sample.watched_namespace
+        notebooks = NotebookDriver(people, servers, HubRestApi(hub, self.service["api_token"]))
+        around = Surroundings(
+            _now,
+            people,
+            Drivers({NOTEBOOK: notebooks}),
+            namespace,
+            PodApi(api),
+            NodeApi(api),
+            lambda watch: tasks.start(watch.run(api)),
+            receivers,
+            hub.config,
+            self.node_loss_timeout,
+        )
+        parts = Parts(self.catalog, store, around, tasks)
+        parts.watch_cluster(api)
+        # A profile may have sent a pod to another namespace.
+        others = {run.pod_key.partition("/")[0] for run in store.ledger.runs.values()}
+        for watched in {namespace, *others} if namespace else {None}:
+            parts.pods.follow(watched, sample.component_label)
+        return parts
 
 
 def _now() -> int:

@@ -1,13 +1,10 @@
 """Adds HubSlice to a hub's configuration."""
 
-import asyncio
 import gc
-import logging
 from collections.abc import Mapping
-from pathlib import Path
+from functools import partial
+from typing import Any
 
-import jupyterhub
-from jupyterhub.app import JupyterHub
 from kubespawner import KubeSpawner
 from traitlets.config import Application, Config
 from traitlets.config.loader import LazyConfigValue
@@ -16,11 +13,20 @@ from hubslice_config import Catalog, CatalogError, CatalogSource, load_catalog
 
 from .app import HubSlice
 from .catalog.sources import CatalogFile, GivenCatalog
-from .hub.rest_api import ROLE
+from .hub.application import (
+    COUNTS_REFUSALS_AS_FAILURES,
+    ROLE,
+    add_routes,
+    spawner_class_named,
+    when_configured,
+)
+from .hub.compatibility import changes_in_jupyterhub, changes_in_kubespawner
+from .hub.server_routes import extend_server_routes
 from .kinds.notebook.refusals import log_without_traceback
+from .kinds.notebook.spawner import RELIED_ON, NotebookSpawner
 from .spawner import HubSliceSpawner
 from .web.assets import HUB_TEMPLATES
-from .web.routes import add_routes
+from .web.routes import ROUTES
 
 
 def configure(c: Config, catalog: CatalogSource = None) -> None:
@@ -35,17 +41,11 @@ def configure(c: Config, catalog: CatalogSource = None) -> None:
     c.JupyterHub.spawner_class = _beneath(c.JupyterHub.spawner_class)
     c.JupyterHub.services.append(hubslice.service)
     c.JupyterHub.load_roles.append(ROLE)
-    add_routes()
-    counts_refusals = jupyterhub.version_info < (6,)
-    if counts_refusals:
+    add_routes(ROUTES)
+    extend_server_routes()
+    if COUNTS_REFUSALS_AS_FAILURES:
         c.HubSliceSpawner.consecutive_failure_limit = 0
-
-    # Subcommands such as `jupyterhub token` read the config too, on a hub that is not the instance.
-    hub = JupyterHub.instance() if JupyterHub.initialized() else None
-    if hub and not hub.generate_certs:
-        hub.observe(lambda _: _complete(hub, hubslice), "spawner_class")
-        # The config is read in one go, so by the loop's next turn it is complete.
-        asyncio.get_running_loop().call_soon(_serve, hub, hubslice, counts_refusals)
+    when_configured(hubslice.service, HUB_TEMPLATES, partial(_serve, hubslice))
 
 
 def _hubslice_with(catalog: CatalogSource) -> HubSlice:
@@ -65,7 +65,7 @@ def _beneath(configured: object) -> type[KubeSpawner]:
     """Slip in between a hub's own subclass and KubeSpawner, so that its overrides still win."""
     if isinstance(configured, LazyConfigValue):
         return HubSliceSpawner
-    own: type = JupyterHub.spawner_class.validate(None, configured)
+    own = spawner_class_named(configured)
     if not issubclass(own, KubeSpawner):
         raise TypeError(f"HubSlice needs KubeSpawner, but spawner_class is {own.__name__}")
     if issubclass(HubSliceSpawner, own):
@@ -75,19 +75,8 @@ def _beneath(configured: object) -> type[KubeSpawner]:
     return type(f"HubSlice{own.__name__}", (own, HubSliceSpawner), {"__module__": __name__})
 
 
-def _complete(hub: JupyterHub, hubslice: HubSlice) -> None:
-    """Runs as the whole config is applied, so no later line of it can drop what we need."""
-    if hubslice.service not in hub.services:
-        hub.services.append(hubslice.service)
-    if ROLE not in hub.load_roles:
-        hub.load_roles.append(ROLE)
-    # After a hub's own versions of these pages, and before JupyterHub's.
-    paths, stock = hub.template_paths, str(Path(hub.data_files_path, "templates"))
-    paths.insert(paths.index(stock) if stock in paths else len(paths), str(HUB_TEMPLATES))
-
-
-def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
-    log: logging.Logger = hub.log
+def _serve(hubslice: HubSlice, hub: Any) -> None:
+    log = hub.log
     if not issubclass(hub.spawner_class, HubSliceSpawner):
         log.critical(
             "spawner_class was set to %s after HubSlice's configure(), so no quota would hold. "
@@ -95,7 +84,12 @@ def _serve(hub: JupyterHub, hubslice: HubSlice, counts_refusals: bool) -> None:
             hub.spawner_class.__name__,
         )
         raise SystemExit(1)
-    if counts_refusals:
+    changes = [*changes_in_jupyterhub(), *changes_in_kubespawner(NotebookSpawner, RELIED_ON)]
+    if fatal := [change for change in changes if not change.consequence]:
+        log.critical("%s", " ".join(map(str, fatal)))
+        raise SystemExit(1)
+    hubslice.degradations = list(map(str, changes))
+    if COUNTS_REFUSALS_AS_FAILURES:
         log.info(
             "HubSlice set consecutive_failure_limit to 0: JupyterHub 5 counts a refused start as "
             "a failure, so a few refusals in a row would shut the hub down."

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 
+WORKLOADS = "workloads"
+
 
 class Signals:
     def __init__(self) -> None:
@@ -36,3 +38,15 @@ class Signals:
                 while not holds():
                     await self.wait(topic)
         return bool(holds())
+
+
+class Changes(Signals):
+    """The hub's topics: a pod's key, `WORKLOADS`, and None for any change at all."""
+
+    workloads_version = 0
+
+    def notify_workloads(self) -> None:
+        """Our pods have changed, or their nodes, or the terms on which they run."""
+        self.workloads_version += 1
+        self.notify(WORKLOADS)
+        self.notify()

@@ -1,27 +1,24 @@
 """The spawner class that the hub is given."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Any
 
-from jupyterhub.utils import maybe_future
 from traitlets import default
 
-from .admission.gate import Gate
-from .hub.people import Person
+from .app import HubSlice
+from .hub.people import person_of
+from .hub.spawner import maybe_future
 from .kinds.notebook.spawner import NotebookSpawner
-from .policy.stamp import account_scope
-from .store.journal import Notice
-from .upgrades.requests import Decider
-from .web.notices import current_notices
+from .notices.notice import Notice
+from .web.frame import navigation_for
 from .web.picker import render_picker, render_team_choice
-from .web.server_api import run_of
-from .workloads.orphans import OUT_OF_MEMORY
+from .web.status import run_of
 
 
 class HubSliceSpawner(NotebookSpawner):
     """KubeSpawner with templates, quotas and a live picker. All of its settings still apply."""
 
-    saw_auth_state = False
+    hubslice: HubSlice
 
     @default("options_form")
     def _default_options_form(self) -> Any:
@@ -47,46 +44,26 @@ class HubSliceSpawner(NotebookSpawner):
 
         return with_team()
 
-    async def run_auth_state_hook(self, auth_state: Any) -> None:
-        self.saw_auth_state = True
-        await super().run_auth_state_hook(auth_state)
-
     def navigation(self, is_admin: bool) -> dict[str, str]:
         """For the hub's navigation bar: our pages that are this person's to see, with labels."""
-        if self.hubslice.open_gate is None:
-            return {}
-        desk, pages = self.hubslice.desk, {"upgrade": "Upgrade"}
-        pages |= {"line": "Waitlist"} if self.hubslice.catalog.pools else {}
-        if (teams := None if is_admin else desk.teams_led_by(self.user.name)) != []:
-            waiting = len(desk.inbox(Decider(self.user.name, teams)))
-            pages |= (
-                {"requests": f"Console ({waiting} waiting)"} if waiting else {"pools": "Console"}
-            )
-        return pages
+        parts = self.hubslice.open_parts
+        return navigation_for(parts, self.user.name, is_admin) if parts else {}
 
     def alerts(self) -> list[str]:
         """For an admin's home page."""
-        return list(self.hubslice.messenger.alerts.values()) if self.hubslice.open_gate else []
+        parts = self.hubslice.open_parts
+        return list(parts.alerts.by_topic.values()) if parts else []
 
     def can_keep(self) -> bool:
         """For the home page: whether "Keep it" would answer a warning that it is idle."""
-        gate = self.hubslice.open_gate
-        run = run_of(gate, self) if gate else None
-        return bool(gate and run and gate.usage.keeps_left(run, gate.clock()))
+        parts = self.hubslice.open_parts
+        run = run_of(parts, self) if parts else None
+        return bool(parts and run and parts.usage.keeps_left(run, parts.clock()))
 
-    def notices(self) -> list[Notice]:
-        """For the hub's pages: warnings, and why a server ended that has not been started since."""
-        gate = self.hubslice.open_gate
-        return [*current_notices(gate, self.user), *self._oom_notices(gate)] if gate else []
-
-    def _oom_notices(self, gate: Gate) -> Iterator[Notice]:
-        """Read from the pods. In the notebook, the panel has its own."""
-        account = Person.of(self.user).account
-        for key in gate.view.holdings.of(account_scope(account)):
-            if (server := gate.view.servers.get(key)) and (at := server.last_oom):
-                when = f"{gate.catalog.local_time(at):%-d %b, %H:%M %Z}"
-                message = f"{when}: {f'Your server {server.name}'.strip()} {OUT_OF_MEMORY}."
-                yield Notice(account, server.name, at, "info", message)
+    async def notices(self) -> list[Notice]:
+        """For the hub's pages, whose templates await it."""
+        parts = self.hubslice.open_parts
+        return await parts.notices.for_pages(person_of(self.user)) if parts else []
 
     @default("apply_user_options")
     def _default_apply_user_options(self) -> Any:

@@ -1,7 +1,6 @@
 """Predict how many pods fit a seeded random cluster, then let the real scheduler place them."""
 
 import asyncio
-import logging
 import random
 import time
 from contextlib import asynccontextmanager
@@ -11,9 +10,11 @@ from kubernetes_asyncio.config import new_client_from_config
 
 from hubslice_cli.local.kube_api import KubeApiError
 from hubslice_cli.local.nodes import add_node, node
+from hubslice_config import Catalog
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.cluster.view import ClusterView
+from hubslice_spawner.store.database import Database
 from tests.support.hubs import eventually, filler_pod
+from tests.support.stand_ins import open_parts
 
 GPU, SLICE = "nvidia.com/gpu", "nvidia.com/mig-1g.10gb"
 OURS, THEIRS = "/api/v1/namespaces/ours", "/api/v1/namespaces/theirs"
@@ -207,18 +208,19 @@ def _gets_a_node(api, path):
 @asynccontextmanager
 async def viewing(plane, namespace):
     async with await new_client_from_config(str(plane.kubeconfig)) as client:
-        view = ClusterView("installation", namespace, None, time.time, logging.getLogger("view"))
-        view.start(client)
-        view.notebooks(namespace, "singleuser-server")
+        database = Database("sqlite://", {})
+        parts = await open_parts(Catalog(), database, lambda: int(time.time()), namespace, client)
+        parts.pods.follow(namespace, "singleuser-server")
         try:
-            assert await view.signals.until(lambda: view.knows_capacity, None, 30)
-            yield view
+            assert await parts.changes.until(lambda: parts.view.knows_capacity, None, 30)
+            yield parts
         finally:
-            await view.close()
+            await parts.tasks.cancel_all()
+            await database.close()
 
 
-def predict(view, spec):
-    return view.room(view.effective_pod(msgspec.convert(spec, PodSpec)))
+def predict(parts, spec):
+    return parts.capacity.availability(parts.rules.effective_pod(msgspec.convert(spec, PodSpec)))
 
 
 def prepare(plane):

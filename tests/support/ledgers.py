@@ -35,8 +35,8 @@ async def add_rows(database, rows):
 
 
 def reporter_of(hub):
-    gate = hub.gate
-    return Reporter(hub.database, gate.ledger, gate.usage, lambda: gate.catalog, gate.clock)
+    parts = hub.parts
+    return Reporter(hub.database, parts.ledger, parts.usage, lambda: parts.catalog, parts.clock)
 
 
 async def catch_up(reporter):

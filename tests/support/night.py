@@ -1,8 +1,7 @@
-"""The hub's gate and upkeep on an injected clock, over the real API server and scheduler."""
+"""HubSlice's parts on an injected clock, over the real API server and scheduler."""
 
 import asyncio
 import itertools
-import logging
 import time
 
 import msgspec
@@ -12,18 +11,15 @@ from traitlets.config import Config
 from hubslice_cli.local.kubelet import FROZEN
 from hubslice_cli.local.nodes import add_node, node
 from hubslice_config import load_catalog
-from hubslice_spawner.admission.gate import Candidate, Gate
+from hubslice_spawner.admission.sizing import Candidate
 from hubslice_spawner.cluster.node_marks import NOTEBOOK_TOLERATION
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.nodes.handover_controller import HandoverController
-from hubslice_spawner.notices.notifier import Notifier
 from hubslice_spawner.policy.stamp import ANNOTATION
-from hubslice_spawner.store import Store
 from hubslice_spawner.store.database import Database
-from hubslice_spawner.workloads.ledger_controller import LedgerController
-from hubslice_spawner.workloads.stop_controller import StopController
+from hubslice_spawner.workloads.drivers import Drivers
 from tests.support.hubs import filler_pod, give_rights
-from tests.support.simulation import People, epoch
+from tests.support.simulation import epoch
+from tests.support.stand_ins import Driver, open_parts
 
 GPU = {"nvidia.com/gpu": 1}
 BATCH_TOLERATION = {"key": "hubslice/batch", "operator": "Exists", "effect": "NoSchedule"}
@@ -42,9 +38,15 @@ def job(name, pods, pool, tolerations=(BATCH_TOLERATION,), labels=None):
     return {"metadata": {"name": name}, "spec": spec | {"podFailurePolicy": {"rules": [evictions]}}}
 
 
-class _People(People):
-    def runs(self, person, server, pod_key):
-        return True
+class _Notebooks(Driver):
+    def __init__(self, night):
+        self._night = night
+
+    async def stop(self, key):
+        parts, user = self._night.parts, key.account[2:]
+        self._night.stopped += [] if user in self._night.stopped else [user]
+        for pod in [pod for pod in parts.pods.by_key.values() if pod.workload == key]:
+            await parts.pod_api.delete(pod.key, pod.uid, 30)
 
 
 class Night:
@@ -54,7 +56,7 @@ class Night:
         self.plane, self.kube, self.id = plane, plane.api, f"night-{next(_numbers)}"
         self.batch, self.names = f"{self.id}-batch", "abcdef"[:nodes]
         self.database = Database(f"sqlite:///{directory}/{self.id}.sqlite", {})
-        self.hooks, self.sent, self.stopped, self.gate = {}, [], [], None
+        self.hooks, self.sent, self.stopped, self.parts = {}, [], [], None
         for namespace in (self.id, self.batch):
             plane.create_namespace(namespace)
         self.kubeconfig = give_rights(plane, self.id, rights)
@@ -82,33 +84,30 @@ class Night:
 
     async def boot(self, moment, catalog=None):
         self.now, self._catalog = epoch(moment), catalog or self._catalog
-        store = await Store.open(self.database, None, lambda: self.now)
-        log = logging.getLogger()
-        gate = self.gate = Gate(self._catalog, store, _People(), self.id, lambda: self.now, log)
         self._client = await new_client_from_config(str(self.kubeconfig))
-        gate.view.start(self._client)
-        gate.view.notebooks(self.id, "singleuser-server")
-        messenger = Notifier(gate, [self])
-        self.alerts = messenger.alerts
-        self._workers = (
-            LedgerController(gate, messenger),
-            StopController(gate, messenger, self._stop_server),
-            HandoverController(gate, messenger, Config({"HandoverHooks": self.hooks})),
+        parts = self.parts = await open_parts(
+            self._catalog,
+            self.database,
+            lambda: self.now,
+            self.id,
+            self._client,
+            drivers=Drivers(notebook=_Notebooks(self)),
+            receivers=[self],
+            config=Config({"HandoverHooks": self.hooks}),
         )
-        view = gate.view
-        assert await view.signals.until(
-            lambda: (
-                view.knows_holdings and all(w.live or w.forbidden for w in (view.nodes, view.pods))
-            ),
-            None,
-            60,
+        parts.pods.follow(self.id, "singleuser-server")
+        self.alerts = parts.alerts.by_topic
+        self._workers = (parts.ledger_controller, parts.stop_controller, parts.handover_controller)
+        watches = (parts.nodes.watch, parts.view.watch)
+        assert await parts.changes.until(
+            lambda: parts.pods.live and all(w.live or w.forbidden for w in watches), None, 60
         )
 
     async def crash(self):
-        if self.gate:
-            await self.gate.view.close()
+        if self.parts:
+            await self.parts.tasks.cancel_all()
             await self._client.close()
-        self.gate = None
+        self.parts = None
 
     async def close(self):
         await self.crash()
@@ -144,36 +143,31 @@ class Night:
     def told(self, user):
         return [body for reader, body in self.sent if reader == user]
 
-    async def _stop_server(self, run):
-        if server := self.gate.server_of(run):
-            self.stopped += [] if run.user_name in self.stopped else [run.user_name]
-            await self.gate.view.requests.delete(run.pod_key, server.uid, 30)
-
     def _pod(self, user):
         where = {"nodeSelector": {"pool": self.id}, "tolerations": [NOTEBOOK_TOLERATION]}
         return filler_pod(user, GPU, **where)
 
     async def decision(self):
         candidate = Candidate("card", msgspec.convert(self._pod("x")["spec"], PodSpec))
-        payers = await self.gate.payers(self.gate.people.named("passer-by"), [])
-        return self.gate.decide(candidate, self.gate.standing(payers))
+        payers = await self.parts.quotas.payers(self.parts.people.named("passer-by"), [])
+        return self.parts.admission.decide(candidate, self.parts.quotas.status(payers))
 
     async def start(self, user, on=None):
         """Returns the node that it runs on, which the scheduler picks unless one is named."""
-        gate, key, pod = self.gate, f"{self.id}/{user}", self._pod(user)
+        parts, key, pod = self.parts, f"{self.id}/{user}", self._pod(user)
         candidate = Candidate("card", msgspec.convert(pod["spec"], PodSpec))
-        decision, stamp, _ = gate.admit(
-            await gate.payers(gate.people.named(user), []), candidate, key
+        decision, stamp, _ = parts.admission.admit(
+            await parts.quotas.payers(parts.people.named(user), []), candidate, key
         )
         assert stamp, decision
-        await gate.announce(stamp, key, user, "")
+        await parts.recorder.announce(stamp, key, user, "")
         pod["metadata"] |= {
             "labels": {"component": "singleuser-server"},
             "annotations": {"hub.jupyter.org/username": user, ANNOTATION: stamp.encode()},
         }
         pod["spec"] |= {"nodeName": f"{self.id}-{on}"} if on else {}
         self.kube.post(f"/api/v1/namespaces/{self.id}/pods", pod)
-        servers = gate.view.servers
+        servers = parts.pods.by_key
         await self.at(None, lambda: key in servers and servers[key].ready)
         return servers[key].node[-1]
 

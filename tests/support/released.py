@@ -9,9 +9,9 @@ from alembic.config import Config
 from tests.support.simulation import Simulation
 
 
-async def released_hub(released, revision, database_url):
+async def released_hub(released, revision, database_url, kind=Simulation, **options):
     """Not yet started, and so not yet migrated."""
-    hub = Simulation(released["catalog"], database_url, released["now"])
+    hub = kind(released["catalog"], database_url, now=released["now"], **options)
     hub.pods = {f"hub/{pod['metadata']['name']}": pod for pod in released["pods"]}
     await hub.database.transact(lambda db: _restore(db, revision, released["tables"]))
     return hub

@@ -1,25 +1,24 @@
-"""The hub's gate, ledger and upkeep on an injected clock, with pods that the test plays."""
+"""HubSlice's parts on an injected clock, with pods that the test plays."""
 
+import asyncio
 import json
-import logging
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import msgspec
 
 from hubslice_config import load_catalog
 from hubslice_config.periods import Window
-from hubslice_spawner.admission.gate import Candidate, Gate
+from hubslice_spawner.admission.sizing import Candidate
+from hubslice_spawner.cluster.estimate import PodEstimate
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.hub.people import Person
-from hubslice_spawner.notices.notifier import Notifier
+from hubslice_spawner.policy.people import teams_of
 from hubslice_spawner.policy.stamp import ANNOTATION
-from hubslice_spawner.store import Store
 from hubslice_spawner.store.database import Database
-from hubslice_spawner.upgrades.grant_controller import GrantController
-from hubslice_spawner.upgrades.requests import Asker, Decider, UpgradeRequests
-from hubslice_spawner.upgrades.resize_controller import ResizeController
-from hubslice_spawner.workloads.ledger_controller import LedgerController
-from hubslice_spawner.workloads.stop_controller import StopController
+from hubslice_spawner.upgrades.deciders import Decider
+from hubslice_spawner.upgrades.requests import Asker
+from hubslice_spawner.workloads.drivers import Drivers, StartFailure
+from tests.support.stand_ins import Driver, People, open_parts
 
 HOUR = 3600
 
@@ -32,27 +31,44 @@ def timestamp(moment):
     return datetime.fromtimestamp(moment, UTC).isoformat()
 
 
-class People:
-    def __init__(self):
-        self.groups = {}
+class Notebooks(Driver):
+    """A forced stop is only noted, and the test ends the pod. Any other stop ends it at once."""
 
-    def normalize(self, name):
-        return name.lower()
+    def __init__(self, hub):
+        self._hub = hub
 
-    def named(self, name):
-        return Person(name, f"1:{name}", tuple(self.groups.get(name, ())))
+    def estimate_for_groups(self, groups, template):
+        entry = self._hub.catalog.templates.get(template)
+        if entry is None or not (entry.groups is None or set(entry.groups) & set(groups)):
+            raise ValueError(f"There is no template {template!r} for you.")
+        return PodEstimate(self._hub.candidate(template)[0].spec, "hub")
 
-    def runs(self, person, server, pod_key):
-        return pod_key in (None, f"hub/{person.name}-{server}")
+    async def estimate(self, key, options):
+        groups = self._hub.people.with_account(key.account).groups
+        return self.estimate_for_groups(groups, options["profile"])
 
-    def running(self):
-        return set()
+    async def start(self, key, options):
+        if self._hub.start_failures:
+            return self._hub.start_failures.pop(0)
+        decision = await self._hub.start(key.account[2:], options["profile"], key.name)
+        return StartFailure(decision.reason) if decision.refused else None
 
-    def admins(self):
-        return ["admin"]
+    async def stop(self, key):
+        user, ledger = key.account[2:], self._hub.parts.ledger
+        if ledger.runs[ledger.workload(key).last_run].stop_code:
+            self._hub.stopped.append((user, self._hub.now))
+        else:
+            self._hub.delete(user, key.name)
 
-    def with_account(self, account):
-        return self.named(account.removeprefix("1:"))
+    def is_active(self, key):
+        return self.owns(key, f"hub/{key.account[2:]}-{key.name}")
+
+    def owns(self, key, pod_key):
+        return pod_key == f"hub/{key.account[2:]}-{key.name}" and pod_key in self._hub.pods
+
+    def instance_in(self, pod):
+        is_own = pod.key == f"hub/{pod.user}-{pod.name}"
+        return super().instance_in(pod) if is_own else None
 
 
 class Simulation:
@@ -64,8 +80,9 @@ class Simulation:
             Database(database_url, {}),
             epoch(now),
         )
-        self.people, self.pods, self.events, self.gate = People(), {}, {}, None
+        self.people, self.pods, self.events, self.parts = People(), {}, {}, None
         self.stopped, self.sent, self.resizes, self.resize_answer = [], [], [], None
+        self.drivers, self.start_failures = Drivers(notebook=Notebooks(self)), []
         self.allocatable = allocatable  # without it, capacity is unknown
         self._node = self._node_that_is("True")
 
@@ -78,36 +95,54 @@ class Simulation:
         await self.database.close()
 
     async def boot(self):
-        store = await Store.open(self.database, self.catalog.currency, lambda: self.now)
-        gate = Gate(self.catalog, store, self.people, "hub", lambda: self.now, logging.getLogger())
-        self._watch = gate.view.notebooks("hub", "singleuser-server").watch
-        await gate.view.close()  # before its watch first asks the API server, which we stand in for
-
-        async def stop_server(run):
-            self.stopped.append((run.user_name, self.now))
-
-        self.gate, gate.view.requests = gate, self
-        messenger = self.messenger = Notifier(gate, [self])
-        self.desk, self.warden = (
-            UpgradeRequests(gate, messenger),
-            StopController(gate, messenger, stop_server),
+        outside = {"people": self.people, "drivers": self.drivers, "receivers": [self]}
+        outside |= {"pod_api": SimpleNamespace(**self.pod_calls()), "node_api": self}
+        parts = self.parts = await open_parts(
+            self.catalog, self.database, lambda: self.now, "hub", **outside
         )
+        self._watch = parts.pods.follow("hub", "singleuser-server").watch
         self._workers = (
-            LedgerController(gate, messenger),
-            GrantController(gate),
-            self.warden,
-            ResizeController(gate, messenger, logging.getLogger()),
+            parts.ledger_controller,
+            parts.grant_controller,
+            parts.stop_controller,
+            parts.resize_controller,
         )
         for pod in self.pods.values():
             self._tell(self._watch, "ADDED", pod)
-        self._tell(gate.view.nodes, "ADDED", self._node)
-        self._watch.live = gate.view.nodes.live = True
-        gate.view.pods.live = self.allocatable is not None
+        self._tell(parts.nodes.watch, "ADDED", self._node)
+        self._watch.live = parts.nodes.watch.live = True
+        parts.view.watch.live = self.allocatable is not None
+
+    def pod_calls(self):
+        async def delete(key, uid, grace):
+            self.remove(key)
+
+        return {"events_of": self.events_of, "resize": self.resize, "delete": delete}
 
     async def crash(self):
-        if self.gate:
-            await self.gate.view.close()
-        self.gate = None
+        if self.parts:
+            await self.parts.tasks.cancel_all()
+        self.parts = None
+
+    async def settle(self):
+        """Until the background has nothing left to do."""
+        await self.tick()
+        while running := list(self.parts.tasks._running):
+            await asyncio.wait(running)
+        await self.tick()
+
+    async def stop(self, user, server=""):
+        """As its owner would."""
+        self.parts.recorder.note_stop(self.parts.pods.by_key[f"hub/{user}-{server}"].stamp.run)
+        self.delete(user, server)
+        await self.settle()
+
+    async def notices(self, user):
+        """As the hub's pages show them."""
+        return await self.parts.notices.for_pages(self.people.named(user))
+
+    async def told(self, user):
+        return [notice.message for notice in await self.notices(user)]
 
     def send(self, users, title, body):
         self.sent.append((self.now, body))
@@ -138,25 +173,28 @@ class Simulation:
     def asker(self, user, server=""):
         person = self.people.named(user)
         menu = {name: self.candidate(name)[0] for name in self.catalog.templates}
-        team = next(iter(self.gate.teams_of(person)), None)
+        team = next(iter(teams_of(self.parts.catalog, person)), None)
         return Asker(person, team, server, f"hub/{user}-{server}", menu)
 
     async def ask(self, user, wish):
-        return await self.desk.ask(self.asker(user), wish, "", {})
+        return await self.parts.upgrade_requests.ask(self.asker(user), wish, "", {})
 
     async def grant(self, user, wish, by=None):
         """Ask, and have it approved."""
         request, decider = await self.ask(user, wish), by or Decider("admin", None)
         if request.status == "pending":
-            request = await self.desk.find(request.id, decider)
-            request = await self.desk.approve(request, self.asker(user), wish, decider, "")
+            request = await self.parts.deciders.find(request.id, decider)
+            request = await self.parts.upgrade_requests.approve(
+                request, self.asker(user), wish, decider, ""
+            )
         return request
 
     async def tick(self, seconds=0):
         self.now += seconds
-        if self.gate:
+        if self.parts:
             for worker in self._workers:
                 await worker.reconcile()
+            await asyncio.sleep(0)  # for the stops that they have begun
 
     def candidate(self, template):
         cores = self.catalog.templates[template].cpu
@@ -170,14 +208,14 @@ class Simulation:
 
     async def payers(self, user):
         person = self.people.named(user)
-        return await self.gate.payers(person, self.gate.teams_of(person)[:1])
+        return await self.parts.quotas.payers(person, teams_of(self.parts.catalog, person)[:1])
 
     async def start(self, user, template, server="", bind=True):
         key, (candidate, spec) = f"hub/{user}-{server}", self.candidate(template)
-        decision, stamp, avoid = self.gate.admit(await self.payers(user), candidate, key)
+        decision, stamp, avoid = self.parts.admission.admit(await self.payers(user), candidate, key)
         if stamp:
             node = self.choose_node(key, candidate, avoid)
-            await self.gate.announce(stamp, key, user, server)
+            await self.parts.recorder.announce(stamp, key, user, server, {"profile": template})
             notes = {"hub.jupyter.org/username": user, "hub.jupyter.org/servername": server}
             metadata = {"name": key[4:], "namespace": "hub", "uid": f"uid-{stamp.run}"}
             metadata["annotations"] = notes | {ANNOTATION: stamp.encode()}
@@ -197,9 +235,7 @@ class Simulation:
     def bind(self, user, server="", node="node"):
         pod = self._happens(user, server, "Scheduled")
         pod["spec"]["nodeName"] = node
-        since = {"status": "True", "lastTransitionTime": timestamp(self.now)}
-        conditions = [since | {"type": "PodScheduled"}, since | {"type": "Ready"}]
-        pod["status"] = {"phase": "Running", "conditions": conditions}
+        pod["status"] = self._running()
         self._tell(self._watch, "MODIFIED", pod)
 
     def finish(self, user, reason, server=""):
@@ -213,17 +249,39 @@ class Simulation:
 
     def delete(self, user, server=""):
         self._happens(user, server, "Killing")
-        self._tell(self._watch, "DELETED", self.pods.pop(f"hub/{user}-{server}"))
+        self.remove(f"hub/{user}-{server}")
+
+    def running_pod(self, name, user, server, stamp, spec):
+        notes = {"hub.jupyter.org/username": user, "hub.jupyter.org/servername": server}
+        metadata = {"name": name, "namespace": "hub", "uid": f"uid-{name}"}
+        metadata["annotations"] = notes | {ANNOTATION: stamp.encode()}
+        return {
+            "metadata": metadata,
+            "spec": spec | {"nodeName": "node"},
+            "status": self._running(),
+        }
+
+    def _running(self):
+        since = {"status": "True", "lastTransitionTime": timestamp(self.now)}
+        conditions = [since | {"type": "PodScheduled"}, since | {"type": "Ready"}]
+        return {"phase": "Running", "conditions": conditions}
+
+    def add(self, pod):
+        self.pods[f"hub/{pod['metadata']['name']}"] = pod
+        self._tell(self._watch, "ADDED", pod)
+
+    def remove(self, key):
+        self._tell(self._watch, "DELETED", self.pods.pop(key))
 
     def set_node(self, ready):
         self._node = self._node_that_is("True" if ready else "Unknown")
-        self._tell(self.gate and self.gate.view.nodes, "MODIFIED", self._node)
+        self._tell(self.parts and self.parts.nodes.watch, "MODIFIED", self._node)
 
     async def rows(self):
-        return await self.gate.ledger.rows(Window(0, 2**40), 0, 10_000)
+        return await self.parts.ledger.rows(Window(0, 2**40), 0, 10_000)
 
     async def used(self, user, scope, resource):
-        limits = self.gate.standing(await self.payers(user)).limits
+        limits = self.parts.quotas.status(await self.payers(user)).limits
         return next(e.used for e in limits if (e.scope, e.resource) == (scope, resource))
 
     def _node_that_is(self, status):
@@ -240,5 +298,5 @@ class Simulation:
         return pod
 
     def _tell(self, watch, change, thing):
-        if self.gate:
+        if self.parts:
             watch.handle(json.dumps({"type": change, "object": thing}).encode())

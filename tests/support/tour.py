@@ -53,12 +53,15 @@ CATALOG = {
 }
 # Plain values, each of which would take a fault, a resize or a long wait.
 NULL_ON_THE_TOUR = {
+    "Alert.message",
     "CatalogFile.failure",
     "CatalogFile.not_allowed",
     "CatalogFile.read_only",
+    "ComingStop.keeps_left",
     "Grant.cpu",
     "Grant.memory",
     "Meter.warning",
+    "Notice.upgrade",
     "QuotaMeter.warning",
     "Run.keeps_left",
     "Run.last_oom",
@@ -151,14 +154,25 @@ def _look_around(ask):
     ):
         for name in ("eve", "fay"):
             ask(f"GET /users/{name}/{path}")
-    for path in ("requests", "grants", "pools", "people", "teams", "waitlist", "bookings"):
+    for path in (
+        "requests",
+        "grants",
+        "pools",
+        "people",
+        "teams",
+        "waitlist",
+        "bookings",
+        "alerts",
+    ):
         ask(f"GET /{path}")
     for path in ("servers", "audit", "audit?limit=1", "interventions", "interventions?limit=1"):
         ask(f"GET /{path}")
 
 
 def _pass_the_slice_on(ask, request):
+    ending = ask("GET /users/eve/status")["run"]["ending_url"].partition("/hubslice")[2]
     ask(f"POST /users/eve/requests/{request}/restart", lose_home=True)
+    eventually(lambda: ask(f"GET {ending}")["ended"])
     eventually(lambda: ask("GET /users/fay/waitlist")["place"]["held_until"], 60)
     eventually(lambda: ask("GET /users/fay/status")["notices"])
     ask("GET /waitlist")

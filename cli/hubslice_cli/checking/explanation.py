@@ -19,7 +19,7 @@ from hubslice_config.periods import window
 from hubslice_config.quotas import Allowance
 from hubslice_spawner.cluster.effective_pod import ApiServerRules, effective_pod
 from hubslice_spawner.cluster.objects import PodSpec
-from hubslice_spawner.hub.people import Person
+from hubslice_spawner.policy.people import Person
 from hubslice_spawner.policy.quota import PERSONAL, exceeds, limits_of
 from hubslice_spawner.policy.words import duration, show
 

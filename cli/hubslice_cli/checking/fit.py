@@ -26,7 +26,7 @@ class EmptyCluster:
 
     def unmatched(self, labels: Mapping[str, str]) -> str:
         """Why no node has these labels. Empty if one has."""
-        if self._occupancy.count_nodes(tuple(labels.items())):
+        if self._occupancy.count_nodes(labels):
             return ""
         nodes = self._occupancy.nodes.values()
         for key, value in labels.items():
@@ -51,14 +51,16 @@ class EmptyCluster:
             return
         regardless = replace(demand, tolerations=_EVERY_TAINT)
         alone = {
-            resource: self._occupancy.room(replace(regardless, requests=((resource, needed),)))
+            resource: self._occupancy.availability(
+                replace(regardless, requests=((resource, needed),))
+            )
             for resource, needed in demand.requests
         }
         lacking = {resource: room for resource, room in alone.items() if not room.free}
         for resource, (_, shortage, cause) in lacking.items():
             hint = _offered(resource, nodes) if shortage is Shortage.NO_NODES else ""
             yield resource, clause(cause) + hint
-        if not (lacking or self._occupancy.room(regardless).free):
+        if not (lacking or self._occupancy.availability(regardless).free):
             yield "", "no one node offers all that it needs"
 
         large_enough = [

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from jupyterhub.spawner import Spawner
 from kubernetes_asyncio.client import ApiClient, CoreV1Api
 
 from hubslice_config import Catalog
 from hubslice_config.gpu_requests import gpu_request
 from hubslice_config.profiles import compile_profiles
+from hubslice_spawner.hub.spawner import SpawnerWithoutHub
 from hubslice_spawner.kinds.notebook.handover import follow_shifts, has_shifts
 from hubslice_spawner.kinds.notebook.manifest import hide_gpus
 from hubslice_spawner.kinds.notebook.refusals import StartError
@@ -23,21 +23,11 @@ class NoPod(Exception):
     """KubeSpawner refuses the settings."""
 
 
-class _WithoutHub(Spawner):  # type: ignore[misc]
-    start: Any = None  # a spawner must name these three, and KubeSpawner's come first
-    stop: Any = None
-    poll: Any = None
-
-    def get_env(self) -> dict[str, Any]:
-        """The hub's addresses and tokens are not known here. KubeSpawner adds the rest."""
-        return {}
-
-
-class _PaperSpawner(HubSliceSpawner, _WithoutHub):
+class _PaperSpawner(HubSliceSpawner, SpawnerWithoutHub):
     hubslice: Any = None
 
     def __init__(self, **settings: Any) -> None:
-        Spawner.__init__(self, port=8888, **settings)  # KubeSpawner's would connect to a cluster
+        self.init_without_cluster(port=8888, **settings)
         self.clear_state()  # which names the pod
         self.pvc_name = self.pod_name.replace("jupyter", "claim", 1)
 

@@ -105,7 +105,7 @@ def explain(
     from hubslice_cli.checking.explanation import Explanation
     from hubslice_cli.checking.pods import NoPod
     from hubslice_config.fields import did_you_mean
-    from hubslice_spawner.hub.people import Person
+    from hubslice_spawner.policy.people import Person
 
     checked = _checked(file, None)
     catalog = _report(file, replace(checked, warnings=[]))

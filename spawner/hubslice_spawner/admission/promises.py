@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.occupancy import Occupancy, Place
 from ..cluster.placement import Demand
+from ..cluster.rules import ClusterRules
 
 _NEVER_PREEMPTED = 2**31
 
@@ -30,14 +31,18 @@ def lane_of(demand: Demand) -> object:
 class Promises:
     """One that fits holds a place. In each lane, the first that does not lays claim to a node."""
 
-    def __init__(self, occupancy: Occupancy, servers: Container[str]) -> None:
-        self.sources: list[Callable[[], Iterable[Promise]]] = []
+    def __init__(self, occupancy: Occupancy, rules: ClusterRules, own_pods: Container[str]) -> None:
+        self._sources: list[Callable[[], Iterable[Promise]]] = []
         self.held: dict[str, EffectivePod] = {}
         self._claims: list[str] = []
-        self._occupancy, self._servers = occupancy, servers
-        self._version: int | None = None
+        self._occupancy, self._rules, self._own_pods = occupancy, rules, own_pods
+        self._version: tuple[int, int] | None = None
         self._frozen = False
         self._own: str | None = None
+
+    def add_source(self, source: Callable[[], Iterable[Promise]]) -> None:
+        """Its promises come after those of the sources before it."""
+        self._sources.append(source)
 
     def renew(self) -> None:
         """A source has changed."""
@@ -45,7 +50,7 @@ class Promises:
 
     def settle(self) -> None:
         occupancy = self._occupancy
-        if self._frozen or self._version == occupancy.version:
+        if self._frozen or self._version == (occupancy.version, self._rules.version):
             return
         for key in (*self.held, *self._claims):
             occupancy.put(key, None)
@@ -53,7 +58,7 @@ class Promises:
         self.held, self._claims = {}, []
         unmet: set[Demand] = set()
         stalled: set[object] = set()
-        for key, pod, replaces in (promise for source in self.sources for promise in source()):
+        for key, pod, replaces in (promise for source in self._sources for promise in source()):
             demand = pod.demand
             if demand in unmet:
                 continue
@@ -68,7 +73,7 @@ class Promises:
             if is_first and (claim := self._claim(demand, replaces)):
                 occupancy.put(key, claim)
                 self._claims.append(key)
-        self._version = occupancy.version
+        self._version = (occupancy.version, self._rules.version)
 
     def ahead(self) -> Iterator[EffectivePod]:
         """The held places that come before that of whoever is being judged."""
@@ -98,7 +103,7 @@ class Promises:
         finally:
             self._frozen = was_frozen
             if not was_frozen and self._version is not None:
-                self._version = occupancy.version
+                self._version = (occupancy.version, self._version[1])
 
     @contextmanager
     def seen_by(self, key: str | None) -> Iterator[None]:
@@ -138,7 +143,7 @@ class Promises:
 
         def distance(node: str) -> tuple[bool, list[int], str]:
             # Other tenants' pods may stay for good.
-            hopeless = any(shortfalls(node, lambda key: key not in self._servers))
+            hopeless = any(shortfalls(node, lambda key: key not in self._own_pods))
             return hopeless, shortfalls(node, replaces.__ne__), node
 
         node = min(occupancy.taken_nodes(demand), key=distance, default=None)

@@ -1,7 +1,8 @@
 """Where each booking's seats would go if it began now, and which servers must end for it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hubslice_config import Pool
@@ -9,8 +10,9 @@ from hubslice_config import Pool
 from ..cluster.amounts import Amounts, add
 from ..cluster.estimate import PLACEHOLDER_PREFIX
 from ..cluster.node_marks import FOR_BATCH
+from ..cluster.occupancy import Occupancy
+from ..cluster.own_pods import OwnPods
 from ..cluster.placement import Demand, selects, untolerated
-from ..cluster.view import ClusterView
 from ..policy.seating import Occupant, Site, crowds, in_the_way, less, seat
 
 _TO_COME = "to-come:"
@@ -33,13 +35,52 @@ class _Moment(NamedTuple):
     """All that is booked on one node as this booking opens."""
 
 
+@dataclass
+class Sites:
+    """The nodes on which seats could go, with the runs that could be ended there."""
+
+    _occupancy: Occupancy
+    _pods: OwnPods
+    nodes_to_come: Callable[[Pool | None], int]
+
+    def of(self, need: Need, seated: frozenset[str], ending: Container[str]) -> Iterator[Site]:
+        """`ending` are the runs that an earlier booking stops."""
+        demand, emptiest = need.demand, None
+        for name, node in self._occupancy.nodes.items():
+            taints = {taint.key for taint in untolerated(demand, node)}
+            if not selects(demand, node) or taints - {FOR_BATCH}:
+                continue
+
+            def stays(key: str, closed: bool = bool(taints)) -> bool:
+                """Batch work has gone by the time that the pool opens."""
+                return not (closed or key in self._pods.by_key or ":" in key or _is_promised(key))
+
+            free = emptiest = self._occupancy.left_on(name, demand, stays)
+            occupants = []
+            for key, (_, _, requests) in self._occupancy.occupants_of(name).items():
+                pod = self._pods.by_key.get(key)
+                if not pod or pod.terminating or pod.stamp.run in ending:
+                    continue
+                if pod.stamp.run in seated:
+                    free = dict(less(free, dict(requests)))
+                else:
+                    foretold = (pod.stamp.shown_end or math.inf) <= need.opens_at
+                    rank = (foretold, pod.bound_at or math.inf)
+                    occupants.append(Occupant(rank, pod.stamp.run, dict(requests)))
+            yield Site(name, free, sorted(occupants))
+        # While no node is up, nobody knows what one holds.
+        free = emptiest or add({}, dict(demand.requests), 2**20)
+        for number in range(self.nodes_to_come(need.pool)):
+            yield Site(f"{_TO_COME}{demand.selector}:{number}", free)
+
+
 class SeatPlan:
-    def __init__(self, view: ClusterView, needs: Iterable[Need] = ()) -> None:
+    def __init__(self, sites: Sites, occupancy: Occupancy, needs: Iterable[Need] = ()) -> None:
         self.lacking: dict[int, int] = {}
         """By booking, the seats that find no place."""
         self.must_end: dict[str, int] = {}
         """By run, the first booking that it is in the way of."""
-        self._view = view
+        self._sites, self._occupancy = sites, occupancy
         self._moments: dict[str, list[_Moment]] = {}
         self._take_all_new_nodes: list[Need] = []
         under_way: list[tuple[Need, dict[str, int]]] = []
@@ -54,7 +95,7 @@ class SeatPlan:
 
         `own` are bookings of which it would be a seat.
         """
-        occupancy, takes, own = self._view.occupancy, dict(demand.requests), set(own)
+        occupancy, takes, own = self._occupancy, dict(demand.requests), set(own)
 
         def is_to_come(need: Need) -> bool:
             return now < need.opens_at and need.booking not in own
@@ -85,9 +126,9 @@ class SeatPlan:
         takes, sites = dict(need.demand.requests), {}
 
         def beside_the_others() -> Iterator[Site]:
-            for site in self._sites(need, seated):
+            for site in self._sites.of(need, seated, self.must_end):
                 sites[site.node] = site
-                yield site._replace(room=less(site.room, booked.get(site.node, {})))
+                yield site._replace(free=less(site.free, booked.get(site.node, {})))
 
         wanted = need.seats - len(need.seated - self.must_end.keys())
         placed = seat(takes, wanted, beside_the_others())
@@ -98,43 +139,9 @@ class SeatPlan:
             for run in in_the_way(sites[node], seats):
                 self.must_end[run] = need.booking
         used = sum(node.startswith(_TO_COME) for node in placed.keys() | booked.keys())
-        if used and used >= self._nodes_to_come(need.pool):
+        if used and used >= self._sites.nodes_to_come(need.pool):
             self._take_all_new_nodes.append(need)
         return placed
-
-    def _sites(self, need: Need, seated: frozenset[str]) -> Iterator[Site]:
-        view, demand, emptiest = self._view, need.demand, None
-        for name, node in view.occupancy.nodes.items():
-            taints = {taint.key for taint in untolerated(demand, node)}
-            if not selects(demand, node) or taints - {FOR_BATCH}:
-                continue
-
-            def stays(key: str, closed: bool = bool(taints)) -> bool:
-                """Batch work has gone by the time that the pool opens."""
-                return not (closed or key in view.servers or ":" in key or _is_promised(key))
-
-            room = emptiest = view.occupancy.left_on(name, demand, stays)
-            occupants = []
-            for key, (_, _, requests) in view.occupancy.occupants_of(name).items():
-                server = view.servers.get(key)
-                if not server or server.terminating or server.stamp.run in self.must_end:
-                    continue
-                if server.stamp.run in seated:
-                    room = dict(less(room, dict(requests)))
-                else:
-                    foretold = (server.stamp.shown_end or math.inf) <= need.opens_at
-                    rank = (foretold, server.bound_at or math.inf)
-                    occupants.append(Occupant(rank, server.stamp.run, dict(requests)))
-            yield Site(name, room, sorted(occupants))
-        # While no node is up, nobody knows what one holds.
-        room = emptiest or add({}, dict(demand.requests), 2**20)
-        for number in range(self._nodes_to_come(need.pool)):
-            yield Site(f"{_TO_COME}{demand.selector}:{number}", room)
-
-    def _nodes_to_come(self, pool: Pool | None) -> int:
-        if not (pool and pool.autoscale):
-            return 0
-        return max(pool.autoscale.max_nodes - self._view.count_nodes(pool.labels), 0)
 
 
 def _is_promised(key: str) -> bool:

@@ -4,16 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from hubslice_config import Catalog
 from hubslice_config.quantities import some_of
 
-from ..admission.gate import Candidate, Gate
-from ..hub.people import NOBODY, Person
+from ..admission.quotas import QuotaTracker
+from ..admission.sizing import Candidate
+from ..admission.starts import Admission
+from ..hub.people import People, owner_of
 from ..pacing import in_turns
 from ..policy.decision import State, capacity_of
+from ..policy.grants import Wish
+from ..policy.people import NOBODY, Person, is_enforced
 from ..policy.quota import Limit
 from ..policy.stops import Stop
 from ..policy.words import duration, name_of, show
-from ..store.ledger import Run
+from ..store.workloads import Run
+from ..workloads.stop_planner import StopPlanner
 from .changes import dropped_limits, opened_templates
 
 _DETAILS_SHOWN = 20
@@ -27,37 +33,64 @@ class Effect(NamedTuple):
     details: Sequence[str] = ()
 
 
+class Judges(NamedTuple):
+    """The parts that apply one catalog."""
+
+    catalog: Catalog
+    quotas: QuotaTracker
+    admission: Admission
+    stops: StopPlanner
+
+
+class Present(NamedTuple):
+    """What a catalog would meet."""
+
+    now: int
+    people: People
+    runs: list[Run]
+    wishes: list[Wish]
+    """Of the requests that wait, and the grants in force."""
+
+
 async def effects_of(
-    gate: Gate, trial: Gate, candidates: Iterable[Candidate], accounts: set[str]
+    present: Present,
+    in_force: Judges,
+    trial: Judges,
+    candidates: Iterable[Candidate],
+    accounts: set[str],
 ) -> list[Effect]:
     """Warnings come first.
 
     `candidates` are the trial's templates, and `accounts` may be over a limit without a server.
     """
-    runs = [run for run in gate.ledger.runs.values() if run.charged_since is not None]
+    runs = present.runs
     effects = [
-        *await _over_limits(gate, trial, accounts | {run.stamp.account for run in runs}),
-        *await _earlier_stops(gate, trial, runs),
+        *await _over_limits(
+            present.people, in_force, trial, accounts | {run.stamp.account for run in runs}
+        ),
+        *await _earlier_stops(present, in_force, trial),
         *await _misfits(trial, candidates),
-        *_lifted(gate, trial),
-        *_templates(gate, trial, runs),
+        *_lifted(in_force.catalog, trial.catalog),
+        *_templates(present, in_force.catalog, trial.catalog),
     ]
     return sorted(effects, key=lambda effect: effect.kind != "warning")
 
 
-async def _over_limits(gate: Gate, trial: Gate, accounts: set[str]) -> list[Effect]:
+async def _over_limits(
+    people: People, in_force: Judges, trial: Judges, accounts: set[str]
+) -> list[Effect]:
     async def newly_over(person: Person, teams: list[str]) -> str:
-        was, would = [await _exceeded(each, person, teams) for each in (gate, trial)]
+        was, would = [await _exceeded(each.quotas, person, teams) for each in (in_force, trial)]
         return ", ".join(
             f"{name_of(resource)}: {show(limit, limit.used)} of {show(limit, limit.limit)}"
             for resource, limit in would.items()
             if limit.limit is not None and resource not in was
         )
 
-    people = [
+    persons = [
         f"{person.name} ({over})"
         async for account in in_turns(accounts)
-        if (person := gate.people.with_account(account)) and (over := await newly_over(person, []))
+        if (person := people.with_account(account)) and (over := await newly_over(person, []))
     ]
     teams = [
         f"{team} ({over})"
@@ -66,22 +99,22 @@ async def _over_limits(gate: Gate, trial: Gate, accounts: set[str]) -> list[Effe
     ]
     return [
         _listing(f"{_count(len(names), *words)} would be over quota.", sorted(names))
-        for names, words in ((people, ("person", "people")), (teams, ("team", "teams")))
+        for names, words in ((persons, ("person", "people")), (teams, ("team", "teams")))
         if names
     ]
 
 
-async def _exceeded(gate: Gate, person: Person, teams: list[str]) -> dict[str, Limit]:
+async def _exceeded(quotas: QuotaTracker, person: Person, teams: list[str]) -> dict[str, Limit]:
     """The team's limits, or without one the person's own."""
     return {
         limit.resource: limit
-        for limit in gate.standing(await gate.payers(person, teams)).limits
+        for limit in quotas.status(await quotas.payers(person, teams)).limits
         if bool(limit.team) == bool(teams) and limit.limit is not None and limit.used > limit.limit
     }
 
 
-async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effect]:
-    sooner, planned = await _stops(trial, runs), await _stops(gate, runs)
+async def _earlier_stops(present: Present, in_force: Judges, trial: Judges) -> list[Effect]:
+    sooner, planned = await _stops(present, trial), await _stops(present, in_force)
     stopped = [
         (stop, name)
         for name, stop in sooner.items()
@@ -89,7 +122,7 @@ async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effec
     ]
     if not stopped:
         return []
-    now = gate.clock()
+    now = present.now
     details = [
         f"{name}: {f'in {duration(stop.at - now)}' if stop.at > now else 'after a warning'}, "
         f"told that {stop.reason}"
@@ -98,32 +131,31 @@ async def _earlier_stops(gate: Gate, trial: Gate, runs: list[Run]) -> list[Effec
     return [_listing(f"{_servers(len(stopped))} would be stopped sooner.", details)]
 
 
-async def _stops(gate: Gate, runs: list[Run]) -> dict[str, Stop]:
+async def _stops(present: Present, judges: Judges) -> dict[str, Stop]:
     stops = {}
-    async for run in in_turns(runs):
-        owner = gate.owner_of(run)
-        if gate.enforces(owner) and (stop := await gate.forced_stop(run)):
-            stops[f"{owner.name}/{run.server}".rstrip("/")] = stop
+    async for run in in_turns(present.runs):
+        owner = owner_of(present.people, run)
+        if is_enforced(judges.catalog, owner) and (stop := await judges.stops.earliest(run)):
+            stops[f"{owner.name}/{run.name}".rstrip("/")] = stop
     return stops
 
 
-async def _misfits(trial: Gate, candidates: Iterable[Candidate]) -> list[Effect]:
+async def _misfits(trial: Judges, candidates: Iterable[Candidate]) -> list[Effect]:
     effects, unjudged = [], []
     async for candidate in in_turns(candidates):
-        ask, room = trial.ask_and_room(candidate)
-        if room.free is None:
+        ask, availability = trial.admission.assess(candidate)
+        if availability.free is None:
             unjudged.append(candidate.name)
-        elif capacity_of(ask, room).state in (State.NEVER_FITS, State.UNKNOWN):
+        elif capacity_of(ask, availability).state in (State.NEVER_FITS, State.UNKNOWN):
             effects.append(
-                Effect("warning", f"`{candidate.name}` would fit no node.", [room.cause])
+                Effect("warning", f"`{candidate.name}` would fit no node.", [availability.cause])
             )
     if unjudged:
         effects.append(Effect("info", f"The hub cannot tell what fits for {_named(unjudged)}."))
     return effects
 
 
-def _lifted(gate: Gate, trial: Gate) -> Iterator[Effect]:
-    former, new = gate.catalog, trial.catalog
+def _lifted(former: Catalog, new: Catalog) -> Iterator[Effect]:
     if dropped := dropped_limits(former, new):
         yield _listing(f"{_count(len(dropped), 'limit', 'limits')} would go.", dropped)
     if opened := opened_templates(former, new):
@@ -135,11 +167,9 @@ def _lifted(gate: Gate, trial: Gate) -> Iterator[Effect]:
         yield Effect("warning", f"Budgets would no longer count costs in {former.currency}.")
 
 
-def _templates(gate: Gate, trial: Gate, runs: list[Run]) -> Iterator[Effect]:
-    former, new = gate.catalog, trial.catalog
-    running = Counter(run.stamp.template for run in runs)
-    wishes = [r.wish for r in gate.requests.pending.values()] + [g.wish for g in gate.grants.all()]
-    promised = Counter(wish.template for wish in wishes if wish.kind == "template")
+def _templates(present: Present, former: Catalog, new: Catalog) -> Iterator[Effect]:
+    running = Counter(run.stamp.template for run in present.runs)
+    promised = Counter(wish.template for wish in present.wishes if wish.kind == "template")
     unused: dict[str, list[str]] = {
         "be added": [name for name in new.templates if name not in former.templates]
     }

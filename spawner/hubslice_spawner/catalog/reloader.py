@@ -1,6 +1,7 @@
 """Keeps a good catalog in force: from the file as it changes, or else the last good one."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from hubslice_config import Catalog, CatalogError, Checked, check_catalog
 from hubslice_config.quantities import some_of
 
-from ..admission.gate import Gate
-from ..notices.notifier import Notifier
+from ..notices.alerts import Alerts
+from ..policy.errors import Refused
 from ..store.audit import HUBSLICE
 from ..store.catalogs import History, Version
-from ..store.upgrade_requests import Refused
 from .changes import breaks_off, changed_entries, doubt_about, dropped_limits, opened_templates
 from .sources import CatalogFile, Reading, Source
+
+log = logging.getLogger(__name__)
 
 TOPIC = "catalog"
 _POLL_SECONDS = 0.5
@@ -31,7 +33,7 @@ class CatalogInForce(NamedTuple):
 
 
 class _Verdict(NamedTuple):
-    """On a file that is to take the place of an edition."""
+    """On a file that is to take the place of the one in force."""
 
     checked: Checked
     objection: str = ""
@@ -94,13 +96,13 @@ class CatalogReloader:
         source: Source,
         history: History,
         in_force: CatalogInForce,
-        gate: Gate,
-        messenger: Notifier,
+        alerts: Alerts,
+        clock: Callable[[], int],
         use: Callable[[Catalog], None],
         timer: Callable[[], float] = time.monotonic,
     ) -> None:
         self.source, self.history, self.in_force = source, history, in_force
-        self._gate, self._messenger, self._use, self._timer = gate, messenger, use, timer
+        self._alerts, self._clock, self._use, self._timer = alerts, clock, use, timer
         self._turn = asyncio.Lock()
         self._seen: _Sighting | None = None
         self._unrecorded: list[Version] = []  # taken while the database was away
@@ -133,7 +135,7 @@ class CatalogReloader:
             try:
                 await self._record()
             except SQLAlchemyError as error:
-                self._gate.log.warning("HubSlice will add to the history later: %s", error)
+                log.warning("HubSlice will add to the history later: %s", error)
 
     async def _unchanged_since(self, digest: str) -> Reading:
         reading = await asyncio.to_thread(self.source.read)
@@ -165,19 +167,19 @@ class CatalogReloader:
         checked, objection, quiet_seconds = seen.verdict
         if objection:
             why = f"{self.source.name} {objection}"
-            self._messenger.alert(TOPIC, f"The last good catalog stays in force, because {why}")
+            self._alerts.set(TOPIC, f"The last good catalog stays in force, because {why}")
         elif checked.catalog and now - seen.since >= quiet_seconds:
             self._take(CatalogInForce(reading.text, checked.catalog), HUBSLICE, "")
 
-    def _take(self, edition: CatalogInForce, by: str, note: str) -> None:
-        self._messenger.alert(TOPIC, None)
-        if edition.text != self.in_force.text:
-            summary = _summary(self.in_force.catalog, edition.catalog)
+    def _take(self, new: CatalogInForce, by: str, note: str) -> None:
+        self._alerts.set(TOPIC, None)
+        if new.text != self.in_force.text:
+            summary = _summary(self.in_force.catalog, new.catalog)
             summary = f"{note} ({summary})" if note else summary
-            self._use(edition.catalog)
-            self.in_force = edition
-            self._unrecorded.append(Version(self._gate.clock(), by, summary, edition.text))
-            self._gate.log.info("HubSlice has a new catalog: %s", summary)
+            self._use(new.catalog)
+            self.in_force = new
+            self._unrecorded.append(Version(self._clock(), by, summary, new.text))
+            log.info("HubSlice has a new catalog: %s", summary)
 
     async def _record(self) -> None:
         while self._unrecorded:
@@ -186,7 +188,7 @@ class CatalogReloader:
 
     def _log_findings(self, checked: Checked) -> None:
         for finding in [*checked.errors, *checked.warnings]:
-            self._gate.log.warning("HubSlice: %s: %s", self.source.name, finding)
+            log.warning("HubSlice: %s: %s", self.source.name, finding)
 
 
 def _summary(former: Catalog | None, new: Catalog) -> str:

@@ -12,8 +12,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..policy.availability import Availability, Shortage
-from .amounts import Amounts, add, describe, is_extended
+from .amounts import Amounts, add, describe, held_by, is_extended
 from .node_marks import FOR_BATCH
+from .objects import Pod
 from .placement import Demand, NodeFacts, is_passing, selects, untolerated
 
 Requests = tuple[tuple[str, int], ...]
@@ -98,6 +99,13 @@ class Occupancy:
         self._homeless.pop(key, None)
         self.put(key, (node, priority, _shared((*requests.items(), ("pods", 1)))))
 
+    def occupy_with(self, key: str, pod: Pod) -> bool:
+        """False if it has no node yet."""
+        node = pod.spec.node_name or pod.status.nominated_node_name
+        if node:
+            self.occupy(key, node, pod.spec.priority or 0, held_by(pod))
+        return bool(node)
+
     def expect(self, key: str, demand: Demand, node: str | None = None) -> None:
         """Hold a place for a pod that is not bound yet, where it is likely to land."""
         if self._expected.get(key) != demand:
@@ -134,15 +142,15 @@ class Occupancy:
             for key, place in away.items():
                 self.put(key, place)
 
-    def room(self, demand: Demand) -> Availability:
+    def availability(self, demand: Demand) -> Availability:
         self.settle()
         tally = self._tally(demand)
         if tally.free:
             return Availability(tally.free)
         return Availability(0, *_explain(demand, max(tally.obstacles, default=None)))
 
-    def count_nodes(self, selector: tuple[tuple[str, str], ...]) -> int:
-        tally = self._tally(Demand((("pods", 1),), selector))
+    def count_nodes(self, labels: Mapping[str, str]) -> int:
+        tally = self._tally(Demand((("pods", 1),), tuple(labels.items())))
         return len(tally.spare) + len(tally.blocked)
 
     def settle(self) -> None:

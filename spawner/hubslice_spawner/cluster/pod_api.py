@@ -1,4 +1,4 @@
-"""Single requests about one pod. Each raises `ApiRefused` as the API server answers."""
+"""Single API calls about one pod. Each raises `ApiRefused` as the API server answers."""
 
 from contextlib import suppress
 from typing import Any
@@ -12,7 +12,7 @@ from ..policy.sizes import Size
 from .objects import NodeSelector, NodeTerm
 from .pod_watches import Json, time_of
 from .watch import ApiRefused, Kind, call
-from .workload_pod import NOTEBOOK
+from .workload_pod import MAIN_CONTAINER
 
 
 class PodApi:
@@ -59,7 +59,7 @@ class PodApi:
         return list(found["items"])
 
     async def resize(self, key: str, uid: str, size: Size) -> None:
-        containers = [{"name": NOTEBOOK, "resources": size.as_resources()}]
+        containers = [{"name": MAIN_CONTAINER, "resources": size.as_resources()}]
         patch = {"metadata": {"uid": uid}, "spec": {"containers": containers}}
         async with call(self._api, "PATCH", f"{_path(key)}/resize", {}, patch):
             pass

@@ -14,8 +14,8 @@ def time_of(event: Json) -> str:
     return str(at or event["metadata"]["creationTimestamp"])
 
 
-class NotebookPods:
-    """Stands where KubeSpawner expects its pod reflector."""
+class WholePods:
+    """Those with one `component` label. It can stand in for KubeSpawner's pod reflector."""
 
     def __init__(
         self,
@@ -41,14 +41,12 @@ class NotebookPods:
 class PodEvents:
     """Stands where KubeSpawner expects its event reflector."""
 
-    def __init__(
-        self, namespace: str | None, signals: Signals, on_health: Callable[[], None]
-    ) -> None:
+    def __init__(self, namespace: str | None, signals: Signals) -> None:
         self._by_pod: dict[str, dict[str, Json]] = {}
         self._pod_of: dict[str, str] = {}
         self._signals = signals
         kind = Kind("events", namespace=namespace, fields="involvedObject.kind=Pod")
-        self.watch: Watch[Json] = Watch(kind, dict, self._set, on_health)
+        self.watch: Watch[Json] = Watch(kind, dict, self._set, signals.notify)
 
     def of(self, pod: Json | None) -> list[Json]:
         """Oldest first. A former pod of the same name has other events."""

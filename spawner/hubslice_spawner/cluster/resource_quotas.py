@@ -32,7 +32,7 @@ def namespace_availability(
                 left = hard - used.get(key, 0) - sum(_counted(key, other) for other in others)
                 cause = f"The hub has used up its share of the cluster, {describe(resource, hard)}."
                 rooms.append(Availability(max(left // needed, 0), Shortage.NAMESPACE_FULL, cause))
-    return min(rooms, key=lambda room: room.free or 0, default=None)
+    return min(rooms, key=lambda availability: availability.free or 0, default=None)
 
 
 def _counted(key: str, pod: EffectivePod) -> int:

@@ -13,6 +13,8 @@ import msgspec
 
 from .objects import Object
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 _PAGE_SIZE = 250
@@ -126,7 +128,7 @@ class Watch(Generic[T]):
         """Of an object whose end is of no interest any more."""
         self._generations.pop(key, None)
 
-    async def run(self, api: Any, log: logging.Logger) -> NoReturn:
+    async def run(self, api: Any) -> NoReturn:
         failures, reported = 0, ""
         while True:
             try:

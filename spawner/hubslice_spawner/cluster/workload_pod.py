@@ -1,6 +1,5 @@
-"""A notebook's pod, read for whose it is, what it holds, and when it began and ended."""
+"""A workload's pod, read for whose it is, what it holds, and when it began and ended."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,31 +7,29 @@ from hubslice_config.periods import seconds
 
 from ..policy.sizes import Size
 from ..policy.stamp import ANNOTATION, Stamp
+from ..store.workloads import WorkloadKey
 from .amounts import Amounts, amounts, given_to, held_by
 from .objects import Container, ContainerStatus, Pod, Resources
 from .pod_watches import Json
 
 _USER = "hub.jupyter.org/username"
 _SERVER = "hub.jupyter.org/servername"
-NOTEBOOK = "notebook"
+MAIN_CONTAINER = "notebook"
+"""As KubeSpawner names it."""
 FINISHED = ("Succeeded", "Failed")
 
 
-class UnstampedPod(NamedTuple):
-    """A notebook's pod without our stamp."""
+class FoundPod(NamedTuple):
+    """Before it is known whether it is ours."""
 
     key: str
     uid: str
     user: str
-    server: str
-    template: str
-    """As the stamp of an earlier installation has it."""
+    name: str
+    stamp: Stamp | None
+    """It may be another installation's, or a copy of another pod's."""
     requests: Amounts
     selector: dict[str, str]
-
-
-Adopt = Callable[[UnstampedPod], Stamp | None]
-"""Gives it terms, if it is a server of this hub's."""
 
 
 class WorkloadPod(NamedTuple):
@@ -58,6 +55,10 @@ class WorkloadPod(NamedTuple):
     actual_size: Size
     resize_problem: str
 
+    @property
+    def workload(self) -> WorkloadKey:
+        return WorkloadKey(self.stamp.kind, self.stamp.account, self.name)
+
 
 def stamp_on(pod: Json) -> Stamp | None:
     with suppress(KeyError, ValueError):
@@ -76,23 +77,21 @@ def awaits_restart(pod: Json) -> bool:
     status = pod["status"]
     if status.get("phase") != "Running" or pod["spec"].get("restartPolicy") == "Never":
         return False
-    states = (c["state"] for c in status.get("containerStatuses", ()) if c["name"] == NOTEBOOK)
+    states = (
+        c["state"] for c in status.get("containerStatuses", ()) if c["name"] == MAIN_CONTAINER
+    )
     ends = (state.get("terminated", {}) for state in states)
     return any(end.get("reason") == "OOMKilled" and end.get("exitCode") for end in ends)
 
 
-def read_pod(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) -> WorkloadPod | None:
-    """None for a pod that is not this hub's."""
-    metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]
-    annotations, own = metadata.get("annotations", {}), stamp_on(pod)
-    user, name, requests = annotations.get(_USER, ""), annotations.get(_SERVER, ""), held_by(slim)
-    stamp = own if own and own.installation == installation else None
-    if stamp is None and user:
-        what = (own.template if own else "", requests, spec.get("nodeSelector", {}))
-        stamp = adopt(UnstampedPod(key, metadata["uid"], user, name, *what))
-    if stamp is None:
-        return None
+def found_pod(key: str, pod: Json, slim: Pod) -> FoundPod:
+    notes, selector = pod["metadata"].get("annotations", {}), pod["spec"].get("nodeSelector", {})
+    whose = (notes.get(_USER, ""), notes.get(_SERVER, ""))
+    return FoundPod(key, pod["metadata"]["uid"], *whose, stamp_on(pod), held_by(slim), selector)
 
+
+def read_pod(found: FoundPod, pod: Json, slim: Pod, stamp: Stamp) -> WorkloadPod:
+    metadata, spec, status = pod["metadata"], pod["spec"], pod["status"]
     conditions = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
     bound = conditions.get("PodScheduled", {}).get("lastTransitionTime")
     containers = status.get("containerStatuses", ())
@@ -112,13 +111,13 @@ def read_pod(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) ->
     pending = conditions.get("PodResizePending") or conditions.get("PodResizeInProgress") or {}
     is_current = pending.get("observedGeneration") in (None, metadata.get("generation"))
     return WorkloadPod(
-        key,
-        metadata["uid"],
-        user,
-        name,
-        stamp.resized(requests),
+        found.key,
+        found.uid,
+        found.user,
+        found.name,
+        stamp.resized(found.requests),
         stamp.resized(given_to(slim)),
-        stamped=stamp is own,
+        stamped=bool(found.stamp and found.stamp.installation == stamp.installation),
         node=spec.get("nodeName", ""),
         bound_at=seconds(bound or metadata["creationTimestamp"]) if "nodeName" in spec else None,
         ready="Ready" in conditions,
@@ -134,7 +133,9 @@ def read_pod(key: str, pod: Json, slim: Pod, installation: str, adopt: Adopt) ->
 
 
 def _size(containers: tuple[Container | ContainerStatus, ...]) -> Size | None:
-    resources = next((each.resources for each in containers if each.name == NOTEBOOK), Resources())
+    resources = next(
+        (each.resources for each in containers if each.name == MAIN_CONTAINER), Resources()
+    )
     stated = [amounts(resources.requests), amounts(resources.limits)]
     return (
         Size(*(each.get(name, 0) for each in stated for name in ("cpu", "memory")))

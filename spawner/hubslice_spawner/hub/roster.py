@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from jupyterhub import orm
 
-from .people import Person
+from ..policy.people import Person
+from .people import person_of
 
 _BATCH = 1000
 _USERS, _GROUPS, _MEMBERS = orm.User.__table__, orm.Group.__table__, orm.user_group_map
@@ -39,7 +40,7 @@ class Roster:
         groups = sa.select(_MEMBERS.c.user_id, _GROUPS.c.name).join(_GROUPS)
         for group in self._all(groups.where(_MEMBERS.c.user_id.in_(users))):
             users[group.user_id].groups.append(group)
-        return [Person.of(users[key]) for key in ids if key in users]
+        return [person_of(users[key]) for key in ids if key in users]
 
     async def _names(self, table: sa.Table, *conditions: Any) -> dict[int, str]:
         """In batches, since the hub's one session belongs to its event loop."""

@@ -5,12 +5,8 @@ arrive together would take one turn of its event loop, during which it answers n
 """
 
 import asyncio
-from typing import Any
 
-from jupyterhub import apihandlers, handlers
-from jupyterhub.apihandlers.users import UserServerAPIHandler
 from jupyterhub.handlers import BaseHandler
-from jupyterhub.handlers.pages import SpawnHandler
 
 _turn = asyncio.Lock()
 
@@ -21,21 +17,7 @@ async def take_turn(turn: asyncio.Lock) -> None:
         await asyncio.sleep(0)
 
 
-class _TakesTurns(BaseHandler):
+class Throttled(BaseHandler):
     async def prepare(self) -> None:
         await take_turn(_turn)
         await super().prepare()
-
-    async def stop_single_user(self, user: Any, server_name: str = "") -> Any:
-        """The hub refuses to stop a server that is being checked, as one on a lost node is."""
-        user.spawners[server_name].out_of_touch = False
-        return await super().stop_single_user(user, server_name)
-
-
-def add_throttle() -> None:
-    for routes in (handlers.default_handlers, apihandlers.default_handlers):
-        for number, (pattern, stock, *options) in enumerate(routes):
-            if stock in (SpawnHandler, UserServerAPIHandler):
-                # The hub's metrics go by a handler's module and name.
-                paced = type(stock.__name__, (stock, _TakesTurns), {"__module__": stock.__module__})
-                routes[number] = (pattern, paced, *options)

@@ -8,7 +8,7 @@ from hubslice_config.opening_hours import Batch
 from hubslice_config.periods import seconds
 
 from ..cluster.node_marks import FOR_BATCH, FOR_NOTEBOOKS, gets_past
-from ..cluster.view import ClusterView
+from ..cluster.occupancy import Occupancy
 from ..cluster.watch import ApiRefused
 from .node_api import BatchPod, NodeApi
 
@@ -32,8 +32,8 @@ class _Look(NamedTuple):
 
 
 class Evictor:
-    def __init__(self, view: ClusterView, requests: NodeApi) -> None:
-        self._view, self._requests = view, requests
+    def __init__(self, occupancy: Occupancy, api: NodeApi) -> None:
+        self._occupancy, self._api = occupancy, api
         self._looks: dict[str, _Look] = {}
 
     def forget_but(self, nodes: Collection[str]) -> None:
@@ -41,10 +41,10 @@ class Evictor:
 
     async def clear(self, node: str, batch: Batch, grace: int, now: int) -> dict[str, str]:
         """Returns the pods that are still there, each with why."""
-        grounds, last = (batch, set(self._view.occupancy.occupants_of(node))), self._looks.get(node)
+        grounds, last = (batch, set(self._occupancy.occupants_of(node))), self._looks.get(node)
         if last and last.grounds == grounds and last.at <= now < last.at + _AGAIN_SECONDS:
             return last.left
-        pods = [pod for pod in await self._requests.pods_on(node) if not _belongs_there(pod)]
+        pods = [pod for pod in await self._api.pods_on(node) if not _belongs_there(pod)]
         first = last.first if last else frozenset(pod.metadata.uid for pod in pods)
         left = {}
         for pod in pods:
@@ -64,7 +64,7 @@ class Evictor:
         gone_by = pod.metadata.deletion_timestamp
         if gone_by is None or seconds(gone_by) > now + grace + _CLOCK_SKEW:
             try:
-                await self._requests.evict(pod, grace)
+                await self._api.evict(pod, grace)
             except ApiRefused as error:
                 if error.status == HTTPStatus.TOO_MANY_REQUESTS and "disruption" in str(error):
                     return _PROTECTED

@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 from hubslice_config.quantities import some_of
 
-from ..notices.notifier import Notifier
+from ..notices.alerts import Alerts
 
 _NAMED = 5
 
 
 class HandoverAlerts:
-    def __init__(self, messenger: Notifier) -> None:
-        self._messenger = messenger
+    def __init__(self, alerts: Alerts) -> None:
+        self._alerts = alerts
         self._noted: dict[str, tuple[str, int]] = {}
         self._since: dict[str, int] = {}
 
@@ -24,11 +24,11 @@ class HandoverAlerts:
         """End a round. Only a `complete` one shows that what it did not note is over."""
         for topic in self._since.keys() - self._noted.keys() if complete else ():
             del self._since[topic]
-            self._messenger.alert(topic, None)
+            self._alerts.set(topic, None)
         for topic, (message, patience) in self._noted.items():
             since = self._since[topic] = min(self._since.get(topic, now), now)
             if now - since >= patience:
-                self._messenger.alert(topic, message)
+                self._alerts.set(topic, message)
         self._noted = {}
 
 

@@ -5,27 +5,34 @@ calls for. So a hub that was down, or a clock that jumps, takes no special care.
 """
 
 import asyncio
+import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import aiohttp
-from traitlets.config import Config
 
+from hubslice_config import Catalog
 from hubslice_config.opening_hours import Batch, PoolHours
 
-from ..admission.gate import Gate
 from ..cluster.node_marks import HUB, POOL, UNMARKED, Marking, marking, marks_on, own_part
+from ..cluster.occupancy import Occupancy
+from ..cluster.own_pods import OwnPods
 from ..cluster.placement import NodeFacts
+from ..cluster.view import ClusterView
 from ..cluster.watch import ApiRefused
-from ..notices.notifier import Notifier
 from ..policy.handover import Marks, Progress, Shift, Stage, next_marks, seconds_left
 from ..policy.hours import Spell
+from ..signals import Changes
 from .evictor import ENDING, Evictor
 from .handover_alerts import HandoverAlerts, some
 from .handover_hooks import Handover, HookRunner
 from .node_api import NodeApi, Right
 from .pool_shifts import PoolShift
+from .schedule import OpeningSchedule
+
+log = logging.getLogger(__name__)
 
 _MARKING = (Right("get", "nodes"), Right("patch", "nodes"))
 _RIGHTS_SECONDS = 30
@@ -63,12 +70,22 @@ class _Round(NamedTuple):
         return bool(self.pods and wanted and called_back and node.name in plan.nodes)
 
 
+@dataclass
 class HandoverController:
-    def __init__(self, gate: Gate, messenger: Notifier, config: Config) -> None:
-        self._gate, self._troubles = gate, HandoverAlerts(messenger)
-        self._requests = NodeApi(gate.view.api)
-        self._evictor = Evictor(gate.view, self._requests)
-        self._hooks = HookRunner(config, gate.view.in_background)
+    _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _installation: str
+    _schedule: OpeningSchedule
+    _occupancy: Occupancy
+    _pods: OwnPods
+    _view: ClusterView
+    _api: NodeApi
+    _hooks: HookRunner
+    _problems: HandoverAlerts
+    _changes: Changes
+
+    def __post_init__(self) -> None:
+        self._evictor = Evictor(self._occupancy, self._api)
         self._rights: dict[Right, tuple[bool, int]] = {}
         self._failures: dict[str, tuple[str, int]] = {}  # by pool: why, and when
         self._slots = asyncio.Semaphore(_AT_ONCE)
@@ -78,55 +95,54 @@ class HandoverController:
         await asyncio.sleep(0.05 if self._moved else 1)
 
     async def reconcile(self) -> None:
-        gate, view, now = self._gate, self._gate.view, self._gate.clock()
-        enforced = gate.catalog.mode == "enforce"
-        plans = gate.timetable.shifts(gate.catalog, now) if enforced else {}
+        now = self._clock()
+        enforced = self._catalog().mode == "enforce"
+        plans = self._schedule.shifts(self._catalog(), now) if enforced else {}
         self._moved = False
-        if not view.knows_capacity:
+        if not self._view.knows_capacity:
             for pool in plans:
                 self._note_blindness(pool)
-            self._troubles.report(now, complete=not plans)
+            self._problems.report(now, complete=not plans)
             return
 
-        charges = self._charges(plans)
-        stages = {n.name: marks_on(n.labels).stage for ns in charges.values() for n in ns}
+        tended = self._tended(plans)
+        stages = {n.name: marks_on(n.labels).stage for ns in tended.values() for n in ns}
         self._hooks.forget_but(stages)
         self._evictor.forget_but({name for name in stages if stages[name] in _CALLED_BACK})
-        busy = {server.node for server in view.servers.values() if not server.finished}
-        for pool, nodes in charges.items():
+        busy = {pod.node for pod in self._pods.by_key.values() if not pod.finished}
+        for pool, nodes in tended.items():
             why, failed_at = self._failures.get(pool, ("", 0))
             if not failed_at <= now < failed_at + _RETRY_SECONDS:
                 why = await self._tend(pool, plans.get(pool, _DISSOLVED), nodes, busy, now)
                 self._failures[pool] = (why, now if why else 0)
             if why:
-                self._troubles.note(pool, "requests", f"its nodes cannot be changed ({why})", 15)
-        self._troubles.report(now, complete=not any(self._failures[p][0] for p in charges))
+                self._problems.note(pool, "api", f"its nodes cannot be changed ({why})", 15)
+        self._problems.report(now, complete=not any(self._failures[p][0] for p in tended))
 
     def _note_blindness(self, pool: str) -> None:
-        view = self._gate.view
-        if rules := [watch.kind.rule for watch in (view.nodes, view.pods) if watch.forbidden]:
-            self._troubles.note(pool, "sight", f"the hub lacks the RBAC rule {' and '.join(rules)}")
+        if rules := self._view.rules_for_capacity():
+            self._problems.note(pool, "sight", f"the hub lacks the RBAC rule {' and '.join(rules)}")
         else:
-            self._troubles.note(pool, "sight", "the hub cannot see the cluster", _PATIENCE)
+            self._problems.note(pool, "sight", "the hub cannot see the cluster", _PATIENCE)
 
-    def _charges(self, plans: dict[str, PoolShift]) -> dict[str, list[NodeFacts]]:
+    def _tended(self, plans: dict[str, PoolShift]) -> dict[str, list[NodeFacts]]:
         """The nodes to look after. A loan always ends under the pool that made it."""
         homes = {name: pool for pool, plan in plans.items() for name in plan.nodes}
-        charges: dict[str, list[NodeFacts]] = {pool: [] for pool in plans}
+        tended: dict[str, list[NodeFacts]] = {pool: [] for pool in plans}
         foreign = defaultdict(list)
-        for name, node in self._gate.view.occupancy.nodes.items():
+        for name, node in self._occupancy.nodes.items():
             if name not in homes and HUB not in node.labels:
                 continue
-            if own_part(node).installations - {self._gate.ledger.installation}:
+            if own_part(node).installations - {self._installation}:
                 foreign[homes.get(name)].append(name)
             elif name in homes and not (POOL in node.labels and marks_on(node.labels).is_away):
-                charges[homes[name]].append(node)
+                tended[homes[name]].append(node)
             else:
-                charges.setdefault(node.labels.get(POOL, ""), []).append(node)
+                tended.setdefault(node.labels.get(POOL, ""), []).append(node)
         for pool in plans.keys() & foreign.keys():
             what = f"{some('node', foreign[pool])} bear another hub's marks, and are left alone"
-            self._troubles.note(pool, "foreign", what)
-        return charges
+            self._problems.note(pool, "foreign", what)
+        return tended
 
     async def _tend(
         self, pool: str, plan: PoolShift, nodes: list[NodeFacts], busy: Collection[str], now: int
@@ -141,7 +157,7 @@ class HandoverController:
             return _cause(error)
         if lacking:
             rules = " and ".join(right.rule for right in lacking)
-            self._troubles.note(pool, "rights", f"the hub lacks the RBAC rule {rules}")
+            self._problems.note(pool, "rights", f"the hub lacks the RBAC rule {rules}")
             if any(right in _MARKING for right in lacking):
                 return ""
         # What we could not take back, we do not lend.
@@ -155,7 +171,7 @@ class HandoverController:
     async def _may(self, right: Right, now: int) -> bool:
         allowed, asked_at = self._rights.get(right, (False, 0))
         if not asked_at <= now < asked_at + _RIGHTS_SECONDS:
-            allowed = await self._requests.may(right)
+            allowed = await self._api.may(right)
             self._rights[right] = (allowed, now)
         return allowed
 
@@ -190,21 +206,20 @@ class HandoverController:
             return UNMARKED
         # Another pool may take it on, and no batch work is to slip in between.
         bars_batch = turn.pods is not None or plan is _DISSOLVED
-        return marking(marks, self._gate.ledger.installation, turn.pool, bars_batch)
+        return marking(marks, self._installation, turn.pool, bars_batch)
 
     async def _mark(self, node: NodeFacts, wanted: Marking) -> None:
         if own_part(node) == wanted:
             return
-        view = self._gate.view
-        await self._requests.mark(node, wanted)
-        self._gate.log.info("HubSlice marks node %s: %s", node.name, wanted.labels or "as it was")
-        self._moved |= await view.signals.until(
-            lambda: view.occupancy.nodes.get(node.name) is not node, None, _ECHO_SECONDS
+        await self._api.mark(node, wanted)
+        log.info("HubSlice marks node %s: %s", node.name, wanted.labels or "as it was")
+        self._moved |= await self._changes.until(
+            lambda: self._occupancy.nodes.get(node.name) is not node, None, _ECHO_SECONDS
         )
 
     def _as_they_are(self, nodes: list[NodeFacts]) -> Iterator[tuple[str, Marks]]:
         for node in nodes:
-            if current := self._gate.view.occupancy.nodes.get(node.name):
+            if current := self._occupancy.nodes.get(node.name):
                 yield node.name, marks_on(current.labels)
 
     def _call_hooks(self, turn: _Round, nodes: list[NodeFacts]) -> None:
@@ -219,10 +234,10 @@ class HandoverController:
                 left = seconds_left(turn.plan.spell, turn.now, turn.plan.kept.issuperset(group))
             waiting[stage] = Handover(turn.pool, tuple(sorted(group)), left)
         if why := self._hooks.pursue(waiting, turn.pool, turn.now):
-            self._troubles.note(turn.pool, "hook", why)
+            self._problems.note(turn.pool, "hook", why)
 
     def _note_delays(self, turn: _Round, nodes: list[NodeFacts], left: dict[str, str]) -> None:
-        pool, plan, note = turn.pool, turn.plan, self._troubles.note
+        pool, plan, note = turn.pool, turn.plan, self._problems.note
         overdue = not seconds_left(plan.spell, turn.now, kept=False)
         for why in set(left.values()):
             if overdue or why != ENDING:

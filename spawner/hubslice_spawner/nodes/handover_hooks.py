@@ -2,13 +2,13 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable as Function
 from typing import Any, NamedTuple
 
 from traitlets import Callable, Float
 from traitlets.config import Config, Configurable
 
 from ..policy.handover import Stage
+from ..tasks import Tasks
 
 _AGAIN_SECONDS = 10
 
@@ -51,8 +51,8 @@ class HookRunner:
     so that an opening never overtakes its closing.
     """
 
-    def __init__(self, config: Config, in_background: Function[[Any], asyncio.Task[Any]]) -> None:
-        self._hooks, self._in_background = HandoverHooks(config=config), in_background
+    def __init__(self, config: Config, tasks: Tasks) -> None:
+        self._hooks, self._tasks = HandoverHooks(config=config), tasks
         self._calls: dict[str, _Call] = {}  # the last of each pool
         self._failures: dict[tuple[str, Stage], str] = {}
         self._done: dict[str, Stage] = {}  # by node
@@ -79,7 +79,7 @@ class HookRunner:
             handover = waiting[stage]
             repeats = last and (len(waiting) > 1 or last[:2] == (stage, handover.nodes))
             if not (last and repeats and last.began <= now < last.began + _AGAIN_SECONDS):
-                task = self._in_background(self._call(stage, handover))
+                task = self._tasks.start(self._call(stage, handover))
                 self._calls[pool] = _Call(stage, handover.nodes, now, task)
         return next((why for (of, _), why in self._failures.items() if of == pool), None)
 

@@ -1,4 +1,4 @@
-"""The requests that a handover takes. Each raises `ApiRefused` as the API server answers."""
+"""The API calls that a handover takes. Each raises `ApiRefused` as the API server answers."""
 
 from http import HTTPStatus
 from typing import Any, NamedTuple

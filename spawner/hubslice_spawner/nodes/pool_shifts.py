@@ -1,6 +1,7 @@
 """For each pool that keeps or lends nodes: its nodes, its shift, and which nodes stay open."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from hubslice_config import Catalog
@@ -8,7 +9,7 @@ from hubslice_config.opening_hours import PoolHours
 
 from ..cluster.node_marks import TAINTS, marks_on
 from ..cluster.placement import NodeFacts, is_passing
-from ..cluster.view import ClusterView
+from ..cluster.workload_pod import WorkloadPod
 from ..policy.handover import Shift, Stage, count_to_keep, nodes_to_keep, shift_at
 from ..policy.hours import Spell, hours_of, spell_at
 
@@ -31,11 +32,13 @@ def pool_of_node(catalog: Catalog, node: NodeFacts) -> str | None:
     return max(matching, key=matching.__getitem__, default=None)
 
 
-def pool_shifts(catalog: Catalog, view: ClusterView, now: int) -> dict[str, PoolShift]:
+def pool_shifts(
+    catalog: Catalog, all_nodes: Iterable[NodeFacts], pods: Collection[WorkloadPod], now: int
+) -> dict[str, PoolShift]:
     """What was chosen earlier is read from the nodes, so it outlives the hub."""
     pools = {n: p.hours for n, p in catalog.pools.items() if p.hours and p.hours.marks_nodes}
     members: dict[str | None, dict[str, NodeFacts]] = defaultdict(dict)
-    for node in view.occupancy.nodes.values() if pools else ():
+    for node in all_nodes if pools else ():
         members[pool_of_node(catalog, node)][node.name] = node
 
     shifts = {}
@@ -46,13 +49,17 @@ def pool_shifts(catalog: Catalog, view: ClusterView, now: int) -> dict[str, Pool
         if hours.keep and shift is not Shift.DAY:
             closed_at = spell.until if spell.open and spell.until else now
             count = count_to_keep(hours.kept_share, len(nodes))
-            kept = _choose(catalog, view, nodes, count, closed_at)
+            kept = _choose(catalog, pods, nodes, count, closed_at)
         shifts[name] = PoolShift(hours, spell, shift, nodes, kept)
     return shifts
 
 
 def _choose(
-    catalog: Catalog, view: ClusterView, nodes: dict[str, NodeFacts], count: int, closed_at: int
+    catalog: Catalog,
+    pods: Collection[WorkloadPod],
+    nodes: dict[str, NodeFacts],
+    count: int,
+    closed_at: int,
 ) -> frozenset[str]:
     marks = {name: marks_on(node.labels) for name, node in nodes.items()}
     lent = {name for name in nodes if marks[name].stage in (Stage.LENDING, Stage.LENT)}
@@ -63,10 +70,10 @@ def _choose(
         if template.hours and not spell_at(hours_of(catalog, template=name)[-1:], closed_at).open
     }
     people: dict[str, list[str]] = {name: [] for name in nodes}
-    for server in view.servers.values():
-        leaves = server.terminating or server.finished or server.stamp.template in closing
-        if server.node in people and server.node not in lent and not leaves:
-            people[server.node].append(server.stamp.account)
+    for pod in pods:
+        leaves = pod.terminating or pod.finished or pod.stamp.template in closing
+        if pod.node in people and pod.node not in lent and not leaves:
+            people[pod.node].append(pod.stamp.account)
     unfit = {
         name
         for name, node in nodes.items()

@@ -1,5 +1,6 @@
 """What the opening hours mean for starts and for running servers."""
 
+import logging
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,13 +8,17 @@ from typing import NamedTuple
 from hubslice_config import Catalog, Pool
 
 from ..cluster.node_marks import KEPT, POOL
-from ..cluster.view import ClusterView
+from ..cluster.nodes import Nodes
+from ..cluster.occupancy import Occupancy
+from ..cluster.own_pods import OwnPods
 from ..cluster.workload_pod import WorkloadPod
 from ..policy.decision import Opening
 from ..policy.handover import EARLY_SECONDS, LAST_CALL_SECONDS, Shift, count_to_keep
 from ..policy.hours import Hours, hours_of, spell_at, when
 from ..policy.stops import Stop
 from .pool_shifts import PoolShift, pool_of_node, pool_shifts
+
+log = logging.getLogger(__name__)
 
 CLOSING = "closing"
 _POOL_CLOSES = "its pool closes"
@@ -31,15 +36,16 @@ class _Kept(NamedTuple):
 
 
 class OpeningSchedule:
-    def __init__(self, view: ClusterView) -> None:
-        self._view = view
+    def __init__(self, occupancy: Occupancy, nodes: Nodes, pods: OwnPods) -> None:
+        self._occupancy, self._nodes, self._pods = occupancy, nodes, pods
         self._shifts: tuple[Catalog | None, int, int, dict[str, PoolShift]] = (None, 0, 0, {})
 
     def shifts(self, catalog: Catalog, now: int) -> dict[str, PoolShift]:
-        """The stops and the night shift follow this one choice of nodes."""
-        version = self._view.occupancy.version
+        """The stops and the handover follow this one choice of nodes."""
+        version = self._occupancy.version
         if self._shifts[0] is not catalog or self._shifts[1:3] != (now, version):
-            self._shifts = (catalog, now, version, pool_shifts(catalog, self._view, now))
+            nodes, pods = self._occupancy.nodes.values(), self._pods.by_key.values()
+            self._shifts = (catalog, now, version, pool_shifts(catalog, nodes, pods, now))
         return self._shifts[3]
 
     def opening(self, catalog: Catalog, template: str, pool: str | None, now: int) -> Opening:
@@ -55,23 +61,23 @@ class OpeningSchedule:
         """None if the whole pool closes."""
         if not (pool.hours and pool.hours.keep):
             return None
-        share, nodes = pool.hours.kept_share, self._view.count_nodes(pool.labels)
+        share, nodes = pool.hours.kept_share, self._occupancy.count_nodes(pool.labels)
         if not nodes:  # the first to come will stay
-            return _Kept(0, 0, False) if pool.autoscale and self._view.nodes.live else None
+            return _Kept(0, 0, False) if pool.autoscale and self._nodes.live else None
         if spell_at(hours, now).open:
             count = count_to_keep(share, nodes)
         else:  # without our marks, nothing would steer a start to a node that stays
-            count = self._view.count_nodes({POOL: name, KEPT: "true"})
+            count = self._occupancy.count_nodes({POOL: name, KEPT: "true"})
         return _Kept(count, nodes, pool.autoscale is not None and share < 1) if count else None
 
-    def stop_of(self, catalog: Catalog, server: WorkloadPod, now: int) -> Stop | None:
-        stamp, pools = server.stamp, {server.stamp.pool}
-        if node := self._view.occupancy.nodes.get(server.node):
+    def stop_of(self, catalog: Catalog, pod: WorkloadPod, now: int) -> Stop | None:
+        stamp, pools = pod.stamp, {pod.stamp.pool}
+        if node := self._occupancy.nodes.get(pod.node):
             # Whatever it was started as, it cannot stay on a node that is handed over.
             host = pool_of_node(catalog, node)
             hours = catalog.pools[host].hours if host else None
             pools |= {host} if hours and hours.marks_nodes else set()
-        stops = [self._pool_stop(catalog, pool, server.node, now) for pool in pools if pool]
+        stops = [self._pool_stop(catalog, pool, pod.node, now) for pool in pools if pool]
         stops.append(_stop(_own_hours(catalog, stamp.template, stamp.pool), now, _TEMPLATE_CLOSES))
         return min(filter(None, stops), default=None)
 
@@ -80,9 +86,9 @@ class OpeningSchedule:
         if not (pool and pool.hours):
             return None
         if pool.hours.keep:
-            plan, watch = self.shifts(catalog, now)[name], self._view.nodes
+            plan = self.shifts(catalog, now)[name]
             stays = node in plan.kept or node not in plan.nodes or plan.shift is Shift.DAY
-            if stays and (watch.listed or not watch.forbidden):
+            if stays and not self._nodes.never_seen:
                 return None
         return _stop(hours_of(catalog, pool=name), now, _POOL_CLOSES)
 
@@ -109,9 +115,9 @@ def _opening(
     binding = own if kept else shared + own
     zone = (shared + own)[-1][1]
 
-    def at(moment: int, *, ending: bool = False) -> str:
+    def at(moment: int, *, ending: bool = False, bare: bool = False) -> str:
         named = f" {datetime.fromtimestamp(moment, UTC).astimezone(zone):%Z}"
-        return when(moment, now, zone, ending=ending) + (named if zone != home else "")
+        return when(moment, now, zone, ending=ending, bare=bare) + (named if zone != home else "")
 
     spell = spell_at(binding, now)
     if not spell.open:
@@ -129,7 +135,7 @@ def _opening(
     if kept and kept.nodes < kept.out_of:
         share = f"{kept.nodes} of its {kept.out_of} nodes"
         if not is_open:
-            until = f" until {at(change).removeprefix('at ').removeprefix('on ')}" if change else ""
+            until = f" until {at(change, bare=True)}" if change else ""
             notes.insert(0, f"Only {share} {'is' if kept.nodes == 1 else 'are'} open{until}")
             rest = f"The others open {at(change)}." if change else "The others are closed."
         elif change and not (stop and stop.at <= change):

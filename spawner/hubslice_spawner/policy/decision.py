@@ -8,7 +8,7 @@ from hubslice_config.charges import Charge
 from .availability import Availability, Shortage
 from .grants import HOUR, Grant
 from .quota import Limit, QuotaStatus, exceeds
-from .stops import Stop, earliest_stop, end_of_booking
+from .stops import Stop, end_of_booking, end_of_grant, ends_of_budgets, time_limit
 from .turns import Turn
 from .words import budget_name, duration, name_of, sentence, show, whose
 
@@ -74,47 +74,47 @@ class Decision(NamedTuple):
     has_seat: bool = False
 
 
-def decide(ask: Ask, standing: QuotaStatus, room: Availability) -> Decision:
+def decide(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision:
     closed, note, closing, *_ = ask.opening
     if closed:
         decision = Decision(State.CLOSED, 0, note, closed, refused=True)
     else:
-        decision = _judge(ask, standing, room)
+        decision = _judge(ask, quota, availability)
         decision = decision._replace(note=note) if note else decision
-    if not standing.enforced:
+    if not quota.enforced:
         return decision._replace(refused=False, observed=decision.refused)
     if decision.refused:
         return decision
-    now, grant = standing.now, decision.grant
-    stop = earliest_stop(
-        ask.charge,
-        standing.limits,
-        now,
-        running=False,
-        time_up_at=now + round(ask.max_hours * HOUR) if ask.max_hours else None,
-        grant_ends_at=grant.used_from(now).expires_at if grant else None,
-        others=(closing, ask.turn.stop, end_of_booking(decision.booked_until)),
+    now, grant = quota.now, decision.grant
+    stops = (
+        closing,
+        ask.turn.stop,
+        end_of_booking(decision.booked_until),
+        time_limit(now + round(ask.max_hours * HOUR) if ask.max_hours else None),
+        end_of_grant(grant.used_from(now).expires_at) if grant else None,
+        *ends_of_budgets(ask.charge, quota.limits, now, running=False),
     )
+    stop = min(filter(None, stops), default=None)
     return decision._replace(stop=stop) if stop else decision
 
 
-def _judge(ask: Ask, standing: QuotaStatus, room: Availability) -> Decision:
-    capacity = capacity_of(ask, room)
-    if standing.enforced:
-        capacity = _in_turn(capacity, ask, room)
+def _judge(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision:
+    capacity = capacity_of(ask, availability)
+    if quota.enforced:
+        capacity = _in_turn(capacity, ask, availability)
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return capacity  # no approval would help
 
-    exceeded = [limit for limit in standing.limits if exceeds(ask.charge, limit)]
+    exceeded = [limit for limit in quota.limits if exceeds(ask.charge, limit)]
     if firm := [limit for limit in exceeded if limit.team or limit.budget]:
         status = "Budget spent" if firm[0].budget else "Over your team's quota"
-        reason = _over_firm_limit(ask.charge, firm[0], standing.now)
-        return Decision(State.OVER_QUOTA, room.free, status, reason, refused=True)
+        reason = _over_firm_limit(ask.charge, firm[0], quota.now)
+        return Decision(State.OVER_QUOTA, availability.free, status, reason, refused=True)
     if not (ask.on_request or exceeded):
         return capacity
     if ask.turn.seat and ask.turn.seat.lifts:
         return capacity._replace(booked_until=ask.turn.seat.ends_at)
-    if grant := standing.spare_grants.get(ask.template):
+    if grant := quota.spare_grants.get(ask.template):
         return capacity._replace(grant=grant)
     if ask.on_request:
         state, status = State.ON_REQUEST, "Needs approval"
@@ -125,10 +125,10 @@ def _judge(ask: Ask, standing: QuotaStatus, room: Availability) -> Decision:
         next_step = "Stop another server" if fits_alone else "Pick a smaller one"
         shortfall = " ".join(needs(ask.charge, limit) for limit in exceeded)
         reason = f"{shortfall} {next_step}, or request an upgrade."
-    return Decision(state, room.free, status, reason, refused=True, requestable=True)
+    return Decision(state, availability.free, status, reason, refused=True, requestable=True)
 
 
-def _in_turn(capacity: Decision, ask: Ask, room: Availability) -> Decision:
+def _in_turn(capacity: Decision, ask: Ask, availability: Availability) -> Decision:
     turn = ask.turn
     if capacity.state is not State.FULL:
         if turn.seat and capacity.free:
@@ -142,7 +142,7 @@ def _in_turn(capacity: Decision, ask: Ask, room: Availability) -> Decision:
     refused = capacity.refused or bool(turn.ahead or turn.behind_holds or turn.booked)
     # While only some nodes are open, its reason says when the others are.
     restate = refused and not ask.opening.rest
-    words = [turn.booked or room.cause if restate else capacity.reason]
+    words = [turn.booked or availability.cause if restate else capacity.reason]
     if turn.ahead and not turn.in_line:
         words.append(f"{turn.ahead} {'is' if turn.ahead == 1 else 'are'} waiting.")
     if turn.expected:
@@ -184,9 +184,9 @@ def _over_firm_limit(charge: Charge, limit: Limit, now: int) -> str:
     return f"{spent} It is renewed in {duration(end - now)}."
 
 
-def capacity_of(ask: Ask, room: Availability) -> Decision:
+def capacity_of(ask: Ask, availability: Availability) -> Decision:
     """Capacity fails open: only a fixed pool is ever refused."""
-    free, shortage, cause = room
+    free, shortage, cause = availability
     if free is None:
         return Decision(State.UNKNOWN, None, "Availability unknown", f"{cause} You can still try.")
     if free:

@@ -1,5 +1,6 @@
 """What can be asked for and granted. Times are seconds since the epoch."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Literal
 
@@ -53,3 +54,13 @@ class Grant(Struct, frozen=True):
         if self.first_used_at is None:
             return self.lapses_at
         return self.first_used_at + round(self.wish.hours * HOUR)
+
+
+def renewals(spare: Iterable[Grant], ends_at: int) -> list[Grant]:
+    """Those that would carry a run on past `ends_at`, in their order, as they would be used."""
+    chain = []
+    for grant in spare:
+        if ends_at < grant.expires_at:
+            chain.append(grant.used_from(ends_at))
+            ends_at = chain[-1].expires_at
+    return chain

@@ -89,16 +89,21 @@ def _changes_from(hours: Hours, day: int) -> tuple[int, ...]:
     return tuple(moment for span in spans for moment in span if moment < horizon)
 
 
-def when(moment: int, now: int, zone: tzinfo | None, *, ending: bool = False) -> str:
-    """Such as "at 06:00" or "on Monday at 09:00". An `ending` midnight is the day before's."""
+def when(
+    moment: int, now: int, zone: tzinfo | None, *, ending: bool = False, bare: bool = False
+) -> str:
+    """Such as "at 06:00" or "on Monday at 09:00". An `ending` midnight is the day before's.
+
+    A `bare` one has no preposition, so that it can follow "until" or "by".
+    """
     local = datetime.fromtimestamp(moment, UTC).astimezone(zone)
     clock = f"{local:%H:%M}"
     if ending and clock == "00:00":
         clock, local = "midnight", local - timedelta(days=1)
     days = (local.date() - datetime.fromtimestamp(now, zone).date()).days
     if days == 0 or (days == 1 and moment - now <= _DAY // 2):
-        return f"at {clock}"
+        return clock if bare else f"at {clock}"
     if days == 1:
         return f"tomorrow at {clock}"
     day = WEEKDAYS[local.weekday()].title() if days < 7 else f"{local:%-d %b}"
-    return f"on {day} at {clock}"
+    return f"{day} at {clock}" if bare else f"on {day} at {clock}"

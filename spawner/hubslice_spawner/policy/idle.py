@@ -10,7 +10,7 @@ from msgspec import Struct
 from hubslice_config.idleness import IdleReclaim
 
 from .stops import Stop
-from .words import duration
+from .words import exact_duration
 
 IDLE = "idle"
 FRESH_SECONDS = 180
@@ -93,7 +93,7 @@ def idle_stop(
     warn_at = max(quiet.since, kept_at) + terms.after
     if quiet.until < warn_at:
         return None
-    reason = f"its GPU has been idle for over {duration(terms.after)}"
+    reason = f"its GPU has been idle for over {exact_duration(terms.after)}"
     if terms.only_when_waiting:
         if wanted_since is None:
             return None

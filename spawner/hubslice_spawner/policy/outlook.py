@@ -1,5 +1,6 @@
 """What would come of a request, judged net of the server that it replaces."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -18,35 +19,47 @@ class Outcome(StrEnum):
     NEVER_FITS = "never_fits"
 
 
+_VERDICTS = {
+    Outcome.ALLOWED: "It is already allowed.",
+    Outcome.AUTOMATIC: "It will be approved at once.",
+    Outcome.NEEDS_APPROVAL: "It needs approval.",
+    Outcome.NEVER_FITS: "This can never fit.",
+}
+
+
 class Outlook(NamedTuple):
     outcome: Outcome
-    message: str
+    notes: Sequence[str] = ()
     free: int | None = None
     rule: str | None = None
 
+    @property
+    def message(self) -> str:
+        return " ".join([_VERDICTS[self.outcome], *self.notes])
 
-def outlook(ask: Ask, standing: QuotaStatus, room: Availability, in_place: bool) -> Outlook:
+
+def outlook(ask: Ask, quota: QuotaStatus, availability: Availability, in_place: bool) -> Outlook:
     """Without regard to rules. `ask.on_request` says that it is not open to all."""
-    capacity = capacity_of(ask, room)
+    capacity = capacity_of(ask, availability)
     if capacity.state is State.NEVER_FITS and capacity.refused:
-        return Outlook(Outcome.NEVER_FITS, f"This can never fit. {room.cause}")
-    exceeded = [limit for limit in standing.limits if exceeds(ask.charge, limit)]
+        return Outlook(Outcome.NEVER_FITS, [availability.cause])
+    exceeded = [limit for limit in quota.limits if exceeds(ask.charge, limit)]
     for limit in exceeded:
         if limit.team and not limit.budget and ask.charge[limit.resource] > (limit.limit or 0):
-            return Outlook(Outcome.NEVER_FITS, f"This can never fit. {needs(ask.charge, limit)}")
+            return Outlook(Outcome.NEVER_FITS, [needs(ask.charge, limit)])
 
     # What a pool has free says little of the one node on which a server would grow.
     notes = [] if in_place or capacity.free is None else [f"{capacity.status} now."]
     if ask.opening.closed and not in_place:
-        notes = [ask.opening.closed]
+        notes = ["It is closed now."]
     if firm := next((limit for limit in exceeded if limit.team or limit.budget), None):
         notes.append(
             "Your budget is spent." if firm.budget else "Your team has no room for it now."
         )
     over = ask.on_request or any(not (limit.team or limit.budget) for limit in exceeded)
-    if over and ask.template not in standing.spare_grants:
-        return Outlook(Outcome.NEEDS_APPROVAL, " ".join(["It needs approval.", *notes]), room.free)
-    return Outlook(Outcome.ALLOWED, " ".join(["It is already allowed.", *notes]), room.free)
+    if over and ask.template not in quota.spare_grants:
+        return Outlook(Outcome.NEEDS_APPROVAL, notes, availability.free)
+    return Outlook(Outcome.ALLOWED, notes, availability.free)
 
 
 def covers(rule: ApprovalRule, wish: Wish, uncontested: bool) -> bool:

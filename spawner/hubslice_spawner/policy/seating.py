@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 Amounts = Mapping[str, int]
 _NOBODY = (2, 0)
-"""Ranks above every sitter."""
+"""Ranks above every occupant."""
 
 
 class Occupant(NamedTuple):
@@ -21,29 +21,29 @@ class Occupant(NamedTuple):
 
 class Site(NamedTuple):
     node: str
-    room: Amounts
+    free: Amounts
     """Beside all that stays in any case."""
     occupants: Sequence[Occupant] = ()
     """Servers that could be ended, by rank."""
 
 
-def less(room: Amounts, taken: Amounts, times: int = 1) -> Amounts:
-    return {name: amount - times * taken.get(name, 0) for name, amount in room.items()}
+def less(free: Amounts, taken: Amounts, times: int = 1) -> Amounts:
+    return {name: amount - times * taken.get(name, 0) for name, amount in free.items()}
 
 
-def how_many(needs: Amounts, room: Amounts) -> int:
-    return max(min(room.get(name, 0) // needed for name, needed in needs.items()), 0)
+def how_many(needs: Amounts, free: Amounts) -> int:
+    return max(min(free.get(name, 0) // needed for name, needed in needs.items()), 0)
 
 
 def seat(needs: Amounts, count: int, sites: Iterable[Site]) -> Counter[str]:
     """By node. There are fewer than `count` where no more fit."""
     options: list[tuple[tuple[int, float], str, int]] = []  # the last who must go; where; seats
     unopposed = 0
-    for node, room, occupants in sites:
-        fitting = how_many(needs, room)
+    for node, free, occupants in sites:
+        fitting = how_many(needs, free)
         for occupant in occupants:
-            room = less(room, occupant.takes)
-            beside = how_many(needs, room)
+            free = less(free, occupant.takes)
+            beside = how_many(needs, free)
             options.append((occupant.rank, node, fitting - beside))
             fitting = beside
         options.append((_NOBODY, node, fitting))
@@ -57,7 +57,7 @@ def seat(needs: Amounts, count: int, sites: Iterable[Site]) -> Counter[str]:
 
 
 def in_the_way(site: Site, seats: Amounts) -> list[str]:
-    left, runs = less(site.room, seats), []
+    left, runs = less(site.free, seats), []
     for occupant in site.occupants:
         if crowds(occupant.takes, left, seats):
             runs.append(occupant.run)

@@ -1,6 +1,6 @@
 """The size that a server should have: its own, and what the grants in force add to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,6 +10,9 @@ from msgspec.structs import asdict, astuple, replace
 from hubslice_config.charges import Charge
 
 from .grants import Grant, Wish
+
+ENLARGED = "enlarged"
+"""The option with which a workload starts at the size that its grants come to."""
 
 
 class Size(Struct, frozen=True):
@@ -85,17 +88,22 @@ def enlargement(base: Size, grants: Iterable[Grant]) -> Enlargement:
     return Enlargement(base, size, active)
 
 
+def timeline(base: Size, grants: Iterable[Grant], now: int) -> Iterator[tuple[int, Enlargement]]:
+    """What the grants come to now, and each time that one ends. The last is the base size."""
+    left = list(grants)
+    while True:
+        _, size, active = enlargement(base, left)
+        yield now, Enlargement(base, size, [grant.used_from(now) for grant in active])
+        if not active:
+            return
+        left = [grant.used_from(now) if grant in active else grant for grant in left]
+        now = min(grant.expires_at for grant in left if grant.first_used_at is not None)
+        left = [grant for grant in left if now < grant.expires_at]
+
+
 def next_shrink(
     base: Size, actual: Size, grants: Iterable[Grant], now: int
 ) -> tuple[int, Size] | None:
     """When the grants will no longer cover the size that a server has, and what they cover then."""
-    left = list(grants)
-    while True:
-        _, size, active = enlargement(base, left)
-        if size.or_larger(actual) != size:
-            return now, size
-        if not active:
-            return None
-        left = [grant.used_from(now) if grant in active else grant for grant in left]
-        now = min(grant.expires_at for grant in left if grant.first_used_at is not None)
-        left = [grant for grant in left if now < grant.expires_at]
+    sizes = ((at, each.size) for at, each in timeline(base, grants, now))
+    return next(((at, size) for at, size in sizes if size.or_larger(actual) != size), None)

@@ -1,4 +1,4 @@
-"""The terms on which a server was started. They are written on its pod, and never change."""
+"""The terms on which a pod was started. They are written on its pod, and never change."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -11,6 +11,8 @@ from hubslice_config.charges import resized
 from .idle import IdleTerms
 
 ANNOTATION = "hubslice/stamp"
+NOTEBOOK = "notebook"
+"""The kind of workload that a stamp stands for unless it names another."""
 
 
 class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,8 +36,13 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     """The forced stop that its owner saw as they started it."""
     booked_until: int | None = None
     """The end of the booking without which it could not have started."""
-    kind: str = "notebook"
+    kind: str = NOTEBOOK
     """Of the workload that it runs."""
+
+    @property
+    def teams(self) -> list[str]:
+        """The one that pays, if any."""
+        return [self.team] if self.team else []
 
     @property
     def scopes(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
-"""When a server must be stopped, and when its owner is warned."""
+"""When a run must be stopped, and when its owner is warned."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,10 +14,10 @@ from .words import budget_name, describe_size
 
 WARNINGS = (30 * 60, 5 * 60)
 """Seconds ahead of a stop."""
-
-
 _PUNCTUAL = 30
-SHRINK = "shrink"
+
+BOOKING, SHRINK, TIME_LIMIT = "booking", "shrink", "max_hours"
+REVOKED = "revoked"
 
 
 class Stop(NamedTuple):
@@ -29,40 +29,48 @@ class Stop(NamedTuple):
     """In words, where it is not stopped but shrunk."""
     advice: str = ""
     """What its owner can do, where there is more than to save their work."""
+    subject: str = ""
+    """Tells causes of one code apart: which budget, whose booking, or `REVOKED`."""
+
+    @property
+    def cause(self) -> str:
+        """Each cause has its own warnings."""
+        return cause_of(self.code, self.subject)
+
+
+def cause_of(code: str, subject: str = "") -> str:
+    return f"{code}:{subject}" if subject else code
+
+
+def time_limit(at: int | None) -> Stop | None:
+    return None if at is None else Stop(at, TIME_LIMIT, "its time limit is reached")
 
 
 def end_of_booking(at: int | None) -> Stop | None:
-    return None if at is None else Stop(at, "booking", "its booked seat ends")
+    return None if at is None else Stop(at, BOOKING, "its booked seat ends")
 
 
-def earliest_stop(
-    charge: Charge,
-    limits: Iterable[Limit],
-    now: int,
-    *,
-    running: bool,
-    time_up_at: int | None,
-    grant_ends_at: int | None,
-    shrink: tuple[int, Size] | None = None,
-    others: Iterable[Stop | None] = (),
-) -> Stop | None:
-    """Supposes that the servers which share its budgets all keep running."""
+def end_of_grant(at: int, revoked: bool = False, shrinks_to: Size | None = None) -> Stop:
+    stop = Stop(at, "grant", why_grant_ended(revoked), subject=REVOKED if revoked else "")
+    return (
+        stop._replace(code=SHRINK, smaller_size=describe_size(shrinks_to)) if shrinks_to else stop
+    )
 
-    def stops() -> Iterator[Stop]:
-        yield from filter(None, others)
-        if time_up_at is not None:
-            yield Stop(time_up_at, "max_hours", "its time limit is reached")
-        if grant_ends_at is not None:
-            yield Stop(grant_ends_at, "grant", "the approved hours are over")
-        if shrink:
-            yield Stop(shrink[0], SHRINK, "the approved hours are over", describe_size(shrink[1]))
-        for limit in limits:
-            if limit.budget and limit.budget.stops and (draw := charge.get(limit.resource)):
-                burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
-                if (at := _spent_at(limit, burn, now)) is not None:
-                    yield Stop(at, "budget", f"{budget_name(limit)} is spent")
 
-    return min(stops(), default=None)
+def why_grant_ended(revoked: bool) -> str:
+    return "an admin revoked its grant" if revoked else "the approved hours are over"
+
+
+def ends_of_budgets(
+    charge: Charge, limits: Iterable[Limit], now: int, *, running: bool
+) -> Iterator[Stop]:
+    """Supposes that the workloads which share its budgets all keep running."""
+    for limit in limits:
+        if limit.budget and limit.budget.stops and (draw := charge.get(limit.resource)):
+            burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
+            if (at := _spent_at(limit, burn, now)) is not None:
+                budget = f"{limit.scope}:{limit.resource}"
+                yield Stop(at, "budget", f"{budget_name(limit)} is spent", subject=budget)
 
 
 def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:
@@ -77,25 +85,48 @@ def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:
 
 
 class Warned(NamedTuple):
-    level: int | None = None
+    level: int
     """The last of `WARNINGS` that the owner was given."""
-    not_before: int = 0
-    code: str = ""
-    """Of the stop that they were warned of. Another cause takes a warning of its own."""
+    not_before: int
+    at: int
 
 
-def next_warning(
-    stop: Stop | None, warned: Warned, picked_at: int, shown_end: int | None, now: int
-) -> Warned:
-    """What the owner should have been told by now. At `picked_at`, the picker showed an end."""
-    due = [ahead for ahead in WARNINGS if stop and stop.at - now <= ahead]
-    if not (stop and due):
-        return Warned()
-    last = WARNINGS[-1]
-    # No picker shows a shrink: its owner chose the hours.
-    shown = stop.code == SHRINK or (shown_end and stop.at >= shown_end - _PUNCTUAL)
-    foretold = shown and now - picked_at <= last
+class ComingStop(NamedTuple):
+    stop: Stop
+    """Put off as far as its warning takes."""
+    warned: Warned | None
+    """What its owner should have been told by now."""
+
+
+def with_warnings(
+    stops: Iterable[Stop],
+    given: Mapping[str, Warned],
+    started_at: int,
+    shown_end: int | None,
+    now: int,
+) -> list[ComingStop]:
+    """Earliest first. `given` is by cause, and `shown_end` is what the picker said."""
+    coming = []
+    for stop in stops:
+        just_chosen = now - started_at <= WARNINGS[-1] and was_foretold(stop, shown_end)
+        warned = _next_warning(stop, given.get(stop.cause), just_chosen, now)
+        at = max(stop.at, warned.not_before) if warned else stop.at
+        coming.append(ComingStop(stop._replace(at=at), warned))
+    return sorted(coming, key=lambda each: each.stop)
+
+
+def was_foretold(stop: Stop, shown_end: int | None) -> bool:
+    """No picker shows a shrink, but its owner chose the hours."""
+    shown = stop.code == SHRINK or (shown_end is not None and stop.at >= shown_end - _PUNCTUAL)
+    return shown and stop.subject != REVOKED
+
+
+def _next_warning(stop: Stop, given: Warned | None, just_chosen: bool, now: int) -> Warned | None:
+    due = [ahead for ahead in WARNINGS if stop.at - now <= ahead]
+    if not due:
+        return None
+    if given and given.level == due[-1]:
+        return given
     # After an outage, a changed catalog or a revoked grant, the stop is upon them unannounced.
-    if warned.level != last and stop.at - now < last - _PUNCTUAL and not foretold:
-        return Warned(last, now + last, stop.code)
-    return Warned(due[-1], warned.not_before, stop.code)
+    sudden = stop.at - now < WARNINGS[-1] - _PUNCTUAL and not just_chosen
+    return Warned(due[-1], now + WARNINGS[-1] if sudden else 0, now)

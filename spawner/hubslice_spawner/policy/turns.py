@@ -15,6 +15,15 @@ class Seat(NamedTuple):
     ends_at: int
 
 
+class Seating(NamedTuple):
+    """What the bookings mean for one person's start."""
+
+    seat: Seat | None = None
+    place: str | None = None
+    """The key under which that seat is kept."""
+    booked: str = ""
+
+
 class Turn(NamedTuple):
     ahead: int = 0
     """How many wait for the same, before this person."""
@@ -39,7 +48,7 @@ class Release(NamedTuple):
 
 def time_in_words(moment: int, now: int, zone: tzinfo | None) -> str:
     """To follow "until" or "by". The hub's own zone is named, since it is seldom its users'."""
-    words = when(moment, now, zone).removeprefix("at ").removeprefix("on ")
+    words = when(moment, now, zone, bare=True)
     return words if zone else f"{words} {datetime.fromtimestamp(moment, UTC).astimezone():%Z}"
 
 

@@ -71,7 +71,7 @@ def describe_wish(wish: Wish, title: str | None = None) -> str:
         unit = "of the cost budget" if wish.budget == "cost" else name_of(wish.budget)
         return f"{format_number(wish.amount)} more {unit}{team}"
     what = describe_size(Size().as_wished(wish)) if wish.kind == "size" else title or wish.template
-    return f"{what} for {duration(wish.hours * 3600)}"
+    return f"{what} for {exact_duration(wish.hours * 3600)}"
 
 
 def duration(seconds: float) -> str:
@@ -80,6 +80,16 @@ def duration(seconds: float) -> str:
         if seconds < up_to * length:
             return count(max(round(seconds / length, 1 if unit == "hour" else 0), 1), unit)
     return count(round(seconds / 86400), "day")
+
+
+def exact_duration(seconds: float) -> str:
+    """For a length that someone chose: "84 hours", "1.5 hours", "4 days" or "100 minutes"."""
+    whole = max(round(seconds), 1)
+    if whole >= 3 * 86400 and whole % 86400 == 0:
+        return count(whole // 86400, "day")
+    if whole >= 3600 and whole % 36 == 0:
+        return count(whole / 3600, "hour")
+    return count(whole // 60, "minute") if whole % 60 == 0 else count(whole, "second")
 
 
 def sentence(text: str) -> str:

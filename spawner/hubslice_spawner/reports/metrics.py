@@ -4,8 +4,10 @@ Every label's values come from the catalog or from the code: users can add no se
 """
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from itertools import product
 
 from prometheus_client import REGISTRY
@@ -14,14 +16,25 @@ from prometheus_client.registry import Collector
 
 from hubslice_config import Catalog
 
-from ..admission.gate import Gate
+from ..admission.quotas import QuotaTracker
+from ..admission.sizing import Candidate
+from ..admission.starts import Admission
+from ..cluster.nodes import Nodes
+from ..cluster.occupancy import Occupancy
+from ..cluster.own_pods import OwnPods
 from ..cluster.placement import NodeFacts
 from ..cluster.pools import NodePools
-from ..hub.people import NOBODY
-from ..notices.notifier import Notifier
+from ..cluster.view import ClusterView
+from ..notices.alerts import Alerts
 from ..pacing import in_turns
 from ..policy.decision import State
+from ..policy.people import NOBODY
+from ..store.upgrade_requests import UpgradeRequestTable
+from ..workloads.drivers import Driver
 from .reporter import Reporter
+from .samples import samples_of
+
+log = logging.getLogger(__name__)
 
 OTHER = "(other)"
 """For what the catalog does not name, such as a profile that the hub makes up for one person."""
@@ -36,16 +49,32 @@ _CAUSES = {
 Samples = Mapping[tuple[str, ...], float]
 
 
+@dataclass(eq=False)
 class Metrics(Collector):
-    def __init__(self, gate: Gate, messenger: Notifier, reporter: Reporter) -> None:
-        self._gate, self._messenger, self._reporter = gate, messenger, reporter
+    _current: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _reporter: Reporter
+    _admission: Admission
+    _quotas: QuotaTracker
+    _driver: Driver
+    _line_lengths: Callable[[], Mapping[str, int]]
+    _upgrade_requests: UpgradeRequestTable
+    _occupancy: Occupancy
+    _nodes: Nodes
+    _pods: OwnPods
+    _view: ClusterView
+    _alerts: Alerts
+
+    def __post_init__(self) -> None:
         self._families: list[Metric] = []
-        self._use(gate.catalog)
+        self._catalog, self._samples = Catalog(), list[Candidate]()
+        self._node_pools = NodePools(self._catalog)
+        self._offers: dict[str, tuple[NodeFacts, list[str], float]] = {}
         REGISTRY.register(self)
 
-    def _use(self, catalog: Catalog) -> None:
-        self._catalog, self._node_pools = catalog, NodePools(catalog)
-        self._offers: dict[str, tuple[NodeFacts, list[str], float]] = {}
+    async def _use(self, catalog: Catalog) -> None:
+        self._samples = await samples_of(catalog, self._driver)
+        self._catalog, self._node_pools, self._offers = catalog, NodePools(catalog), {}
 
     def collect(self) -> Iterable[Metric]:
         return self._families
@@ -54,8 +83,8 @@ class Metrics(Collector):
         await asyncio.sleep(_REFRESH_SECONDS)
 
     async def reconcile(self) -> None:
-        if self._catalog is not self._gate.catalog:
-            self._use(self._gate.catalog)
+        if self._catalog is not self._current():
+            await self._use(self._current())
         self._families = [
             *await self._held(),
             await self._offered(),
@@ -67,17 +96,17 @@ class Metrics(Collector):
         ]
 
     async def _held(self) -> list[Metric]:
-        catalog, view = self._catalog, self._gate.view
+        catalog = self._catalog
         gpus: dict[tuple[str, ...], float] = {}
         servers: dict[tuple[str, ...], float] = {}
-        if view.knows_holdings:
+        if self._pods.live:
             gpus = defaultdict(float, {(n,): 0 for n, pool in catalog.pools.items() if pool.gpu})
             servers = defaultdict(float, {(name,): 0 for name in catalog.templates})
-            async for server in in_turns(view.servers.values()):
-                stamp = server.stamp
-                if not server.finished:
+            async for pod in in_turns(self._pods.by_key.values()):
+                stamp = pod.stamp
+                if not pod.finished:
                     servers[stamp.template if stamp.template in catalog.templates else OTHER,] += 1
-                    if server.node and (cards := stamp.charge["gpus"]):
+                    if pod.node and (cards := stamp.charge["gpus"]):
                         pool = stamp.pool if stamp.pool and stamp.pool in catalog.pools else OTHER
                         gpus[pool,] += float(cards)
         return [
@@ -86,11 +115,11 @@ class Metrics(Collector):
         ]
 
     async def _offered(self) -> Metric:
-        view, known, self._offers = self._gate.view, self._offers, {}
+        known, self._offers = self._offers, {}
         gpus: dict[tuple[str, ...], float] = defaultdict(float)
-        if view.nodes.live:
+        if self._nodes.live:
             gpus |= {(name,): 0 for name, pool in self._catalog.pools.items() if pool.gpu}
-            async for node in in_turns(view.occupancy.nodes.values()):
+            async for node in in_turns(self._occupancy.nodes.values()):
                 offer = known.get(node.name)
                 if not offer or offer[0] is not node:
                     member = self._node_pools.of(node)
@@ -102,17 +131,16 @@ class Metrics(Collector):
 
     async def _free(self) -> Metric:
         free: dict[tuple[str, ...], float] = {}
-        async for name, sample in in_turns(self._gate.samples.items()):
-            if (places := self._gate.ask_and_room(sample)[1].free) is not None:
-                free[name,] = places
+        async for sample in in_turns(self._samples):
+            if (places := self._admission.assess(sample)[1].free) is not None:
+                free[sample.name,] = places
         return _gauge("template_free_places", "How many more would fit.", ["template"], free)
 
     async def _teams(self) -> list[Metric]:
-        gate = self._gate
         used: dict[tuple[str, ...], float] = {}
         limits: dict[tuple[str, ...], float] = {}
-        async for team in in_turns(self._catalog.teams if gate.view.knows_holdings else ()):
-            for limit in gate.standing(await gate.payers(NOBODY, [team])).limits:
+        async for team in in_turns(self._catalog.teams if self._pods.live else ()):
+            for limit in self._quotas.status(await self._quotas.payers(NOBODY, [team])).limits:
                 if limit.team:
                     used[team, limit.resource] = float(limit.used)
                     if limit.limit is not None:
@@ -124,9 +152,9 @@ class Metrics(Collector):
         ]
 
     def _waiting(self) -> list[Metric]:
-        pending, templates = len(self._gate.requests.pending), self._catalog.templates
+        pending, templates = len(self._upgrade_requests.pending), self._catalog.templates
         lines: dict[tuple[str, ...], float] = defaultdict(float, {(name,): 0 for name in templates})
-        for name, length in self._gate.line.lengths().items():
+        for name, length in self._line_lengths().items():
             lines[name if name in templates else OTHER,] += length
         return [
             _gauge("pending_requests", "Requests that wait for a decision.", [], {(): pending}),
@@ -148,10 +176,13 @@ class Metrics(Collector):
             yield family
 
     def _health(self) -> list[Metric]:
-        view = self._gate.view
-        live = {"nodes": view.nodes.live, "pods": view.pods.live, "notebooks": view.knows_holdings}
+        live = {
+            "nodes": self._nodes.live,
+            "pods": self._view.sees_pods,
+            "notebooks": self._pods.live,
+        }
         watches: Samples = {(name,): is_live for name, is_live in live.items()}
-        rules, alerts = len(view.missing_rules()), len(self._messenger.alerts)
+        rules, alerts = len(self._view.missing_rules()), len(self._alerts.by_topic)
         return [
             _gauge("watch_up", "Whether a watch follows the cluster.", ["watch"], watches),
             _gauge("missing_rbac_rules", "Rules that a watch was refused for.", [], {(): rules}),
@@ -160,7 +191,7 @@ class Metrics(Collector):
                 "metrics_timestamp_seconds",
                 "When these metrics were worked out.",
                 [],
-                {(): self._gate.clock()},
+                {(): self._clock()},
             ),
         ]
 

@@ -15,8 +15,9 @@ from ..store import tables
 from ..store.bulk import Values
 from ..store.database import Database
 from ..store.history import History
-from ..store.ledger import Ending, Ledger, Run, ledger_row
+from ..store.ledger import Ending, Ledger, ledger_row
 from ..store.sums import Progress
+from ..store.workloads import Run
 from .sums import COLUMNS, INTERVENTION, RUN, TALLY, Day
 
 _DAYS_AT_ONCE = 16

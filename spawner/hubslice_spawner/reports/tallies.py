@@ -12,8 +12,8 @@ from hubslice_config.periods import window
 from ..pacing import in_turns
 from ..store.bulk import Values, decode_rows, encode_rows, in_short_transactions, insert_rows
 from ..store.database import Database
-from ..store.ledger import Run
 from ..store.tables import sums_progress, tallies, usage_pages
+from ..store.workloads import Run
 from ..workloads.usage import Reading, UsageTracker
 
 _ROWS_AT_ONCE = 1250

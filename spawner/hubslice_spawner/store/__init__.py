@@ -3,40 +3,40 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from . import tables
+from .bookings import Booking
 from .cached_table import CachedTable
 from .database import Database
+from .events import Events
 from .grants import Grants
 from .journal import Journal
 from .ledger import Ledger
-from .restarts import Restarts
-from .sharing import BOOKINGS, LINE, Booking, WaitlistEntry
 from .upgrade_requests import UpgradeRequestTable
+from .waitlist import WaitlistEntry
 
 
 class Store(NamedTuple):
     grants: Grants
-    requests: UpgradeRequestTable
-    restarts: Restarts
+    upgrade_requests: UpgradeRequestTable
     ledger: Ledger
-    journal: Journal
-    line: CachedTable[WaitlistEntry]
+    events: Events
+    waitlist: CachedTable[WaitlistEntry]
     bookings: CachedTable[Booking]
+    journal: Journal
     database: Database
 
     @classmethod
     async def open(cls, database: Database, currency: str | None, clock: Callable[[], int]) -> Self:
         await database.migrate()
         grants = Grants(database, clock)
-        store = cls(
+        mirrored = (
             grants,
             UpgradeRequestTable(database, grants, clock),
-            Restarts(database),
             Ledger(database, currency),
-            Journal(database),
-            CachedTable(database, LINE, WaitlistEntry),
-            CachedTable(database, BOOKINGS, Booking),
-            database,
+            Events(database),
+            CachedTable(database, tables.waitlist, WaitlistEntry),
+            CachedTable(database, tables.bookings, Booking),
         )
-        for part in store[:-1]:
+        for part in mirrored:
             await part.load()
-        return store
+        return cls(*mirrored, Journal(database), database)

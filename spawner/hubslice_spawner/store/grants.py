@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from ..policy.grants import HOUR, Grant, Wish
+from ..policy.stops import REVOKED
 from ..policy.words import describe_wish
 from .audit import HUBSLICE, Step
 from .database import Database
@@ -19,17 +20,20 @@ class Grants:
         self._database, self._clock = database, clock
         self.subjects: dict[int, str] = {}
         """By id, the name of whom each was given to."""
+        self.revoked: set[int] = set()
         self._by_id: dict[int, Grant] = {}
         self._by_holder: dict[str, dict[int, Grant]] = {}
         self._first_uses: dict[int, dict[str, int]] = {}
 
     async def load(self) -> None:
-        def read(db: sa.Connection) -> tuple[Any, Any]:
+        def read(db: sa.Connection) -> tuple[Any, Any, Any]:
             current = grants.c.ended_at.is_(None)
             uses = db.execute(grant_uses.select().join(grants).where(current)).all()
-            return db.execute(grants.select().where(current)).all(), uses
+            revoked = db.scalars(sa.select(grants.c.id).filter_by(ending=REVOKED)).all()
+            return db.execute(grants.select().where(current)).all(), uses, revoked
 
-        rows, uses = await self._database.transact(read)
+        rows, uses, revoked = await self._database.transact(read)
+        self.revoked = set(revoked)
         for row in rows:
             wish = decode(row.wish, Wish)
             self.remember(Grant(row.id, row.holder, wish, row.lapses_at, row.team), row.subject)
@@ -101,6 +105,8 @@ class Grants:
             return ended
 
         ended = await self._database.transact(work)
+        if ended and action == REVOKED:
+            self.revoked.add(grant_id)
         if grant := self._by_id.pop(grant_id, None):
             del self._by_holder[grant.holder][grant_id], self.subjects[grant_id]
             self._first_uses.pop(grant_id, None)

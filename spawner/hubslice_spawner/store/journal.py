@@ -1,4 +1,4 @@
-"""What each server's owner was last told, every refusal and forced stop, and the audit log."""
+"""The log of refusals and forced stops, and the audit log."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,18 +7,9 @@ import sqlalchemy as sa
 
 from ..policy.stamp import team_scope
 from .database import Database
-from .tables import audit, grants, interventions, notices, requests
+from .tables import audit, grants, interventions, requests
 
 Names = Sequence[str] | None
-
-
-class Notice(NamedTuple):
-    account: str
-    server: str
-    at: int
-    kind: str
-    """`warning`, `stopped` or `info`."""
-    message: str
 
 
 class Intervention(NamedTuple):
@@ -36,35 +27,8 @@ class Intervention(NamedTuple):
 
 
 class Journal:
-    """A server has one notice at most. They are mirrored in memory, since hub pages show them."""
-
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._notices: dict[str, dict[str, Notice]] = {}
-
-    async def load(self) -> None:
-        for row in await self._database.transact(lambda db: db.execute(notices.select()).all()):
-            self._notices.setdefault(row.account, {})[row.server] = Notice(*row)
-
-    def notices_of(self, account: str) -> dict[str, Notice]:
-        """By server name."""
-        return self._notices.get(account, {})
-
-    async def set_notice(self, account: str, server: str, notice: Notice | None) -> None:
-        if self.notices_of(account).get(server) == notice:
-            return
-        own = self._notices.setdefault(account, {})
-        if notice:
-            own[server] = notice
-        else:
-            del own[server]
-
-        def write(db: sa.Connection) -> None:
-            db.execute(notices.delete().filter_by(account=account, server=server))
-            if notice:
-                db.execute(notices.insert().values(notice._asdict()))
-
-        await self._database.transact(write)
 
     async def record(self, intervention: Intervention) -> None:
         insert = interventions.insert().values(intervention._asdict())

@@ -1,11 +1,11 @@
-"""The runs that are under way, the ledger that they end up in, and what each scope has spent.
+"""Workloads, their runs under way, the ledger that those end up in, and each scope's spending.
 
 The ledger only grows. A run leaves `runs` and enters it in one transaction, so that a crash
 neither loses nor repeats it.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from fractions import Fraction
 from functools import cache
@@ -14,69 +14,16 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sa
 
-from hubslice_config.charges import Charge, as_decimal
+from hubslice_config.charges import as_decimal
 from hubslice_config.periods import Window
 from hubslice_config.quotas import BUDGETS
 
-from ..policy.grants import HOUR
-from ..policy.sizes import Size
-from ..policy.stamp import Stamp
-from ..policy.stops import Warned
 from . import tables
 from .audit import Step
 from .database import Database
 from .encoding import decode, encode
-from .journal import Notice
-
-
-class Run(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Written before its pod is created, so that no pod can come and go unrecorded."""
-
-    stamp: Stamp
-    pod_key: str
-    user_name: str
-    server: str
-    created_at: int
-    pod_uid: str = ""
-    adopted: bool = False
-    """It was started without HubSlice."""
-    started_at: int | None = None
-    charged_since: int | None = None
-    """None before the pod is bound, and while its node is lost."""
-    charged_until: int = 0
-    parts: int = 0
-    """Rows in the ledger so far: a run that is resized, or whose node returns, has several."""
-    extended_hours: float = 0
-    warned: Warned = Warned()
-    stop_code: str = ""
-    stop_reason: str = ""
-    """Only for a forced stop."""
-    observed_stop: bool = False
-    grant_id: int | None = None
-    """At first that of its stamp. A renewal moves it on."""
-    base: dict[str, int] = {}
-    """The fields of its `Size` that grants have changed, as they were before."""
-    reached: Size | None = None
-    """The last size that it was brought to."""
-    unmet: dict[int, str] = {}
-    """By id, why a grant's size could not be had in place."""
-    shrink_due: bool = False
-    kept_at: int = 0
-    """When its owner last answered a warning of idleness with "Keep it"."""
-    times_kept: int = 0
-    admin_warning: Notice | None = None
-    """Beside the server's own notice, which may warn of a forced stop."""
-
-    @property
-    def time_up_at(self) -> int | None:
-        if self.stamp.max_hours is None or self.started_at is None:
-            return None
-        return self.started_at + round((self.stamp.max_hours + self.extended_hours) * HOUR)
-
-    @property
-    def extendable_hours(self) -> float:
-        cap, usual = self.stamp.extend_to_hours, self.stamp.max_hours
-        return max(round(cap - usual - self.extended_hours, 9), 0) if cap and usual else 0
+from .spending import Spending
+from .workloads import Run, Workload, WorkloadKey
 
 
 class Ending(NamedTuple):
@@ -95,39 +42,12 @@ class Change(NamedTuple):
 
 
 Edit = Callable[[Run | None], Change]
-
-
-class _Meter:
-    """A scope's spending in a window. Between changes it is linear in time, and so O(1) to read."""
-
-    def __init__(self, window: Window, currency: str | None) -> None:
-        self._window, self._currency = window, currency
-        self._base = dict.fromkeys(BUDGETS, Fraction(0))
-        self._burn = dict.fromkeys(BUDGETS, Fraction(0))
-
-    def add(self, charge: Charge, currency: str | None, seconds: int, open_runs: int = 0) -> None:
-        for budget in BUDGETS:
-            if budget != "cost" or currency == self._currency:
-                self._base[budget] += charge[budget] * seconds
-                self._burn[budget] += charge[budget] * open_runs
-
-    def count_open(self, run: Run | None, sign: int) -> None:
-        if run and run.charged_since is not None:
-            since = self._window.clamp(run.charged_since)
-            self.add(run.stamp.charge, run.stamp.currency, -sign * since, sign)
-
-    def count_closed(self, run: Run, ended_at: int) -> None:
-        assert run.charged_since is not None
-        seconds = self._window.clamp(ended_at) - self._window.clamp(run.charged_since)
-        self.add(run.stamp.charge, run.stamp.currency, seconds)
-
-    def read(self, budget: str, now: int) -> Fraction:
-        spent = self._base[budget] + self._burn[budget] * self._window.clamp(now)
-        return max(spent / HOUR, Fraction(0))
+WorkloadEdits = Mapping[WorkloadKey, Callable[[Workload], Workload]]
+_NEW_WORKLOAD = Workload()
 
 
 class Ledger:
-    """`runs` mirrors the database, and changes only once a transaction has."""
+    """`runs` and `workloads` mirror the database, and change only once a transaction has."""
 
     installation: str
     created_at: int
@@ -135,9 +55,10 @@ class Ledger:
 
     def __init__(self, database: Database, currency: str | None) -> None:
         self.runs: dict[str, Run] = {}
+        self.workloads: dict[WorkloadKey, Workload] = {}
         self._database = database
         self._currency = currency
-        self._meters: dict[str, dict[Window, _Meter]] = {}
+        self._meters: dict[str, dict[Window, Spending]] = {}
         self._lock = asyncio.Lock()
         self._in_doubt = False
 
@@ -147,16 +68,18 @@ class Ledger:
             self._currency, self._meters = currency, {}
 
     async def load(self) -> None:
-        def read(db: sa.Connection) -> tuple[Any, Sequence[str]]:
-            states = db.scalars(sa.select(tables.runs.c.state)).all()
-            return db.execute(tables.installation.select()).one(), states
+        def read(db: sa.Connection) -> tuple[Any, ...]:
+            whole = (tables.installation, tables.runs, tables.workloads)
+            return tuple(db.execute(table.select()).all() for table in whole)
 
-        (self.installation, self.created_at, self.seen_at), states = await self._database.transact(
-            read
-        )
-        loaded = (decode(state, Run) for state in states)
-        self.runs = {run.stamp.run: run for run in loaded}
+        (installation,), runs, workloads = await self._database.transact(read)
+        self.installation, self.created_at, self.seen_at = installation
+        self.runs = {run_id: decode(state, Run) for run_id, state in runs}
+        self.workloads = {WorkloadKey(*key): decode(state, Workload) for *key, state in workloads}
         self._meters, self._in_doubt = {}, False
+
+    def workload(self, key: WorkloadKey) -> Workload:
+        return self.workloads.get(key, _NEW_WORKLOAD)
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
@@ -165,10 +88,16 @@ class Ledger:
                 await self.load()
             yield
 
-    async def edit(self, edits: Mapping[str, Edit], seen_at: int | None = None) -> None:
-        """Apply each function to the run of that id as it then stands, in one transaction."""
+    async def edit(
+        self,
+        edits: Mapping[str, Edit],
+        workloads: WorkloadEdits | None = None,
+        seen_at: int | None = None,
+        step: Step | None = None,
+    ) -> None:
+        """Apply each function to its run or workload as that then stands, in one transaction."""
         # Shielded, or a cancelled caller would leave the mirror behind the database.
-        await asyncio.shield(self._edit(edits, seen_at))
+        await asyncio.shield(self._edit(edits, workloads or {}, seen_at, step))
 
     async def amend(self, run_id: str, step: Step | None = None, **fields: Any) -> None:
         def change(run: Run | None) -> Change:
@@ -177,15 +106,30 @@ class Ledger:
 
         await self.edit({run_id: change})
 
-    async def _edit(self, edits: Mapping[str, Edit], seen_at: int | None) -> None:
+    async def _edit(
+        self,
+        edits: Mapping[str, Edit],
+        workloads: WorkloadEdits,
+        seen_at: int | None,
+        step: Step | None,
+    ) -> None:
         async with self._turn():
             changes = {run_id: edit(self.runs.get(run_id)) for run_id, edit in edits.items()}
+            edited = {key: edit(self.workload(key)) for key, edit in workloads.items()}
+            edited = {key: each for key, each in edited.items() if each != self.workload(key)}
+
+            def write(db: sa.Connection) -> None:
+                _write(db, changes, edited, seen_at)
+                if step:
+                    step.write(db)
+
             try:
-                await self._database.transact(lambda db: _write(db, changes, seen_at))
+                await self._database.transact(write)
             except Exception:
                 self._in_doubt = True  # the commit may have gone through after all
                 raise
             self.seen_at = seen_at or self.seen_at
+            self.workloads |= edited
             for run_id, (run, charged, ending, _) in changes.items():
                 former = self.runs.pop(run_id, None)
                 if run:
@@ -214,10 +158,10 @@ class Ledger:
                 meters[window] = known or await self._read_meter(scope, window)
             self._meters[scope] = meters
 
-    async def _read_meter(self, scope: str, window: Window) -> _Meter:
+    async def _read_meter(self, scope: str, window: Window) -> Spending:
         kind, _, name = scope.partition(":")
         query, values = _seconds_by_size(kind), {"name": name, **window._asdict()}
-        meter = _Meter(window, self._currency)
+        meter = Spending(window, self._currency)
         groups = await self._database.transact(lambda db: db.execute(query, values).all())
         for gpus, cpu, rate, currency, seconds in groups:
             charge = dict(zip(BUDGETS, map(Fraction, (gpus, cpu, rate)), strict=True))
@@ -268,7 +212,7 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
         "part": run.parts,
         "account": stamp.account,
         "user_name": run.user_name,
-        "server": run.server,
+        "server": run.name,
         "team": stamp.team,
         "cost_center": stamp.cost_center,
         "template": stamp.template,
@@ -287,9 +231,17 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
 
 
 _DELETE_RUN = tables.runs.delete().where(tables.runs.c.id == sa.bindparam("run"))
+_DELETE_WORKLOAD = tables.workloads.delete().filter_by(
+    **{name: sa.bindparam(name) for name in WorkloadKey._fields}
+)
 
 
-def _write(db: sa.Connection, changes: Mapping[str, Change], seen_at: int | None) -> None:
+def _write(
+    db: sa.Connection,
+    changes: Mapping[str, Change],
+    workloads: Mapping[WorkloadKey, Workload],
+    seen_at: int | None,
+) -> None:
     """With one statement of each kind, since the hub waits whenever this thread runs Python."""
     runs, rows = [], []
     for run_id, (run, charged, ending, step) in changes.items():
@@ -303,6 +255,11 @@ def _write(db: sa.Connection, changes: Mapping[str, Change], seen_at: int | None
         (_DELETE_RUN, [{"run": run_id} for run_id in changes]),
         (tables.runs.insert(), runs),
         (tables.ledger.insert(), rows),
+        (_DELETE_WORKLOAD, [key._asdict() for key in workloads]),
+        (
+            tables.workloads.insert(),
+            [key._asdict() | {"state": encode(it)} for key, it in workloads.items()],
+        ),
         (tables.installation.update(), [{"seen_at": seen_at}] if seen_at else []),
     ):
         if values:

@@ -27,6 +27,16 @@ def _numbers(kind: Any, *columns: str) -> list[sa.Column[Any]]:
     return [sa.Column(column, kind, nullable=False) for column in columns]
 
 
+def _state() -> sa.Column[str]:
+    """One struct, as JSON."""
+    return sa.Column("state", sa.UnicodeText, nullable=False)
+
+
+def _workload_key() -> list[sa.Column[str]]:
+    lengths = {"kind": 32, "account": 255, "name": 255}
+    return [sa.Column(name, sa.Unicode(n), primary_key=True) for name, n in lengths.items()]
+
+
 installation = sa.Table(
     "hubslice_installation",
     metadata,
@@ -80,14 +90,6 @@ requests = sa.Table(
     sa.Index("hubslice_requests_by_status", "status"),
 )
 
-restarts = sa.Table(
-    "hubslice_restarts",
-    metadata,
-    sa.Column("account", sa.Unicode(255), primary_key=True),
-    sa.Column("server", sa.Unicode(255), primary_key=True),
-    sa.Column("state", sa.UnicodeText, nullable=False),  # a `Restart`, as JSON
-)
-
 audit = sa.Table(
     "hubslice_audit",
     metadata,
@@ -110,7 +112,7 @@ runs = sa.Table(
     "hubslice_runs",
     metadata,
     sa.Column("id", sa.String(64), primary_key=True),
-    sa.Column("state", sa.UnicodeText, nullable=False),  # a `Run`, as JSON
+    _state(),
 )
 
 ledger = sa.Table(
@@ -141,14 +143,26 @@ ledger = sa.Table(
     sa.Index("hubslice_ledger_by_team", "team", "ended_at"),
 )
 
-notices = sa.Table(
-    "hubslice_notices",
+workloads = sa.Table("hubslice_workloads", metadata, *_workload_key(), _state())
+
+events = sa.Table(
+    "hubslice_events",
     metadata,
-    sa.Column("account", sa.Unicode(255), primary_key=True),
-    sa.Column("server", sa.Unicode(255), primary_key=True),
-    _time("at"),
-    _name("kind"),
-    sa.Column("message", sa.UnicodeText, nullable=False),
+    *_workload_key(),
+    sa.Column("topic", sa.Unicode(32), primary_key=True),
+    _state(),
+)
+
+# Ids are never used again, or a stale page could cancel the next booking.
+waitlist, bookings = (
+    sa.Table(
+        name,
+        metadata,
+        sa.Column("id", sa.Integer, primary_key=True),
+        _state(),
+        sqlite_autoincrement=True,
+    )
+    for name in ("hubslice_line", "hubslice_bookings")
 )
 
 interventions = sa.Table(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ..policy.errors import Refused
 from ..policy.grants import HOUR, Grant, Wish
 from ..policy.words import describe_wish
 from .audit import Step
@@ -16,12 +17,6 @@ from .tables import grants, requests
 MAX_PENDING = 5
 MAX_PER_DAY = 50
 _HISTORY = 20
-
-
-class Refused(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class UpgradeRequest(NamedTuple):
@@ -44,6 +39,7 @@ class UpgradeRequest(NamedTuple):
     message: str = ""
     grant_id: int | None = None
     grant_ending: str | None = None
+    grant_ended_at: int | None = None
 
 
 class Verdict(NamedTuple):
@@ -85,7 +81,7 @@ class UpgradeRequestTable:
                 "wish": encode(request.wish),
                 "peak": encode(request.peak),
             }
-            del values["id"], values["grant_ending"]
+            del values["id"], values["grant_ending"], values["grant_ended_at"]
             filed = request._replace(id=new_id(db, requests.insert().values(values)))
             asked = describe_wish(request.wish)
             Step(
@@ -158,7 +154,8 @@ def _find(
     newest: sa.ColumnElement[Any] = requests.c.id,
     limit: int | None = None,
 ) -> list[UpgradeRequest]:
-    query = sa.select(requests, grants.c.ending.label("grant_ending")).outerjoin(grants)
+    ending = (grants.c.ending.label("grant_ending"), grants.c.ended_at.label("grant_ended_at"))
+    query = sa.select(requests, *ending).outerjoin(grants)
     query = query.where(*conditions).order_by(newest.desc(), requests.c.id.desc()).limit(limit)
     found = []
     for row in db.execute(query):

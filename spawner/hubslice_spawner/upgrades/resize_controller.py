@@ -5,44 +5,67 @@ Each pass compares that size with the pod's, so a crash neither loses nor repeat
 
 import asyncio
 import logging
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from ..admission.gate import Gate, Payers
+from ..admission.grants import GrantsInForce
+from ..admission.quotas import Payers, QuotaTracker
+from ..admission.reservations import Reservations
+from ..cluster.own_pods import OwnPods
+from ..cluster.pod_api import PodApi
 from ..cluster.watch import ApiRefused
 from ..cluster.workload_pod import WorkloadPod
-from ..notices.notifier import Notifier
 from ..policy.decision import needs
 from ..policy.quota import exceeds
 from ..policy.sizes import Enlargement, Size, enlargement
 from ..policy.stamp import account_scope
-from ..policy.stops import Stop, Warned
+from ..policy.stops import REVOKED, SHRINK, Stop, cause_of, why_grant_ended
 from ..policy.words import budget_name, describe_size, sentence
+from ..signals import WORKLOADS, Changes
 from ..store.audit import HUBSLICE, Step
-from ..store.ledger import Run
-from ..workloads.stop_controller import record_stop
+from ..store.events import Event
+from ..store.grants import Grants
+from ..store.ledger import Ledger
+from ..store.workloads import Run
+from ..workloads.events import Topic, WorkloadEvents
+from ..workloads.stopper import Stopper
+
+log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 60
 _NODE_SAYS = {
     "Deferred": "Its node has no room for that now.",
     "Infeasible": "Its node cannot give it that size.",
 }
-_CANNOT_SHRINK = "its approved hours are over, and it could not shrink"
+_REVOKED_SHRINK = cause_of(SHRINK, REVOKED)
 
 
+@dataclass
 class ResizeController:
-    def __init__(self, gate: Gate, messenger: Notifier, log: logging.Logger) -> None:
-        self._gate, self._messenger, self._log = gate, messenger, log
+    _clock: Callable[[], int]
+    _ledger: Ledger
+    _table: Grants
+    _grants: GrantsInForce
+    _quotas: QuotaTracker
+    _reservations: Reservations
+    _pods: OwnPods
+    _pod_api: PodApi
+    _stopper: Stopper
+    _events: WorkloadEvents
+    _changes: Changes
+
+    def __post_init__(self) -> None:
         self._asked: dict[str, tuple[Size, int]] = {}  # by run: what was patched in, and when
 
     async def rest(self) -> None:
-        await self._gate.view.signals.wait("servers", 1)
+        await self._changes.wait(WORKLOADS, 1)
         await asyncio.sleep(0.05)
 
     async def reconcile(self) -> None:
-        gate = self._gate
-        if not gate.view.knows_holdings:
+        if not self._pods.live:
             return
-        holders = {grant.holder for grant in gate.grants.all() if grant.wish.kind == "size"}
-        runs = gate.ledger.runs
+        holders = {grant.holder for grant in self._table.all() if grant.wish.kind == "size"}
+        runs = self._ledger.runs
         due = [
             key
             for key, run in runs.items()
@@ -51,52 +74,50 @@ class ResizeController:
         self._asked = {key: self._asked[key] for key in due if key in self._asked}
         outcomes = await asyncio.gather(*map(self._converge, due), return_exceptions=True)
         for error in filter(None, outcomes):
-            self._log.warning("HubSlice could not resize a server, and will try again: %r", error)
+            log.warning("HubSlice could not resize a server, and will try again: %r", error)
 
     async def _converge(self, run_id: str) -> None:
-        gate = self._gate
-        if not (run := gate.ledger.runs.get(run_id)):
+        if not (run := self._ledger.runs.get(run_id)):
             return
-        payers, server = await gate.payers_of(run), gate.server_of(run)
-        if not (server and server.ready) or server.terminating or run.stop_code:
+        payers, pod = await self._quotas.payers_of(run), self._pods.by_run.get(run.id)
+        if not (pod and pod.ready) or pod.terminating or run.stop_code:
             return
-        if gate.view.reservations.is_restarting(server.key):
+        if self._reservations.is_restarting(pod.key):
             return  # what is kept for the restart would count against the resize
-        wanted = enlargement(server.size.but(run.base), gate.size_grants(payers, run))
-        # Nothing that it really has is taken away before the warden has warned of it.
-        target = wanted.size if run.shrink_due else wanted.size.or_larger(server.actual_size)
-        if server.size == server.actual_size == target:
-            await self._arrive(run, server, wanted)
-        elif cause := await self._approach(run, server, payers, wanted, target):
-            await self._give_up(run, server, wanted, cause)
+        grants = self._grants.of(payers.person, payers.teams, payers.now)
+        wanted = enlargement(pod.size.but(run.base), self._grants.for_size(run, grants))
+        # Nothing that it really has is taken away before its owner has been warned.
+        target = wanted.size if run.shrink_due else wanted.size.or_larger(pod.actual_size)
+        if pod.size == pod.actual_size == target:
+            await self._arrive(run, pod, wanted)
+        elif cause := await self._approach(run, pod, payers, wanted, target):
+            await self._give_up(run, pod, wanted, cause)
 
     async def _approach(
-        self, run: Run, server: WorkloadPod, payers: Payers, wanted: Enlargement, target: Size
+        self, run: Run, pod: WorkloadPod, payers: Payers, wanted: Enlargement, target: Size
     ) -> str:
         """Returns why the target cannot be had."""
-        gate, view, run_id = self._gate, self._gate.view, run.stamp.run
-        grows = target.or_larger(server.actual_size) != server.actual_size
+        run_id = run.id
+        grows = target.or_larger(pod.actual_size) != pod.actual_size
         if self._asked.get(run_id, (None,))[0] != target:
             self._asked[run_id] = (target, payers.now)
         overdue = payers.now > self._asked[run_id][1] + _PATIENCE_SECONDS
-        if server.size == target:
+        if pod.size == target:
             # A node's other complaints may pass, and it tries again by itself.
-            refusal = _NODE_SAYS.get(server.resize_problem, "") if grows else ""
+            refusal = _NODE_SAYS.get(pod.resize_problem, "") if grows else ""
             return refusal or ("Its node did not apply that size in time." if overdue else "")
         if overdue and not (grows or run.shrink_due):
             return ""  # a take-back that the cluster refuses: what the pod gets, its grant covers
-        if not target.states_the_same_as(server.size):
+        if not target.states_the_same_as(pod.size):
             return "The server has no such size to change."
-        if grows and (cause := self._over_a_limit(run, server, payers, wanted, target)):
+        if grows and (cause := self._over_a_limit(run, pod, payers, wanted, target)):
             return cause
         try:
-            with view.reservations.growing(server, target.beyond(server.size)):
-                if (base := server.size.differing_from(target) | run.base) != run.base:
-                    await gate.ledger.amend(run_id, base=base)
-                await view.requests.resize(server.key, server.uid, target)
-                await view.signals.until(
-                    lambda: view.servers.get(server.key) != server, server.key, 2
-                )
+            with self._reservations.growing(pod, target.beyond(pod.size)):
+                if (base := pod.size.differing_from(target) | run.base) != run.base:
+                    await self._ledger.amend(run_id, base=base)
+                await self._pod_api.resize(pod.key, pod.uid, target)
+                await self._changes.until(lambda: self._pods.by_key.get(pod.key) != pod, pod.key, 2)
         except ApiRefused as error:
             if overdue or not (error.status == 409 or error.status >= 429):
                 return _in_plain_words(error)
@@ -104,12 +125,12 @@ class ResizeController:
         return ""
 
     def _over_a_limit(
-        self, run: Run, server: WorkloadPod, payers: Payers, wanted: Enlargement, target: Size
+        self, run: Run, pod: WorkloadPod, payers: Payers, wanted: Enlargement, target: Size
     ) -> str:
-        more = target.beyond(server.size)
+        more = target.beyond(pod.size)
         draws = {"cpu_hours": more["cpu"], "cost": run.stamp.charge["cost"]}
-        standing = self._gate.standing(payers, (run.stamp.run, wanted))
-        for limit in standing.limits if standing.enforced else ():
+        quota = self._quotas.status(payers, (run.id, wanted))
+        for limit in quota.limits if quota.enforced else ():
             if limit.budget and exceeds(draws, limit):
                 return sentence(f"{budget_name(limit)} is spent")
             # A granted template is on top of the person's limits, whatever its size.
@@ -117,45 +138,50 @@ class ResizeController:
                 return needs(more, limit)
         return ""
 
-    async def _arrive(self, run: Run, server: WorkloadPod, wanted: Enlargement) -> None:
-        gate, size = self._gate, server.size
-        self._asked.pop(run.stamp.run, None)
+    async def _arrive(self, run: Run, pod: WorkloadPod, wanted: Enlargement) -> None:
+        size = pod.size
+        self._asked.pop(run.id, None)
         for grant in wanted.active:
-            await gate.grants.use(grant.id, run.stamp.account, run.user_name)
+            await self._table.use(grant.id, run.stamp.account, run.user_name)
         base = wanted.base.differing_from(size)
         changed = size != (run.reached or wanted.base)
-        if not (changed or run.shrink_due or base != run.base):
+        # While it awaits a shrink, this still tells which grants it had its size from.
+        drawn_on = tuple(g.id for g in wanted.active) if wanted.size == size else run.size_grants
+        if not (changed or run.shrink_due or base != run.base or drawn_on != run.size_grants):
             return
-        shrunk = changed and run.shrink_due
+        shrunk, warnings = changed and run.shrink_due, run.warnings
+        if run.shrink_due:  # a later shrink has warnings of its own
+            warnings = {k: v for k, v in warnings.items() if k not in (SHRINK, _REVOKED_SHRINK)}
         what = ("shrunk" if shrunk else "resized", run.user_name, describe_size(size))
-        await gate.ledger.amend(
-            run.stamp.run,
-            Step(gate.clock(), HUBSLICE, *what) if changed else None,
+        await self._ledger.amend(
+            run.id,
+            Step(self._clock(), HUBSLICE, *what) if changed else None,
             base=base,
             reached=size if base else None,
+            size_grants=drawn_on,
             shrink_due=False,
-            warned=Warned() if run.shrink_due else run.warned,
+            warnings=warnings,
         )
         if shrunk:
-            back = f"is back to {describe_size(size)}, since the approved hours are over"
-            await self._messenger.inform(run, back)
+            facts = {"size": describe_size(size), "amounts": [size.cpu, size.memory]}
+            event = Event(
+                "shrunk", self._clock(), run.id, facts | {"reason": self._why_it_shrinks(run)}
+            )
+            await self._events.record(run.workload, Topic.SIZE, event)
 
-    async def _give_up(
-        self, run: Run, server: WorkloadPod, wanted: Enlargement, cause: str
-    ) -> None:
+    async def _give_up(self, run: Run, pod: WorkloadPod, wanted: Enlargement, cause: str) -> None:
         """On the newest grant that it lacks, which a restart can still apply, or on shrinking."""
-        gate = self._gate
-        step = Step(gate.clock(), HUBSLICE, "resize_failed", run.user_name, cause)
-        if lacking := [g.id for g in wanted.active if not server.actual_size.has(g.wish)]:
+        step = Step(self._clock(), HUBSLICE, "resize_failed", run.user_name, cause)
+        if lacking := [g.id for g in wanted.active if not pod.actual_size.has(g.wish)]:
             unmet = run.unmet | {max(lacking): cause}
-            await gate.ledger.amend(
-                run.stamp.run, step._replace(grant_id=max(lacking)), unmet=unmet
-            )
+            await self._ledger.amend(run.id, step._replace(grant_id=max(lacking)), unmet=unmet)
         elif run.shrink_due:
-            await gate.ledger.amend(
-                run.stamp.run, step, stop_code="grant", stop_reason=_CANNOT_SHRINK
-            )
-            await record_stop(gate, run, Stop(step.at, "grant", _CANNOT_SHRINK), enforced=True)
+            await self._ledger.edit({}, step=step._replace(team=run.stamp.team))
+            reason = f"{self._why_it_shrinks(run)}, and it could not shrink"
+            await self._stopper.force(run, Stop(step.at, "grant", reason))
+
+    def _why_it_shrinks(self, run: Run) -> str:
+        return why_grant_ended(revoked=not self._table.revoked.isdisjoint(run.size_grants))
 
 
 def _in_plain_words(error: ApiRefused) -> str:

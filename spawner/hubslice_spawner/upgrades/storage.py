@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..cluster.objects import NodeTerm
 from ..cluster.pod_api import PodApi
 from ..cluster.pod_watches import Json
-from ..cluster.workload_pod import NOTEBOOK
+from ..cluster.workload_pod import MAIN_CONTAINER
 
 # Not hostPath, which stays behind on its node, nor inline csi, which ends with its pod.
 _LASTING = ("persistentVolumeClaim", "nfs", "cephfs", "azureFile")
@@ -23,9 +23,9 @@ class Storage(NamedTuple):
     """We cannot tell from where one of them can be reached."""
 
 
-async def storage_of(pod: Json, requests: PodApi) -> Storage:
+async def storage_of(pod: Json, api: PodApi) -> Storage:
     volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", ())}
-    notebook = next(each for each in pod["spec"]["containers"] if each["name"] == NOTEBOOK)
+    notebook = next(each for each in pod["spec"]["containers"] if each["name"] == MAIN_CONTAINER)
     mounts = [
         mount
         for mount in notebook.get("volumeMounts", ())
@@ -34,7 +34,7 @@ async def storage_of(pod: Json, requests: PodApi) -> Storage:
     terms, unchecked = [], False
     for name in {mount["name"] for mount in mounts}:
         if claim := volumes[name].get("persistentVolumeClaim"):
-            found = await requests.volume_terms(pod["metadata"]["namespace"], claim["claimName"])
+            found = await api.volume_terms(pod["metadata"]["namespace"], claim["claimName"])
             terms += [found] if found else []
             unchecked |= found is None
 

@@ -1,174 +1,200 @@
-"""The line for templates that are full: who waits for what, and in which order."""
+"""Who waits for which template, and in which order."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hubslice_config import Catalog
 
-from ..admission.promises import Promise, lane_of
+from ..admission.capacity import Capacity
+from ..admission.holdings import Holdings
+from ..admission.promises import Promise, Promises, lane_of
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.estimate import read_estimate
+from ..cluster.occupancy import Occupancy
+from ..cluster.own_pods import OwnPods
 from ..cluster.placement import Demand
-from ..cluster.resource_quotas import namespace_availability
-from ..cluster.view import ClusterView
+from ..cluster.rules import ClusterRules
 from ..cluster.workload_pod import WorkloadPod
 from ..policy.grants import HOUR
+from ..policy.quota import QuotaStatus
 from ..policy.stamp import account_scope
 from ..policy.turns import Release, Turn, expected_at, time_in_words
+from ..signals import Changes
 from ..store.cached_table import CachedTable
-from ..store.sharing import WaitlistEntry
+from ..store.waitlist import WaitlistEntry
 
-NOTICES = "/line"
-"""Stands for a server's name in the line's notices, so that they displace no warning."""
+_HOLD = "hold:"
 
 
 def hold_key(number: int) -> str:
-    return f"hold:{number}"
+    return f"{_HOLD}{number}"
 
 
-class Bar(NamedTuple):
+class Obstacle(NamedTuple):
     """Why someone could not start even with a place. They keep theirs, and block nobody."""
 
     reason: str
     until: int | None = None
 
 
+@dataclass
 class Waitlist:
-    def __init__(
-        self, waiters: CachedTable[WaitlistEntry], view: ClusterView, ends: Mapping[str, int]
-    ) -> None:
-        """`ends` has the known end of each run."""
-        self.waiters = waiters
-        self.barred: dict[int, Bar] = {}
+    _table: CachedTable[WaitlistEntry]
+    _ends: Mapping[str, int]
+    """The known end of each run."""
+    _promises: Promises
+    _capacity: Capacity
+    _occupancy: Occupancy
+    _holdings: Holdings
+    _pods: OwnPods
+    _rules: ClusterRules
+    _changes: Changes
+
+    def __post_init__(self) -> None:
+        self.barred: dict[int, Obstacle] = {}
+        self.starting: set[str] = set()
+        """The accounts for which we are starting what they waited for."""
         self._seated: set[int] = set()
         self._wanted: set[Demand] = set()
-        self._view, self._ends = view, ends
         self._lanes: dict[object, list[int]] = {}
         self._numbers: dict[str, int] = {}
-        self.waiters.on_change = self.changed
-        view.promises.sources.append(self._promises)
-        self.changed()
+        self._table.on_change = self._changed
+        self._promises.add_source(self._lay_out)
+        self._changed()
 
-    def changed(self) -> None:
-        self._numbers = {waiter.account: number for number, waiter in self.waiters.items.items()}
-        self.barred = {n: bar for n, bar in self.barred.items() if n in self.waiters.items}
-        self._seated &= self.waiters.items.keys()
-        self._view.promises.renew()
-        self._view.signals.notify()
+    @property
+    def entries(self) -> Mapping[int, WaitlistEntry]:
+        """By number, in the order of joining."""
+        return self._table.items
 
-    def bar(self, number: int, bar: Bar | None) -> None:
+    @property
+    def keeps_places(self) -> bool:
+        return bool(self.entries)
+
+    @property
+    def bears_on_starts(self) -> bool:
+        return bool(self.entries or self._ends)
+
+    def bar(self, number: int, obstacle: Obstacle | None) -> None:
         was_barred = self.barred.pop(number, None) is not None
-        if bar:
-            self.barred[number] = bar
-        if was_barred != bool(bar):
-            self.changed()
+        if obstacle:
+            self.barred[number] = obstacle
+        if was_barred != bool(obstacle):
+            self._changed()
 
     def seat(self, number: int, seated: bool) -> None:
         """Someone who has a booked seat needs no other place."""
         if seated != (number in self._seated):
             self._seated ^= {number}
-            self.changed()
+            self._changed()
+
+    def is_promised(self, number: int) -> bool:
+        """Whether a place is kept for them, which they may not have been told yet."""
+        self._promises.settle()
+        return hold_key(number) in self._promises.held
 
     def has_untold_holds(self) -> bool:
-        held = (key.partition(":") for key in self._view.promises.held)
-        return any(
-            kind == "hold" and not self.waiters.items[int(n)].held_until for kind, _, n in held
-        )
+        held = (key.removeprefix(_HOLD) for key in self._promises.held if key.startswith(_HOLD))
+        return any(not self.entries[int(number)].held_until for number in held)
 
     def number_of(self, account: str, template: str | None = None) -> int | None:
         number = self._numbers.get(account)
-        return (
-            number if number and template in (None, self.waiters.items[number].template) else None
-        )
+        return number if number and template in (None, self.entries[number].template) else None
 
-    def runs_of(self, waiter: WaitlistEntry) -> set[str]:
-        """The starts and servers with which they have taken their turn."""
-        held = self._view.holdings.of(account_scope(waiter.account)).values()
-        runs = {stamp.run for stamp in held if stamp.template == waiter.template and stamp.run}
-        return runs.difference(waiter.earlier_runs)
+    def hold_of(self, account: str, template: str) -> str | None:
+        number = self.number_of(account, template)
+        return hold_key(number) if number else None
+
+    def runs_of(self, entry: WaitlistEntry) -> set[str]:
+        """The starts and runs with which they have taken their turn."""
+        held = self._holdings.of(account_scope(entry.account)).values()
+        wanted = (entry.kind, entry.template)
+        runs = {stamp.run for stamp in held if (stamp.kind, stamp.template) == wanted and stamp.run}
+        return runs.difference(entry.earlier_runs)
+
+    def is_served(self, entry: WaitlistEntry) -> bool:
+        """Once a pod is ready. A start that fails, even on its node, leaves them their place."""
+        return any(pod and pod.ready for pod in map(self._pods.by_run.get, self.runs_of(entry)))
 
     def lengths(self) -> Counter[str]:
         """By template."""
-        return Counter(waiter.template for waiter in self.waiters.items.values())
+        return Counter(entry.template for entry in self.entries.values())
 
     def positions(self) -> dict[int, int]:
         """Of those who wait for a place, each among those who wait for the same."""
-        self._view.promises.settle()
-        waiters = self.waiters.items
-        lanes = ([n for n in lane if not waiters[n].held_until] for lane in self._lanes.values())
+        self._promises.settle()
+        entries = self.entries
+        lanes = ([n for n in lane if not entries[n].held_until] for lane in self._lanes.values())
         return {number: at for lane in lanes for at, number in enumerate(lane, 1)}
 
-    def turn(self, catalog: Catalog, account: str, template: str, demand: Demand, now: int) -> Turn:
+    def turn(self, catalog: Catalog, who: QuotaStatus, template: str, demand: Demand) -> Turn:
+        now, entries = who.now, self.entries
         # At opening time, before the first passer-by is told what is free.
-        if over := [n for n, bar in self.barred.items() if bar.until and bar.until <= now]:
+        if over := [n for n, each in self.barred.items() if each.until and each.until <= now]:
             self.barred = {n: self.barred[n] for n in self.barred.keys() - over}
-            self.changed()
-        self._view.promises.settle()
-        own, waiters = self.number_of(account, template), self.waiters.items
-        lane = self._lanes.get(lane_of(demand), [])
+            self._changed()
+        self._promises.settle()
+        own, lane = self.number_of(who.account, template), self._lanes.get(lane_of(demand), [])
         ahead = lane[: lane.index(own)] if own in lane else [n for n in lane if not own or n < own]
-        if own and (until := waiters[own].held_until):
+        if own and (until := entries[own].held_until):
             return Turn(in_line=True, held_until=time_in_words(until, now, catalog.time_zone))
-        waiting = [number for number in ahead if not waiters[number].held_until]
+        waiting = [number for number in ahead if not entries[number].held_until]
         expected = ""
-        if self._ends and not self._view.occupancy.open_nodes(demand):
-            line = [(waiters[n].template, self._pod(waiters[n]).demand) for n in ahead]
+        if self._ends and not self._occupancy.open_nodes(demand):
+            line = [(entries[n].template, self._pod(entries[n]).demand) for n in ahead]
             if at := self._expected_at(catalog, [*line, (template, demand)], now):
                 expected = time_in_words(at + 59, now, catalog.time_zone)
         return Turn(len(waiting), bool(own), expected, len(waiting) < len(ahead))
 
-    def waits_for(self, server: WorkloadPod) -> bool:
-        """Whether someone who has no place yet could use what this server holds."""
-        self._view.promises.settle()
-        occupancy = self._view.occupancy
-        place = occupancy.place_of(server.key)
+    def waits_for(self, pod: WorkloadPod) -> bool:
+        """Whether someone who has no place yet could use what this pod holds."""
+        self._promises.settle()
+        place = self._occupancy.place_of(pod.key)
         holds = dict(place[2]) if place else {}
         return any(
-            holds.get(demand.requests[0][0]) and occupancy.suits(server.node, demand)
+            holds.get(demand.requests[0][0]) and self._occupancy.suits(pod.node, demand)
             for demand in self._wanted
         )
 
-    def _promises(self) -> Iterator[Promise]:
+    def _changed(self) -> None:
+        self._numbers = {entry.account: number for number, entry in self.entries.items()}
+        self.barred = {n: each for n, each in self.barred.items() if n in self.entries}
+        self._seated &= self.entries.keys()
+        self._promises.renew()
+        self._changes.notify()
+
+    def _lay_out(self) -> Iterator[Promise]:
         """Whoever has been told of a place keeps it. Each is laid out before the next is asked."""
-        self._lanes, self._wanted = {}, set()
-        waiters, beyond_quota = self.waiters.items.items(), set()
-        for number, waiter in sorted(waiters, key=lambda each: not each[1].held_until):
-            if number in self.barred or number in self._seated or self.runs_of(waiter):
+        self._lanes, self._wanted, beyond_quota = {}, set(), set()
+        for number, entry in sorted(self.entries.items(), key=lambda each: not each[1].held_until):
+            if number in self.barred or number in self._seated or self.runs_of(entry):
                 continue
-            key, pod = hold_key(number), self._pod(waiter)
+            key, pod = hold_key(number), self._pod(entry)
             self._lanes.setdefault(lane := lane_of(pod.demand), []).append(number)
             if lane not in beyond_quota:
-                yield Promise(key, pod, waiter.pod_key)
-            if key not in self._view.promises.held:
+                yield Promise(key, pod, entry.pod_key)
+            if key not in self._promises.held:
                 self._wanted.add(pod.demand)
-            elif not self._is_within_quota(key, pod):
+            elif not self._capacity.fits_namespace(key, pod):
                 # The first claims what is freed. Those behind would only use up the other limits.
                 self._wanted.add(pod.demand)
                 beyond_quota.add(lane)
 
-    def _is_within_quota(self, key: str, pod: EffectivePod) -> bool:
-        view = self._view
-        if not view.quotas:
-            return True
-        before = [each for other, each in view.promises.held.items() if other != key]
-        before += view.reservations.on_their_way()
-        share = namespace_availability(pod, view.quotas.values(), before)
-        return share is None or bool(share.free)
-
-    def _pod(self, waiter: WaitlistEntry) -> EffectivePod:
-        return self._view.effective_pod(read_estimate(waiter.outline).spec)
+    def _pod(self, entry: WaitlistEntry) -> EffectivePod:
+        return self._rules.effective_pod(read_estimate(entry.estimate).spec)
 
     def _expected_at(
         self, catalog: Catalog, line: list[tuple[str, Demand]], now: int
     ) -> int | None:
-        view, demand = self._view, line[-1][1]
+        occupancy, pods, demand = self._occupancy, self._pods.by_key, line[-1][1]
         resource, free, releases = demand.requests[0][0], {}, []
-        for node in view.occupancy.taken_nodes(demand):
-            left = view.occupancy.left_on(node, demand, lambda key: not key.startswith("hold:"))
+        for node in occupancy.taken_nodes(demand):
+            left = occupancy.left_on(node, demand, lambda key: not key.startswith(_HOLD))
             free[node] = left[resource]
-            for key, (_, _, requests) in view.occupancy.occupants_of(node).items():
-                if key in view.servers and (end := self._ends.get(view.servers[key].stamp.run)):
+            for key, (_, _, requests) in occupancy.occupants_of(node).items():
+                if key in pods and (end := self._ends.get(pods[key].stamp.run)):
                     releases.append(Release(end, node, dict(requests).get(resource, 0)))
 
         def lasts(name: str) -> int | None:

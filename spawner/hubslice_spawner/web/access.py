@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from jupyterhub.handlers import BaseHandler
 from tornado import web
 
-from ..admission.gate import Gate
 from ..app import HubSlice
-from ..kinds.notebook.estimates import prepared_spawner
-from ..upgrades.requests import Decider
+from ..hub.handlers import BaseHandler
+from ..hub.servers import has_server, prepared_spawner
+from ..parts import Parts
+from ..upgrades.deciders import Decider
 
 
 def hubslice_of(handler: BaseHandler) -> HubSlice:
@@ -16,8 +16,8 @@ def hubslice_of(handler: BaseHandler) -> HubSlice:
     return hubslice
 
 
-async def gate_of(handler: BaseHandler) -> Gate:
-    return await hubslice_of(handler).gate()
+async def parts_of(handler: BaseHandler) -> Parts:
+    return await hubslice_of(handler).parts()
 
 
 def require_admin(handler: BaseHandler) -> None:
@@ -27,19 +27,17 @@ def require_admin(handler: BaseHandler) -> None:
 
 async def require_decider(handler: BaseHandler) -> Decider:
     """An admin, or a lead who is named in the catalog and holds `servers` over themselves."""
-    await gate_of(handler)
-    return decider_of(handler)
+    return decider_of(handler, await parts_of(handler))
 
 
-def decider_of(handler: BaseHandler) -> Decider:
-    """The same, once the gate is open."""
+def decider_of(handler: BaseHandler, parts: Parts) -> Decider:
     caller = handler.current_user
     if handler.has_scope("admin:servers"):
         return Decider(caller.name, None)
     in_person = (
         caller and caller.kind == "user" and handler.has_scope(f"servers!user={caller.name}")
     )
-    if in_person and (teams := hubslice_of(handler).desk.teams_led_by(caller.name)):
+    if in_person and (teams := parts.deciders.teams_led_by(caller.name)):
         return Decider(caller.name, teams)
     raise web.HTTPError(403, "This is for admins and team leads, under their own login.")
 
@@ -66,6 +64,6 @@ def _user(handler: BaseHandler, name: str, *scopes: str) -> Any:
 
 
 async def spawner_of(user: Any, name: str) -> Any:
-    if name and name not in user.orm_spawners:
+    if not has_server(user, name):
         raise web.HTTPError(404, "There is no such server.")
     return await prepared_spawner(user, name)

@@ -4,24 +4,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from jupyterhub.handlers import BaseHandler
 from msgspec.structs import replace
 from tornado import web
 
 from hubslice_config.periods import window
 
-from ..admission.gate import Gate
-from ..hub.people import Person
+from ..hub.handlers import BaseHandler
+from ..hub.people import person_of
+from ..hub.servers import has_server, spawner_in_use
 from ..kinds.notebook.menu import paying_team
 from ..kinds.notebook.offers import offers_for
+from ..parts import Parts
+from ..policy.errors import Refused
 from ..policy.grants import HOUR, Grant, Wish
 from ..policy.outlook import Outlook
+from ..policy.people import teams_of
 from ..policy.quota import PERSONAL
 from ..policy.stamp import account_scope, team_scope
-from ..store.upgrade_requests import Refused, UpgradeRequest, Verdict
-from ..upgrades.requests import Asker, Decider
+from ..policy.stops import REVOKED
+from ..store.upgrade_requests import UpgradeRequest, Verdict
+from ..upgrades.deciders import Decider
+from ..upgrades.requests import Asker
 from ..upgrades.restarts import Plan
-from .access import gate_of, hubslice_of, spawner_of
+from .access import parts_of, spawner_of
 from .forms import Answer, Consent, NewGrant, NewRequest
 
 
@@ -35,17 +40,17 @@ def refusals_as_http() -> Iterator[None]:
 
 async def asker_of(handler: BaseHandler, user: Any, server: str, team: str | None) -> Asker:
     """Without a `team`, the one that paid for the server last."""
-    gate, spawner = await gate_of(handler), await spawner_of(user, server)
+    parts, spawner = await parts_of(handler), await spawner_of(user, server)
     menu = {offer.candidate.name: offer.candidate for offer in await offers_for(spawner)}
-    person = Person.of(user)
+    person = person_of(user)
     named = team or (spawner.user_options or {}).get("team")
-    paying = paying_team(gate.teams_of(person), named, insist=False)
+    paying = paying_team(teams_of(parts.catalog, person), named, insist=False)
     return Asker(person, next(iter(paying), None), server, spawner.pod_key, menu)
 
 
 async def _wish_of(handler: BaseHandler, user: Any, asked: NewRequest) -> tuple[Asker, Wish]:
     asker = await asker_of(handler, user, asked.server, asked.team)
-    server = hubslice_of(handler).desk.running(asker)
+    server = (await parts_of(handler)).upgrade_requests.running(asker)
     wish = asked.wish(asked.scope, server.stamp.template if server else "")
     if server and wish.kind == "size":
         asker, wish = asker._replace(team=server.stamp.team), replace(wish, server=asked.server)
@@ -55,50 +60,52 @@ async def _wish_of(handler: BaseHandler, user: Any, asked: NewRequest) -> tuple[
 async def preview(handler: BaseHandler, user: Any, asked: NewRequest) -> Outlook:
     asker, wish = await _wish_of(handler, user, asked)
     with refusals_as_http():
-        return await hubslice_of(handler).desk.preview(asker, wish)
+        return await (await parts_of(handler)).upgrade_requests.preview(asker, wish)
 
 
 async def ask(handler: BaseHandler, user: Any, asked: NewRequest) -> UpgradeRequest:
     asker, wish = await _wish_of(handler, user, asked)
     peak = asked.peak.model_dump(exclude_none=True)
     with refusals_as_http():
-        return await hubslice_of(handler).desk.ask(asker, wish, asked.reason, peak)
+        return await (await parts_of(handler)).upgrade_requests.ask(asker, wish, asked.reason, peak)
 
 
-async def own_request(gate: Gate, user: Any, request_id: str) -> UpgradeRequest:
-    request = await gate.requests.get(int(request_id))
-    if request is None or request.account != Person.of(user).account:
+async def own_request(parts: Parts, user: Any, request_id: str) -> UpgradeRequest:
+    request = await parts.request_table.get(int(request_id))
+    if request is None or request.account != person_of(user).account:
         raise web.HTTPError(404, "You have no such request.")
     return request
 
 
 async def withdraw(handler: BaseHandler, user: Any, request_id: str) -> UpgradeRequest:
-    request = await own_request(await gate_of(handler), user, request_id)
+    request = await own_request(await parts_of(handler), user, request_id)
     with refusals_as_http():
         verdict = Verdict("withdrawn", handler.current_user.name)
-        return await hubslice_of(handler).desk.close(request, verdict)
+        return await (await parts_of(handler)).upgrade_requests.close(request, verdict)
 
 
 async def asker_behind(handler: BaseHandler, request: UpgradeRequest) -> Asker:
     """With the team that the request names, for as long as they are in it."""
-    person = (await gate_of(handler)).people.with_account(request.account)
+    person = (await parts_of(handler)).people.with_account(request.account)
     if person is None:
         raise web.HTTPError(409, "The user who asked has been deleted.")
     user = handler.find_user(person.name)
-    server = request.server if request.server in user.orm_spawners else ""
+    server = request.server if has_server(user, request.server) else ""
     return await asker_of(handler, user, server, request.team)
 
 
 async def decide(
     handler: BaseHandler, decider: Decider, request_id: str, action: str, answer: Answer
 ) -> UpgradeRequest:
-    desk = hubslice_of(handler).desk
+    parts = await parts_of(handler)
     with refusals_as_http():
-        request = await desk.find(int(request_id), decider)
+        request = await parts.deciders.find(int(request_id), decider)
         if action == "deny":
-            return await desk.close(request, Verdict("denied", decider.name, answer.message))
+            return await parts.upgrade_requests.close(
+                request, Verdict("denied", decider.name, answer.message)
+            )
         asker, wish = await asker_behind(handler, request), answer.applied_to(request.wish)
-        return await desk.approve(request, asker, wish, decider, answer.message)
+        return await parts.upgrade_requests.approve(request, asker, wish, decider, answer.message)
 
 
 async def plan_restart(handler: BaseHandler, request: UpgradeRequest) -> tuple[Asker, Plan]:
@@ -106,30 +113,30 @@ async def plan_restart(handler: BaseHandler, request: UpgradeRequest) -> tuple[A
     if asker.server_name != request.server:
         raise web.HTTPError(409, "The server that this was for has been removed.")
     with refusals_as_http():
-        return asker, await hubslice_of(handler).restarter.plan(asker, request)
+        return asker, await (await parts_of(handler)).upgrade_restarts.plan(asker, request)
 
 
 async def restart(
     handler: BaseHandler, user: Any, request: UpgradeRequest, consent: Consent
 ) -> None:
-    asker, plan = await plan_restart(handler, request)
-    spawner = user.spawners[asker.server_name]
-    if not spawner.ready:
+    parts, (asker, plan) = await parts_of(handler), await plan_restart(handler, request)
+    spawner = spawner_in_use(user, asker.server_name)
+    if not (spawner and spawner.ready):
         raise web.HTTPError(409, "The server is starting or stopping.")
     if not (plan.storage.home_is_kept or consent.lose_home):
         raise web.HTTPError(409, "Your home directory is on no volume, so its files would be lost.")
-    hubslice_of(handler).restarter.begin(asker, request, plan, dict(spawner.user_options))
+    parts.upgrade_restarts.begin(asker, request, plan, dict(spawner.user_options))
 
 
 async def give(handler: BaseHandler, given: NewGrant) -> Grant:
-    gate = await gate_of(handler)
-    catalog, now = gate.catalog, gate.clock()
+    parts = await parts_of(handler)
+    catalog, now = parts.catalog, parts.clock()
     if given.user:
-        person = gate.people.named(gate.people.normalize(given.user))
+        person = parts.people.named(parts.people.normalize(given.user))
         if person is None:
             raise web.HTTPError(400, "There is no such user.")
         holder, subject = account_scope(person.account), person.name
-        payers = await gate.payers(person, [])
+        payers = await parts.quotas.payers(person, [])
         allowances = payers.allowances[holder]
         menu = [o.candidate.name for o in await offers_for(handler.find_user(person.name).spawner)]
     elif given.team:
@@ -153,15 +160,15 @@ async def give(handler: BaseHandler, given: NewGrant) -> Grant:
     elif given.template not in menu:
         raise web.HTTPError(400, "%s", f"There is no template {given.template!r} for {subject}.")
     wish = given.wish(holder if given.team else PERSONAL)
-    grant = await gate.grants.give(
+    grant = await parts.grant_table.give(
         Grant(0, holder, wish, lapses_at), subject, handler.current_user.name
     )
-    gate.view.signals.notify()
+    parts.changes.notify()
     return grant
 
 
 async def revoke(handler: BaseHandler, grant_id: str) -> None:
-    gate = await gate_of(handler)
-    if not await gate.grants.end(int(grant_id), "revoked", handler.current_user.name):
+    parts = await parts_of(handler)
+    if not await parts.grant_table.end(int(grant_id), REVOKED, handler.current_user.name):
         raise web.HTTPError(404, "There is no such grant in force.")
-    gate.view.signals.notify()
+    parts.changes.notify()

@@ -1,4 +1,4 @@
-"""The ledger, for admins, and the logs, of which leads read their own teams' part."""
+"""The ledger and alerts, for admins, and the logs, of which leads read their own teams' part."""
 
 from fractions import Fraction
 from functools import lru_cache
@@ -7,15 +7,17 @@ from typing import Any
 from hubslice_config.charges import as_decimal
 from hubslice_config.periods import Window, between
 
-from ..admission.gate import Gate
 from ..pacing import in_turns
+from ..parts import Parts
 from ..policy.grants import HOUR
 from ..store.ledger import Ending, ledger_row
-from .access import gate_of, require_admin
+from .access import parts_of, require_admin
 from .answers.logs import Audit, Interventions, Ledger, LedgerRow
+from .answers.notices import Alert, Alerts
 from .console.logs import LogQuery, read_audit, read_interventions
 from .console.viewer import Viewer
 from .forms import LedgerQuery
+from .frame import cautions
 from .json_handler import JsonHandler
 from .models import iso
 from .operation import ADMINS, DECIDERS, operation
@@ -29,21 +31,21 @@ class LedgerHandler(JsonHandler):
     )
     async def get(self) -> Ledger:
         require_admin(self)
-        query, gate = self.query(LedgerQuery), await gate_of(self)
-        window, now = between(query.since, query.before, gate.catalog.time_zone), gate.clock()
-        rows = await gate.ledger.rows(window, query.after, query.limit)
+        query, parts = self.query(LedgerQuery), await parts_of(self)
+        window, now = between(query.since, query.before, parts.catalog.time_zone), parts.clock()
+        rows = await parts.ledger.rows(window, query.after, query.limit)
         last_page = len(rows) < query.limit
         running = [
             ledger_row(run, Ending(max(now, run.charged_since), "")) | {"id": None}
-            for run in gate.ledger.runs.values()
+            for run in parts.ledger.runs.values()
             if last_page and run.charged_since is not None
             if run.charged_since < window.end and now >= window.start
         ]
-        models = [_row_model(row, window, gate) async for row in in_turns(rows + running)]
+        models = [_row_model(row, window, parts) async for row in in_turns(rows + running)]
         return Ledger(models, after=None if last_page else rows[-1]["id"])
 
 
-def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> LedgerRow:
+def _row_model(row: dict[str, Any], window: Window, parts: Parts) -> LedgerRow:
     seconds = window.clamp(row["ended_at"]) - window.clamp(row["started_at"])
     cpu, gpus, rate = _fraction(row["cpu"]), _fraction(row["gpus"]), _fraction(row["rate"])
     return LedgerRow(
@@ -64,8 +66,8 @@ def _row_model(row: dict[str, Any], window: Window, gate: Gate) -> LedgerRow:
         estimated=row["estimated"],
         cpu=cpu,
         gpus=gpus,
-        started_at=iso(row["started_at"], gate.catalog),
-        ended_at=None if row["id"] is None else iso(row["ended_at"], gate.catalog),
+        started_at=iso(row["started_at"], parts.catalog),
+        ended_at=None if row["id"] is None else iso(row["ended_at"], parts.catalog),
         end_reason=row["end_reason"] or None,
         hours=seconds / HOUR,
         cpu_hours=cpu.numerator * seconds / (cpu.denominator * HOUR),
@@ -90,3 +92,12 @@ class InterventionsHandler(JsonHandler):
     )
     async def get(self) -> Interventions:
         return await read_interventions(await Viewer.of(self), self.query(LogQuery))
+
+
+class AlertsHandler(JsonHandler):
+    @operation("/alerts", "listAlerts", "What needs an admin now", ADMINS)
+    async def get(self) -> Alerts:
+        require_admin(self)
+        parts = await parts_of(self)
+        messages = [*parts.alerts.by_topic.values(), *cautions(parts)]
+        return Alerts(list(map(Alert, messages)))

@@ -7,9 +7,10 @@ from typing import ClassVar
 
 from tornado import web
 
-from ..hub.people import Person
+from ..hub.people import person_of
 from ..kinds.notebook.offers import offers_for
-from .access import gate_of, require_user, spawner_of
+from ..policy.people import teams_of
+from .access import parts_of, require_user, spawner_of
 from .answers.quota import Quota
 from .answers.servers import PickerParts, Template, Templates
 from .forms import PayerQuery
@@ -32,8 +33,8 @@ class TemplatesHandler(JsonHandler):
     )
     async def get(self, name: str) -> Templates:
         user, query = require_user(self, name), self.query(PayerQuery)
-        spawner, gate = await spawner_of(user, query.server), await gate_of(self)
-        judgement = await judge(gate, spawner, await offers_for(spawner), query.team)
+        spawner, parts = await spawner_of(user, query.server), await parts_of(self)
+        judgement = await judge(parts, spawner, await offers_for(spawner), query.team)
         templates = [
             Template(
                 name=offer.candidate.name,
@@ -46,7 +47,7 @@ class TemplatesHandler(JsonHandler):
                 cpu=size.ask.charge["cpu"],
                 memory=size.ask.charge["memory"],
                 gpu=gpu_model(size),
-                stop=stop_model(decision.stop, gate.catalog),
+                stop=stop_model(decision.stop, parts.catalog),
                 startable=not decision.refused,
                 requestable=decision.requestable,
                 position=decision.position,
@@ -65,13 +66,15 @@ class QuotaHandler(JsonHandler):
         errors={503: "The hub cannot reach the cluster."},
     )
     async def get(self, name: str) -> Quota:
-        person, gate = Person.of(require_user(self, name)), await gate_of(self)
-        if not await gate.view.signals.until(lambda: gate.view.knows_holdings, None, 2):
+        person, parts = person_of(require_user(self, name)), await parts_of(self)
+        if not await parts.changes.until(lambda: parts.pods.live, None, 2):
             raise web.HTTPError(503, "The hub cannot reach the cluster at the moment.")
 
-        now, limits, *_ = gate.standing(await gate.payers(person, gate.teams_of(person)))
-        figures = [limit_model(limit, gate.catalog) for limit in limits]
-        return Quota(figures, quota_groups(limits, now, gate.catalog))
+        now, limits, *_ = parts.quotas.status(
+            await parts.quotas.payers(person, teams_of(parts.catalog, person))
+        )
+        figures = [limit_model(limit, parts.catalog) for limit in limits]
+        return Quota(figures, quota_groups(limits, now, parts.catalog))
 
 
 class PickerQuery(PayerQuery):
@@ -97,7 +100,7 @@ class PickerHandler(JsonHandler):
     )
     async def get(self, name: str) -> PickerParts | None:
         user, query = require_user(self, name), self.query(PickerQuery)
-        spawner, gate = await spawner_of(user, query.server), await gate_of(self)
+        spawner, parts = await spawner_of(user, query.server), await parts_of(self)
         fields = {
             field: self.get_query_arguments(field)
             for field in self.request.query_arguments
@@ -108,13 +111,13 @@ class PickerHandler(JsonHandler):
         PickerHandler.waiting += 1
         try:
             while not self._left:
-                judgement = await judge(gate, spawner, offers, query.team)
-                parts = live_parts(judgement, gate.catalog, spawner)
-                digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+                judgement = await judge(parts, spawner, offers, query.team)
+                live = live_parts(judgement, parts.catalog, spawner)
+                digest = hashlib.sha256(repr(live).encode()).hexdigest()[:16]
                 remaining = deadline - time.monotonic()
                 if digest != query.seen or remaining <= 0:
-                    return PickerParts(*parts, seen=digest)
-                await gate.view.signals.wait(seconds=remaining)
+                    return PickerParts(*live, seen=digest)
+                await parts.changes.wait(seconds=remaining)
                 # On a busy cluster, all open pickers together look 100 times a second at most.
                 await asyncio.sleep(max(0.05, PickerHandler.waiting / 100))
         finally:

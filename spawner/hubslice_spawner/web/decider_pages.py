@@ -10,13 +10,14 @@ from tornado import web
 
 from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
 
-from ..admission.gate import Gate
 from ..kinds.notebook.offers import offers_for
 from ..pacing import in_turns
-from ..store.upgrade_requests import Refused, UpgradeRequest
+from ..parts import Parts
+from ..policy.errors import Refused
+from ..store.upgrade_requests import UpgradeRequest
 from ..upgrades.requests import Asker
 from . import actions
-from .access import gate_of, hubslice_of, require_admin, require_decider
+from .access import parts_of, require_admin, require_decider
 from .answers.quota import QuotaGroup
 from .answers.upgrades import Request
 from .console.listing import Listing
@@ -46,38 +47,38 @@ class _Pending(Request):
 class InboxPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
-        decider, gate = await require_decider(self), await gate_of(self)
-        query, inbox = self.query(_InboxQuery), hubslice_of(self).desk.inbox(decider)
+        decider, parts = await require_decider(self), await parts_of(self)
+        query, inbox = self.query(_InboxQuery), parts.deciders.inbox(decider)
         found = [r for r in inbox if query.finds(r.user_name, r.team, r.wish.template)]
-        pending = [await self._describe(gate, r) async for r in in_turns(query.page_of(found))]
-        decided = await gate.requests.recently_decided(decider.teams)
+        pending = [await self._describe(parts, r) async for r in in_turns(query.page_of(found))]
+        decided = await parts.request_table.recently_decided(decider.teams)
         await self.show(
             "requests",
             query=query,
             found=query.extent(found),
             pending=pending,
-            decided=[request_model(request, gate, self.hub.base_url) for request in decided],
+            decided=[request_model(request, parts, self.hub.base_url) for request in decided],
         )
 
-    async def _describe(self, gate: Gate, request: UpgradeRequest) -> _Pending:
+    async def _describe(self, parts: Parts, request: UpgradeRequest) -> _Pending:
         wish = request.wish
         model = _Pending(
-            **asdict(request_model(request, gate, self.hub.base_url)),
+            **asdict(request_model(request, parts, self.hub.base_url)),
             memory_gib=format_number(wish.memory / GIB, 10) if wish.memory else "",
             peaks=list(_peaks(request.peak)),
         )
         try:
             asker = await actions.asker_behind(self, request)
-            payers = await gate.payers(asker.person, [asker.team] if asker.team else [])
-            model.groups = bounded_groups(gate.standing(payers), gate.catalog)
+            payers = await parts.quotas.payers(asker.person, [asker.team] if asker.team else [])
+            model.groups = bounded_groups(parts.quotas.status(payers), parts.catalog)
             model.menu = list(asker.menu)
             if wish.kind != "budget":
-                candidate = hubslice_of(self).desk.candidate(asker, wish)
-                with gate.view.reservations.replacing(asker.pod_key, request.account):
-                    model.free = gate.ask_and_room(candidate)[1].free
-                model.size = size_label(gate.size(candidate)).summary
+                candidate = parts.upgrade_requests.candidate(asker, wish)
+                with parts.reservations.replacing(asker.pod_key, request.account):
+                    model.free = parts.admission.assess(candidate)[1].free
+                model.size = size_label(parts.sizer.size(candidate)).summary
                 if wish.kind == "template":
-                    model.choices = await self._choices(gate, asker, wish.template)
+                    model.choices = await self._choices(parts, asker, wish.template)
         except Refused as error:
             model.problem = str(error)
         except web.HTTPError as error:
@@ -86,9 +87,9 @@ class InboxPage(PageHandler):
             self.log.warning("Cannot describe request %s", request.id, exc_info=True)
         return model
 
-    async def _choices(self, gate: Gate, asker: Asker, name: str) -> list[str]:
+    async def _choices(self, parts: Parts, asker: Asker, name: str) -> list[str]:
         """A grant covers the template however large its owner makes it, so the inbox says how."""
-        template, choices = gate.catalog.templates.get(name), []
+        template, choices = parts.catalog.templates.get(name), []
         if template and template.cpu and template.cpu.max:
             choices.append(f"up to {format_cores(template.cpu.max)}")
         if template and template.memory and template.memory.max:
@@ -125,14 +126,14 @@ class GrantsPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
         require_admin(self)
-        gate, query = await gate_of(self), self.query(Listing)
-        subjects = gate.grants.subjects
-        found = [g for g in gate.grants.all() if query.finds(subjects[g.id], g.wish.template)]
+        parts, query = await parts_of(self), self.query(Listing)
+        subjects = parts.grant_table.subjects
+        found = [g for g in parts.grant_table.all() if query.finds(subjects[g.id], g.wish.template)]
         await self.show(
             "grants",
             query=query,
             found=query.extent(found),
-            grants=[grant_model(grant, gate) for grant in query.page_of(found[::-1])],
+            grants=[grant_model(grant, parts) for grant in query.page_of(found[::-1])],
         )
 
     @web.authenticated

@@ -7,10 +7,10 @@ from http import HTTPStatus
 from typing import Any
 
 import msgspec
-from jupyterhub.apihandlers import APIHandler
 from markupsafe import Markup
 from tornado import web
 
+from ..hub.handlers import ApiHandler
 from ..hub.throttle import take_turn
 from .access import spawner_of
 from .answers.common import Error
@@ -22,7 +22,7 @@ _REFUSAL_SECONDS = 0.25
 _callers = Callers()
 
 
-class JsonHandler(TellsOfOutages, APIHandler):
+class JsonHandler(TellsOfOutages, ApiHandler):
     max_body_bytes = 16 * 1024
     _caller: Caller | None = None
     _logs = True
@@ -33,18 +33,10 @@ class JsonHandler(TellsOfOutages, APIHandler):
         caller = _callers.find(token) if token else None
         if caller is None:
             await super().prepare()
-            if token and self._is_notebook():
+            if token and self.has_notebooks_token():
                 await self._count(_callers.take_in(token))
         elif await self._count(caller):
             await super().prepare()
-
-    def _is_notebook(self) -> bool:
-        """A hub may give its servers wide scopes. It then knows their tokens by the note."""
-        token = self.get_token()
-        if not (token and token.user):
-            return False
-        is_servers = (token.note or "").startswith("Server at ")
-        return is_servers or not self.has_scope(f"servers!user={token.user.name}")
 
     async def _count(self, caller: Caller) -> bool:
         """Refuses the call if it is one too many."""
@@ -66,14 +58,12 @@ class JsonHandler(TellsOfOutages, APIHandler):
         if self._caller:
             self._caller.under_way -= 1
 
-    def _record_activity(self, obj: object, timestamp: object = None) -> bool:
-        """The hub would write a notebook's polls to its database."""
-        return not self._caller and bool(super()._record_activity(obj, timestamp))
+    def counts_as_activity(self) -> bool:
+        return not self._caller
 
-    def _log(self) -> None:
+    def is_logged(self) -> bool:
         is_poll = self._caller and self.request.method == "GET"
-        if self._logs and not (is_poll and self.get_status() == HTTPStatus.OK):
-            super()._log()
+        return self._logs and not (is_poll and self.get_status() == HTTPStatus.OK)
 
     def answer(self, model: msgspec.Struct) -> None:
         self.set_header("Cache-Control", "no-store")

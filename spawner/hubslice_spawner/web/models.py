@@ -6,11 +6,12 @@ from hubslice_config import Catalog
 from hubslice_config.gpu_requests import gpus_in
 from hubslice_config.quantities import GIB
 
-from ..admission.gate import Sized
+from ..admission.sizing import Sized
+from ..notices.notice import Notice, Text
 from ..policy.quota import Limit
 from ..policy.stops import SHRINK, Stop
 from ..policy.words import sentence
-from .answers import quota, servers
+from .answers import common, notices, quota, servers
 
 
 @overload
@@ -19,6 +20,25 @@ def iso(moment: int, catalog: Catalog) -> str: ...
 def iso(moment: int | None, catalog: Catalog) -> str | None: ...
 def iso(moment: int | None, catalog: Catalog) -> str | None:
     return None if moment is None else catalog.local_time(moment).isoformat()
+
+
+def parts_model(text: Text, catalog: Catalog) -> common.TextParts:
+    return tuple(p if isinstance(p, str) else common.Moment(iso(p.at, catalog)) for p in text)
+
+
+def notice_model(notice: Notice, catalog: Catalog, hub_url: str) -> notices.Notice:
+    return notices.Notice(
+        id=notice.at,
+        key=notice.key,
+        at=iso(notice.at, catalog),
+        kind=notice.kind,
+        level=notice.level,
+        code=notice.code,
+        message=notice.message,
+        parts=parts_model(notice.text, catalog),
+        url=f"{hub_url}hubslice/line" if notice.kind == "offer" else "",
+        upgrade=notice.upgrade,
+    )
 
 
 def limit_model(limit: Limit, catalog: Catalog) -> quota.Limit:

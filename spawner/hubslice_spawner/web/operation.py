@@ -5,9 +5,9 @@ from functools import wraps
 from types import ModuleType, NoneType
 from typing import NamedTuple, get_args, get_type_hints
 
-from jupyterhub.roles import get_default_roles
 from msgspec import Struct
 
+from ..hub.application import admin_scopes
 from .forms import Fields
 from .json_handler import JsonHandler
 
@@ -31,7 +31,7 @@ DECIDERS = Audience(
 ADMINS = Audience("For admins.", [["admin:servers"]])
 FULL_ADMINS = Audience(
     "For those with every scope of the hub's admin role.",
-    [role["scopes"] for role in get_default_roles() if role["name"] == "admin"],
+    [admin_scopes()],
 )
 
 

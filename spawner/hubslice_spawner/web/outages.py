@@ -3,10 +3,10 @@
 from http import HTTPStatus
 from typing import Any
 
-from jupyterhub.handlers import BaseHandler
 from sqlalchemy.exc import SQLAlchemyError
 from tornado import web
 
+from ..hub.handlers import BaseHandler
 from ..kinds.notebook.refusals import no_database
 
 

@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 from jinja2 import ChoiceLoader, Environment
 
-from .access import decider_of, gate_of, hubslice_of
+from ..hub.handlers import template_environment
+from .access import decider_of, parts_of
 from .assets import LOADER, static_url
 from .forms import MAX_HOURS, MAX_TEXT, F, Fields, parse
 from .frame import frame_for
@@ -28,18 +29,18 @@ def query_string(query: Fields, **changes: object) -> str:
 
 class PageHandler(TellsOfOutages):
     def get_template(self, name: str, sync: bool = False) -> Any:
-        hub_templates = self.settings["jinja2_env_sync" if sync else "jinja2_env"]
+        hub_templates = template_environment(self, sync)
         if self.request.method == "POST" and name in ("error.html", "404.html"):
             name = "hubslice_refused.html"
         return _with_our_templates(hub_templates).get_template(name)
 
     async def show(self, page: str, **values: Any) -> None:
+        parts = await parts_of(self)
         values |= {"max_hours": MAX_HOURS, "max_text": MAX_TEXT, "query_string": query_string}
         values["asset"] = lambda name: static_url(self.hub.base_url, name)
-        values["console_frame"] = lambda: frame_for(hubslice_of(self), decider_of(self))
-        gate = await gate_of(self)
-        zone = gate.catalog.time_zone or gate.catalog.local_time(gate.clock()).tzname()
-        values |= {"catalog": gate.catalog, "zone": zone}
+        values["console_frame"] = lambda: frame_for(parts, decider_of(self, parts))
+        zone = parts.catalog.time_zone or parts.catalog.local_time(parts.clock()).tzname()
+        values |= {"catalog": parts.catalog, "zone": zone}
         self.finish(await self.render_template(f"hubslice_{page}.html", **values))
 
     def query(self, model: type[F]) -> F:

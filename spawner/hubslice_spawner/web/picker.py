@@ -12,22 +12,23 @@ from markupsafe import Markup
 from hubslice_config import Catalog, Template
 from hubslice_config.quantities import GIB, format_number
 
-from ..admission.gate import Gate, Sized
-from ..hub.people import Person
+from ..admission.sizing import Sized
+from ..hub.people import person_of
 from ..kinds.notebook.menu import paying_team
 from ..kinds.notebook.offers import Offer, offers_for
-from ..kinds.notebook.spawner import NotebookSpawner
+from ..parts import Parts
 from ..policy.decision import Decision, State
+from ..policy.people import teams_of
 from ..policy.quota import QuotaStatus
-from ..policy.words import duration
+from ..policy.stops import TIME_LIMIT
+from ..policy.words import duration, exact_duration
 from .answers.quota import QuotaGroup
 from .assets import static_url, templates
-from .notices import current_notices
 from .sizes import SizeLabel, bounded_groups, size_label
 
 _FILTER_FROM = 10
 _CARDS_KEPT = 8
-_parts: Any = templates.get_template("picker_parts.html").module
+_macros: Any = templates.get_template("picker_parts.html").module
 
 
 class Link(NamedTuple):
@@ -42,7 +43,7 @@ class Judged(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    standing: QuotaStatus
+    quota: QuotaStatus
     offers: list[Judged]
 
 
@@ -52,31 +53,37 @@ class LiveParts(NamedTuple):
 
 
 async def judge(
-    gate: Gate, spawner: NotebookSpawner, offers: list[Offer], team: str | None = None
+    parts: Parts, spawner: Any, offers: list[Offer], team: str | None = None
 ) -> Judgement:
     """What each offer's start would be told now. Without a `team`, the last one pays."""
-    person = Person.of(spawner.user)
+    person = person_of(spawner.user)
     named = team or (spawner.user_options or {}).get("team")
-    payers = await gate.payers(person, paying_team(gate.teams_of(person), named, insist=False))
+    payers = await parts.quotas.payers(
+        person, paying_team(teams_of(parts.catalog, person), named, insist=False)
+    )
     # A pod that outlived its server is replaced by the next start.
     with (
         nullcontext()
         if spawner.active
-        else gate.view.reservations.replacing(spawner.pod_key, person.account)
+        else parts.reservations.replacing(spawner.pod_key, person.account)
     ):
-        standing = gate.standing(payers)
+        quota = parts.quotas.status(payers)
         judged = [
-            Judged(o, gate.size(o.candidate), gate.decide(o.candidate, standing)) for o in offers
+            Judged(o, parts.sizer.size(o.candidate), parts.admission.decide(o.candidate, quota))
+            for o in offers
         ]
-    return Judgement(standing, judged)
+    return Judgement(quota, judged)
 
 
-def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner) -> LiveParts:
+def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LiveParts:
     cards: dict[str, str] = {}
     for offer, size, decision in judgement.offers:
         terms = [f"{decision.note}."] if decision.note else []
         if stop := decision.stop:
-            after = duration(stop.at - judgement.standing.now)
+            is_chosen = stop.code == TIME_LIMIT or (
+                decision.grant and not decision.grant.first_used_at and stop.code == "grant"
+            )
+            after = (exact_duration if is_chosen else duration)(stop.at - judgement.quota.now)
             terms.append(f"Stops after {after}, when {stop.reason}.")
         if catalog.currency and (rate := size.ask.charge["cost"]):
             terms.append(f"Costs {_price(float(rate))} {catalog.currency} an hour.")
@@ -86,13 +93,13 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: NotebookSpawner)
             query = urlencode({"what": f"template:{offer.candidate.name}", "server": spawner.name})
             link = Link("Request upgrade", f"{page}/upgrade?{query}")
         elif decision.position and decision.state is State.FULL:
-            choices = {**offer.options, "team": next(iter(judgement.standing.teams), None)}
+            choices = {**offer.options, "team": next(iter(judgement.quota.teams), None)}
             wanted = {"template": offer.candidate.name, "server": spawner.name}
             query = urlencode(wanted | {"options": json.dumps(choices)})
             label = f"Join the line as number {decision.position}"
             link = Link("See your place" if decision.in_line else label, f"{page}/line?{query}")
         cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms), link)
-    return LiveParts(_meters(bounded_groups(judgement.standing, catalog)), cards)
+    return LiveParts(_meters(bounded_groups(judgement.quota, catalog)), cards)
 
 
 def _price(rate: float) -> str:
@@ -102,38 +109,38 @@ def _price(rate: float) -> str:
 
 @lru_cache(maxsize=4096)
 def _live_part(size: SizeLabel, decision: Decision, terms: str, link: Link | None) -> Markup:
-    return Markup(_parts.live(size, decision, terms, link))
+    return Markup(_macros.live(size, decision, terms, link))
 
 
 @lru_cache(maxsize=1024)
 def _meters(shown: tuple[QuotaGroup, ...]) -> Markup:
-    return Markup(_parts.meters(shown))
+    return Markup(_macros.meters(shown))
 
 
-async def render_team_choice(spawner: NotebookSpawner) -> str:
+async def render_team_choice(spawner: Any) -> str:
     """Empty, unless the person is in several teams."""
     if not spawner.hubslice.catalog.teams:
         return ""
-    teams = (await spawner.hubslice.gate()).teams_of(Person.of(spawner.user))
+    teams = teams_of((await spawner.hubslice.parts()).catalog, person_of(spawner.user))
     paying = paying_team(teams, (spawner.user_options or {}).get("team"), insist=False)
     return templates.get_template("team_choice.html").render(teams=teams, paying=paying).strip()
 
 
-async def render_picker(spawner: NotebookSpawner) -> str:
-    gate = await spawner.hubslice.gate()
+async def render_picker(spawner: Any) -> str:
+    parts = await spawner.hubslice.parts()
     saved = spawner.user_options or {}
     last = saved.get("profile") if isinstance(saved.get("profile"), str) else None
     offers = await offers_for(
         spawner, {last: saved} if last and saved.keys() - {"profile", "team"} else {}
     )
-    judgement = await judge(gate, spawner, offers)
-    live = live_parts(judgement, gate.catalog, spawner)
+    judgement = await judge(parts, spawner, offers)
+    live = live_parts(judgement, parts.catalog, spawner)
     selected = _preselect(judgement.offers, last)
 
     categories: dict[str, list[str]] = {}
     for offer, size, _ in judgement.offers:
         name = offer.candidate.name
-        template = gate.catalog.templates.get(name)
+        template = parts.catalog.templates.get(name)
         category = (template and template.category) or ("GPU" if size.ask.charge["gpus"] else "CPU")
         card = _card(offer, template, live.cards[name], name == selected)
         categories.setdefault(category, []).append(card)
@@ -144,7 +151,7 @@ async def render_picker(spawner: NotebookSpawner) -> str:
         categories={name: Markup("".join(cards)) for name, cards in categories.items()},
         quota=live.quota,
         team_choice=Markup(await render_team_choice(spawner)),
-        notices=current_notices(gate, spawner.user),
+        notices=await parts.notices.for_pages(person_of(spawner.user)),
         base_url=hub_url,
         filterable=len(offers) >= _FILTER_FROM,
         live_url=f"{hub_url}api/hubslice/users/{spawner.user.escaped_name}/picker?{server}",
@@ -171,7 +178,7 @@ def _card(offer: Offer, template: Template | None, live: str, checked: bool) -> 
         if len(offer.rendered) >= _CARDS_KEPT:
             offer.rendered.clear()
         ranges = _ranges(template, offer.options) if template else []
-        offer.rendered[key] = str(_parts.card(offer.profile, offer.options, ranges, live, checked))
+        offer.rendered[key] = str(_macros.card(offer.profile, offer.options, ranges, live, checked))
     return offer.rendered[key]
 
 

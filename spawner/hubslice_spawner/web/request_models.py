@@ -4,20 +4,19 @@ from typing import cast
 
 from msgspec.structs import asdict
 
-from ..admission.gate import Gate
-from ..policy.grants import HOUR, Grant, Wish
-from ..policy.stamp import account_scope
+from hubslice_config import Catalog
+
+from ..parts import Parts
+from ..policy.grants import Grant, Wish
 from ..policy.words import describe_wish
-from ..store.ledger import Run
 from ..store.upgrade_requests import UpgradeRequest
 from .answers import upgrades as answers
-from .answers.upgrades import Progress
-from .models import iso
+from .models import iso, notice_model
 
 
-def wish_model(number: int, wish: Wish, gate: Gate) -> answers.Wish:
+def wish_model(number: int, wish: Wish, catalog: Catalog) -> answers.Wish:
     """What a request and a grant share. `number` is the id of either."""
-    title = gate.catalog.title_of(wish.template)
+    title = catalog.title_of(wish.template)
     return answers.Wish(
         id=number,
         kind=wish.kind,
@@ -33,63 +32,39 @@ def wish_model(number: int, wish: Wish, gate: Gate) -> answers.Wish:
     )
 
 
-def grant_model(grant: Grant, gate: Gate) -> answers.Grant:
+def grant_model(grant: Grant, parts: Parts) -> answers.Grant:
     kind, _, account = grant.holder.partition(":")
-    seen = (gate.grants.get(grant.id, account) if kind == "account" else None) or grant
+    seen = (parts.grant_table.get(grant.id, account) if kind == "account" else None) or grant
     return answers.Grant(
-        **asdict(wish_model(grant.id, grant.wish, gate)),
-        to=gate.grants.subjects[grant.id],
+        **asdict(wish_model(grant.id, grant.wish, parts.catalog)),
+        to=parts.grant_table.subjects[grant.id],
         used=seen.first_used_at is not None,
-        expires=iso(seen.expires_at, gate.catalog),
+        expires=iso(seen.expires_at, parts.catalog),
     )
 
 
-def request_model(request: UpgradeRequest, gate: Gate, hub_url: str) -> answers.Request:
-    grant, status = gate.grants.get(request.grant_id, request.account), request.status
-    if request.grant_id and not (grant and gate.clock() < grant.expires_at):
-        status = "revoked" if request.grant_ending == "revoked" else "expired"
-    progress = _progress(request, gate) if status == "approved" else None
-    restarts = progress is not None and progress.state == "needs_restart"
+def request_model(request: UpgradeRequest, parts: Parts, hub_url: str) -> answers.Request:
+    status, progress, end = state = parts.request_states.of(request)
+    restarts, news = (
+        progress and progress.state == "needs_restart",
+        parts.request_states.news_of(request, state),
+    )
     return answers.Request(
-        **asdict(wish_model(request.id, request.wish, gate)),
+        **asdict(wish_model(request.id, request.wish, parts.catalog)),
         user=request.user_name,
         team=request.team,
         server=request.server,
         reason=request.reason,
         peak=request.peak,
         status=cast(answers.RequestStatus, status),
+        status_text=state.status_text,
         message=request.message,
         decided_by=request.decided_by,
         rule=request.rule,
-        created=iso(request.created_at, gate.catalog),
-        expires=iso(grant.expires_at, gate.catalog) if grant else None,
-        progress=progress,
+        created=iso(request.created_at, parts.catalog),
+        expires=iso(end.at, parts.catalog) if end else None,
+        expires_label=("Use it by" if end.is_use_by else "Good until") if end else None,
+        progress=answers.Progress(*progress) if progress else None,
         restart_url=f"{hub_url}hubslice/requests/{request.id}/restart" if restarts else None,
+        news=news and notice_model(news, parts.catalog, hub_url),
     )
-
-
-def _progress(request: UpgradeRequest, gate: Gate) -> Progress | None:
-    """How far an approved request has come, or None if nothing is left to say."""
-    wish, run = request.wish, _current_run(request, gate)
-    if wish.kind == "budget" or (not request.grant_id and gate.clock() > request.created_at + HOUR):
-        return None
-    if wish.kind == "template":
-        if run is None:
-            return Progress("ready", "Pick it when you start your server.")
-        if run.stamp.template == wish.template:
-            return Progress("applied", "Your server has it.")
-        return Progress("needs_restart", "It takes a restart, whenever you choose.")
-    server = gate.server_of(run) if run else None
-    if not (run and server and run.stamp.template == wish.template):
-        return None
-    if server.actual_size.has(wish):
-        return Progress("applied", "Your server has it.")
-    if cause := run.unmet.get(request.grant_id or 0):
-        return Progress("needs_restart", f"{cause} A restart can apply it, whenever you choose.")
-    return Progress("applying", "Resizing your server. Kernels keep running.")
-
-
-def _current_run(request: UpgradeRequest, gate: Gate) -> Run | None:
-    held = gate.view.holdings.of(account_scope(request.account)).values()
-    runs = (gate.ledger.runs.get(stamp.run) for stamp in held)
-    return next((run for run in runs if run and run.server == request.server), None)

@@ -4,10 +4,7 @@ import asyncio
 import sys
 from functools import cache
 
-from jupyterhub import apihandlers
-
-from ..hub.throttle import add_throttle
-from . import admin_api, api, decider_pages, server_api, upgrade_api, user_pages
+from . import admin_api, api, decider_pages, endings, server_api, upgrade_api, user_pages
 from .assets import STATIC, StaticHandler
 from .console import api as console_api
 from .console import pages as console
@@ -34,7 +31,7 @@ class DescriptionHandler(JsonHandler):
 
 # By their tag in the description. Each handler declares its own path.
 _API_MODULES = {
-    "servers": [api, server_api, keeping, usage_reports],
+    "servers": [api, server_api, endings, keeping, usage_reports],
     "upgrades": [upgrade_api],
     "line": [waitlist, bookings],
     "console": [console_api, admin_api, reports],
@@ -78,9 +75,3 @@ ROUTES = [
 @cache
 def description(hub_url: str) -> Description:
     return describe(((tag, declared) for tag, _, declared in _OPERATIONS), hub_url)
-
-
-def add_routes() -> None:
-    # `extra_handlers` is deprecated, and a later line of the config could replace it.
-    apihandlers.default_handlers += [r for r in ROUTES if r not in apihandlers.default_handlers]
-    add_throttle()

@@ -10,11 +10,11 @@ from hubslice_config import Catalog
 from hubslice_config.gpu_requests import GpuRequest, gpus_in
 from hubslice_config.quantities import format_bytes, format_cards, format_cores
 
-from ..admission.gate import Sized
+from ..admission.sizing import Sized
 from ..cluster.effective_pod import EffectivePod
 from ..policy.quota import Limit, QuotaStatus
 from ..policy.words import name_of, show
-from .answers.common import Moment, Parts
+from .answers.common import Moment, TextParts
 from .answers.quota import QuotaGroup, QuotaMeter, QuotaWarning
 
 _CELLS = 7
@@ -71,10 +71,10 @@ def quota_groups(limits: Iterable[Limit], now: int, catalog: Catalog) -> tuple[Q
     )
 
 
-def bounded_groups(standing: QuotaStatus, catalog: Catalog) -> tuple[QuotaGroup, ...]:
+def bounded_groups(quota: QuotaStatus, catalog: Catalog) -> tuple[QuotaGroup, ...]:
     """The hub's pages leave out what has no limit."""
-    bounded = (limit for limit in standing.limits if limit.limit is not None)
-    return quota_groups(bounded, standing.now, catalog)
+    bounded = (limit for limit in quota.limits if limit.limit is not None)
+    return quota_groups(bounded, quota.now, catalog)
 
 
 def meter(limit: Limit, now: int, catalog: Catalog) -> QuotaMeter:
@@ -108,7 +108,7 @@ def _budget_meter(limit: Limit, now: int, catalog: Catalog) -> QuotaMeter:
     if per == "term":
         text = f"{left} ends {catalog.local_time(end - 1):%-d %b}"
     elif per == "day":
-        text, parts = f"{left} resets at midnight", (f"{left} resets ", Moment(resets.isoformat()))
+        text, parts = f"{left} resets at midnight", (f"{left} until ", Moment(resets.isoformat()))
     else:
         text = f"{left} resets {resets.strftime('%A' if per == 'week' else '%-d %b')}"
     return _meter(limit, text, _percent(limit), warning, parts)
@@ -130,7 +130,7 @@ def _meter(
     text: str,
     percent: int | None,
     warning: QuotaWarning | None = None,
-    parts: Parts | None = None,
+    parts: TextParts | None = None,
 ) -> QuotaMeter:
     plural = "s" if limit.resource.startswith(("servers", "slices")) else ""
     name = name_of(limit.resource) + plural

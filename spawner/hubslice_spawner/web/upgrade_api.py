@@ -1,11 +1,10 @@
 """The routes of requests, verdicts and grants."""
 
-from ..hub.people import Person
+from ..hub.people import person_of
 from ..store.upgrade_requests import UpgradeRequest
 from . import actions
 from .access import (
-    gate_of,
-    hubslice_of,
+    parts_of,
     require_admin,
     require_decider,
     require_login_of,
@@ -24,11 +23,11 @@ _ONE_THING = "Name `template`; or `cpu` or `memory`, in all; or `budget`, `amoun
 
 class _RequestsHandler(JsonHandler):
     async def model_of(self, request: UpgradeRequest) -> Request:
-        return request_model(request, await gate_of(self), self.hub.base_url)
+        return request_model(request, await parts_of(self), self.hub.base_url)
 
     async def models_of(self, requests: list[UpgradeRequest]) -> Requests:
-        gate = await gate_of(self)
-        return Requests([request_model(r, gate, self.hub.base_url) for r in requests])
+        parts = await parts_of(self)
+        return Requests([request_model(r, parts, self.hub.base_url) for r in requests])
 
 
 class ChoicesHandler(JsonHandler):
@@ -41,14 +40,14 @@ class ChoicesHandler(JsonHandler):
     )
     async def get(self, name: str) -> Choices:
         spawner = await self.spawner_of(require_user(self, name))
-        return Choices(await upgrade_choices(await gate_of(self), spawner))
+        return Choices(await upgrade_choices(await parts_of(self), spawner))
 
 
 class OwnRequestsHandler(_RequestsHandler):
     @operation("/users/{user}/requests", "listOwnRequests", "A user's requests", OWNER)
     async def get(self, name: str) -> Requests:
-        person, gate = Person.of(require_user(self, name)), await gate_of(self)
-        return await self.models_of(await gate.requests.of(person.account))
+        person, parts = person_of(require_user(self, name)), await parts_of(self)
+        return await self.models_of(await parts.request_table.of(person.account))
 
     @operation(
         "/users/{user}/requests",
@@ -108,7 +107,7 @@ class RestartHandler(_RequestsHandler):
     )
     async def post(self, name: str, request_id: str) -> Request:
         user, consent = require_login_of(self, name), parse(Consent, self.body())
-        request = await actions.own_request(await gate_of(self), user, request_id)
+        request = await actions.own_request(await parts_of(self), user, request_id)
         await actions.restart(self, user, request, consent)
         return await self.model_of(request)
 
@@ -117,7 +116,7 @@ class InboxHandler(_RequestsHandler):
     @operation("/requests", "listRequests", "Requests that wait for the caller", DECIDERS)
     async def get(self) -> Requests:
         decider = await require_decider(self)
-        return await self.models_of(hubslice_of(self).desk.inbox(decider))
+        return await self.models_of((await parts_of(self)).deciders.inbox(decider))
 
 
 class _VerdictHandler(_RequestsHandler):
@@ -158,8 +157,8 @@ class GrantsHandler(JsonHandler):
     @operation("/grants", "listGrants", "Grants in force", ADMINS)
     async def get(self) -> Grants:
         require_admin(self)
-        gate = await gate_of(self)
-        return Grants([grant_model(grant, gate) for grant in gate.grants.all()])
+        parts = await parts_of(self)
+        return Grants([grant_model(grant, parts) for grant in parts.grant_table.all()])
 
     @operation(
         "/grants",
@@ -173,7 +172,7 @@ class GrantsHandler(JsonHandler):
     async def post(self) -> Grant:
         require_admin(self)
         grant = await actions.give(self, parse(NewGrant, self.body()))
-        return grant_model(grant, await gate_of(self))
+        return grant_model(grant, await parts_of(self))
 
 
 class RevokeHandler(JsonHandler):

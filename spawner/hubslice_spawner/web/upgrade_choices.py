@@ -5,31 +5,32 @@ from typing import Any
 
 from hubslice_config.quantities import GIB
 
-from ..admission.gate import Gate
-from ..hub.people import Person
+from ..hub.people import person_of
 from ..kinds.notebook.offers import offers_for
+from ..parts import Parts
 from ..policy.decision import State
 from ..policy.hours import when
+from ..policy.people import teams_of
 from ..policy.quota import Limit
 from ..policy.sizes import Size
 from ..policy.words import budget_name, describe_size, name_of
-from ..store.ledger import Run
+from ..store.workloads import Run
 from .answers.choices import Amount, Choice
-from .answers.common import Moment, Parts
+from .answers.common import Moment, TextParts
 from .picker import Judged, judge
-from .server_api import run_of
 from .sizes import size_label
+from .status import run_of
 
 _THIS_SERVER = "This server"
 
 
-async def upgrade_choices(gate: Gate, spawner: Any) -> list[Choice]:
-    person = Person.of(spawner.user)
-    _, judged = await judge(gate, spawner, await offers_for(spawner))
-    standing = gate.standing(await gate.payers(person, gate.teams_of(person)))
-    run = run_of(gate, spawner) if spawner.active else None
+async def upgrade_choices(parts: Parts, spawner: Any) -> list[Choice]:
+    person = person_of(spawner.user)
+    _, judged = await judge(parts, spawner, await offers_for(spawner))
+    quota = parts.quotas.status(await parts.quotas.payers(person, teams_of(parts.catalog, person)))
+    run = run_of(parts, spawner) if spawner.active else None
     present = run.stamp.template if run else None
-    choices = list(_for_this_server(gate, run, judged)) if run else []
+    choices = list(_for_this_server(parts, run, judged)) if run else []
 
     def is_worth_asking_for(entry: Judged) -> bool:
         state = entry.decision.state
@@ -40,13 +41,13 @@ async def upgrade_choices(gate: Gate, spawner: Any) -> list[Choice]:
 
     group = "Another template, by a restart" if spawner.active else "A template"
     templates = sorted(filter(is_worth_asking_for, judged), key=_order)
-    choices += [_template(gate, entry, group) for entry in templates]
-    return choices + [_budget(it) for it in standing.limits if _can_be_raised(it, standing.now)]
+    choices += [_template(parts, entry, group) for entry in templates]
+    return choices + [_budget(it) for it in quota.limits if _can_be_raised(it, quota.now)]
 
 
-def _for_this_server(gate: Gate, run: Run, judged: list[Judged]) -> Iterator[Choice]:
+def _for_this_server(parts: Parts, run: Run, judged: list[Judged]) -> Iterator[Choice]:
     """More of it, and more time with whatever it has only by a grant."""
-    server = gate.server_of(run)
+    server = parts.pods.by_run.get(run.id)
     if server is None or server.finished or server.terminating:
         return
     has = server.actual_size
@@ -84,20 +85,20 @@ def _order(entry: Judged) -> tuple[bool, ...]:
     return state is State.CLOSED, state is not State.ON_REQUEST, not entry.decision.requestable
 
 
-def _template(gate: Gate, entry: Judged, group: str) -> Choice:
+def _template(parts: Parts, entry: Judged, group: str) -> Choice:
     offer, size, decision = entry
     name, label, hint = offer.candidate.name, offer.title, size_label(size).summary
-    parts: Parts = (hint,)
+    hint_parts: TextParts = (hint,)
     if decision.state is State.CLOSED:
         label, hint = f"{label} (closed now)", f"{hint}. " if hint else ""
-        if opens_at := gate.ask_and_room(offer.candidate)[0].opening.opens_at:
-            hint += "It is closed now, and opens "
-            parts = (hint, Moment(gate.catalog.local_time(opens_at).isoformat()), ".")
-            hint += f"{when(opens_at, gate.clock(), gate.catalog.time_zone)}."
+        if opens_at := parts.admission.assess(offer.candidate)[0].opening.opens_at:
+            hint += "It is closed until "
+            hint_parts = (hint, Moment(parts.catalog.local_time(opens_at).isoformat()), ".")
+            hint += f"{when(opens_at, parts.clock(), parts.catalog.time_zone, bare=True)}."
         else:
             hint += decision.reason
-            parts = (hint,)
-    return Choice(name, "template", group, label, hint, parts, {"template": name}, [])
+            hint_parts = (hint,)
+    return Choice(name, "template", group, label, hint, hint_parts, {"template": name}, [])
 
 
 def _can_be_raised(limit: Limit, now: int) -> bool:

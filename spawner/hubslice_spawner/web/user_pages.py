@@ -6,9 +6,15 @@ from urllib.parse import quote, urlencode
 
 from tornado import web
 
-from ..hub.people import Person
+from ..hub.people import person_of
+from ..hub.servers import spawner_in_use
+from ..notices.notice import called, plain
+from ..policy.people import teams_of
+from ..policy.stamp import NOTEBOOK
+from ..store.workloads import WorkloadKey
+from ..workloads.wording import words_for
 from . import actions
-from .access import gate_of, hubslice_of, require_login_of, spawner_of
+from .access import parts_of, require_login_of, spawner_of
 from .answers.choices import Choice
 from .forms import Consent, NewRequest, message_of, parse
 from .page_handler import PageHandler
@@ -28,19 +34,19 @@ class UpgradePage(_OwnPage):
         await self._show_form()
 
     async def _show_form(self, error: str = "") -> None:
-        user, gate = self.owner, await gate_of(self)
-        spawner, person = await spawner_of(user, self.get_argument("server", "")), Person.of(user)
-        choices = await upgrade_choices(gate, spawner)
+        user, parts = self.owner, await parts_of(self)
+        spawner, person = await spawner_of(user, self.get_argument("server", "")), person_of(user)
+        choices = await upgrade_choices(parts, spawner)
         await self.show(
             "upgrade",
             error=error,
             typed={name: self.get_argument(name) for name in self.request.arguments},
             choices=[(_what(choice), choice) for choice in choices],
-            teams=gate.teams_of(person),
+            teams=teams_of(parts.catalog, person),
             server=spawner.name,
             requests=[
-                request_model(r, gate, self.hub.base_url)
-                for r in await gate.requests.of(person.account)
+                request_model(r, parts, self.hub.base_url)
+                for r in await parts.request_table.of(person.account)
             ],
         )
 
@@ -70,7 +76,7 @@ class UpgradePage(_OwnPage):
         if what.startswith("template:"):  # the request itself is told why a template will not do
             return fields | {"template": what.removeprefix("template:")}
         spawner = await spawner_of(self.owner, fields.get("server", ""))
-        choices = await upgrade_choices(await gate_of(self), spawner)
+        choices = await upgrade_choices(await parts_of(self), spawner)
         choice = next((choice for choice in choices if _what(choice) == what), None)
         if choice is None:
             raise web.HTTPError(409, "That cannot be asked for now. Choose again.")
@@ -97,15 +103,15 @@ class WithdrawForm(_OwnPage):
 class RestartPage(_OwnPage):
     @web.authenticated
     async def get(self, request_id: str) -> None:
-        user, gate = self.owner, await gate_of(self)
-        request = await actions.own_request(gate, user, request_id)
+        user, parts = self.owner, await parts_of(self)
+        request = await actions.own_request(parts, user, request_id)
         show = partial(
-            self.show, "restart", request=request_model(request, gate, self.hub.base_url)
+            self.show, "restart", request=request_model(request, parts, self.hub.base_url)
         )
-        restarter, key = hubslice_of(self).restarter, (request.account, request.server)
-        spawner = user.spawners.get(request.server)
+        key = WorkloadKey(NOTEBOOK, request.account, request.server)
+        spawner = spawner_in_use(user, request.server)
         url = user.server_url(request.server) if spawner and spawner.ready else None
-        if step := restarter.under_way.get(key):
+        if step := parts.restarts.step_of(key):
             starting = spawner and spawner.pending == "spawn"
             await show(step=step, detail=spawner.start_progress.last_message if starting else "")
         elif "begun" not in self.request.query_arguments:
@@ -113,16 +119,19 @@ class RestartPage(_OwnPage):
                 await show(plan=(await actions.plan_restart(self, request))[1])
             except web.HTTPError as error:
                 await show(problem=message_of(error))
-        elif url and key not in restarter.failed:
+        elif failure := parts.restarts.failure_of(key):
+            await show(
+                problem=plain(words_for(failure, parts.catalog, called(key))), server_url=url
+            )
+        elif url:
             self.redirect(url)
         else:
-            notice = gate.journal.notices_of(request.account).get(request.server)
-            await show(problem=notice and notice.message, server_url=url)
+            await show()
 
     @web.authenticated
     async def post(self, request_id: str) -> None:
         user = self.owner
-        request = await actions.own_request(await gate_of(self), user, request_id)
+        request = await actions.own_request(await parts_of(self), user, request_id)
         await actions.restart(self, user, request, parse(Consent, self.form()))
         self.go_to(f"requests/{request.id}/restart?begun")
 

@@ -4,109 +4,160 @@ Each pass compares the two as they stand, so a crash or a missed event is made g
 """
 
 import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
 
-from ..admission.gate import Gate
+from ..cluster.nodes import Nodes
+from ..cluster.own_pods import OwnPods
+from ..cluster.pod_api import PodApi
 from ..cluster.workload_pod import WorkloadPod
-from ..notices.notifier import Notifier
 from ..policy.stamp import Stamp
-from ..store.ledger import Change, Edit, Ending, Run
+from ..signals import WORKLOADS, Changes
+from ..store.events import Event
+from ..store.ledger import Change, Edit, Ending, Ledger
+from ..store.workloads import Run, Workload, WorkloadKey
+from .drivers import Drivers
+from .events import Topic, WorkloadEvents
+from .recorder import RunRecorder
+from .wording import ENDINGS
 
 _HEARTBEAT_SECONDS = 5
 _POD_MAY_COME_SECONDS = 120
 
 
+@dataclass
 class LedgerController:
-    def __init__(self, gate: Gate, messenger: Notifier) -> None:
-        self._gate, self._view, self._ledger = gate, gate.view, gate.ledger
-        self._messenger = messenger
-        self._inherited = set(gate.ledger.runs)
-        self._in_step: dict[
-            str, tuple[WorkloadPod, Run | None, object]
-        ] = {}  # so need no second look
+    _clock: Callable[[], int]
+    _ledger: Ledger
+    _pods: OwnPods
+    _nodes: Nodes
+    _pod_api: PodApi
+    _drivers: Drivers
+    _recorder: RunRecorder
+    _events: WorkloadEvents
+    _changes: Changes
+
+    def __post_init__(self) -> None:
+        self._inherited = set(self._ledger.runs)
+        self._in_step: dict[str, tuple[WorkloadPod, Run | None, object]] = {}  # need no second look
+        self._seen_version = -1
 
     async def rest(self) -> None:
         await asyncio.sleep(0.2)  # a burst of changes makes one transaction
-        if not self._view.servers_changed:
-            await self._view.signals.wait("servers", _HEARTBEAT_SECONDS)
+        if self._seen_version == self._changes.workloads_version:
+            await self._changes.wait(WORKLOADS, _HEARTBEAT_SECONDS)
 
     async def reconcile(self) -> None:
-        view, ledger = self._view, self._ledger
-        view.servers_changed = False
-        if not view.knows_holdings:
+        self._seen_version = self._changes.workloads_version
+        if not self._pods.live:
             return
-        now, departed = self._gate.clock(), dict(view.departed)
-        servers = {server.stamp.run: server for server in view.servers.values()}
+        now, departed, pods = self._clock(), dict(self._pods.departed), dict(self._pods.by_run)
+        edits: dict[str, Edit] = {
+            run_id: partial(self._end, pod, Ending(gone_at, pod.fate))
+            for run_id, (pod, gone_at) in departed.items()
+        }
+        edits |= await self._compare(pods, now)
+        for run_id in self._ledger.runs.keys() - pods.keys() - departed.keys():
+            if (run := self._ledger.runs.get(run_id)) and not self._may_yet_come(run, now):
+                edits[run_id] = await self._end_unseen(run)
+        if edits or not 0 <= now - self._ledger.seen_at < _HEARTBEAT_SECONDS:
+            ended = await self._write(edits, now)
+            for run_id in departed:
+                self._pods.forget_departed(run_id)
+            for run, ending in ended:
+                await self._record_ending(run, ending)
+
+    async def _compare(self, pods: dict[str, WorkloadPod], now: int) -> dict[str, Edit]:
         edits: dict[str, Edit] = {}
         in_step = {}
-        for run_id, (server, gone_at) in departed.items():
-            edits[run_id] = partial(self._end, server, Ending(gone_at, server.fate))
-        for run_id, server in servers.items():
-            if server.finished:
-                if run_id in ledger.runs:
-                    ending = Ending(now, server.fate, estimated=run_id in self._inherited)
-                    edits[run_id] = partial(self._end, server, ending)
-            else:
-                self._inherited.discard(run_id)
-                run, health = ledger.runs.get(run_id), view.node_health(server)
-                former = self._in_step.get(run_id)
-                if former and former[0] is server and former[1] is run and former[2] == health:
-                    in_step[run_id] = former
-                elif run is None:
-                    edits[run_id] = await self._take_up(server, now)
-                elif self._follow(server, now, run).run != run:
-                    edits[run_id] = partial(self._follow, server, now)
-                elif health is None or health[0]:
-                    in_step[run_id] = (server, run, health)
+        for run_id, pod in pods.items():
+            run = self._ledger.runs.get(run_id)
+            if pod.finished:
+                if run:
+                    ending = Ending(now, pod.fate, estimated=run_id in self._inherited)
+                    edits[run_id] = partial(self._end, pod, ending)
+                continue
+            self._inherited.discard(run_id)
+            health, former = self._nodes.health_for(pod), self._in_step.get(run_id)
+            if former and former[0] is pod and former[1] is run and former[2] == health:
+                in_step[run_id] = former
+            elif run is None:
+                edits[run_id] = await self._take_up(pod, now)
+            elif self._follow(pod, now, run).run != run:
+                edits[run_id] = partial(self._follow, pod, now)
+            elif health is None or health.ready:
+                in_step[run_id] = (pod, run, health)
         self._in_step = in_step
-        for run_id in ledger.runs.keys() - servers.keys() - departed.keys():
-            run = ledger.runs[run_id]
-            awaited = not run.pod_uid and now < run.created_at + _POD_MAY_COME_SECONDS
-            if run_id in self._inherited or run_id in self._gate.vanished or not awaited:
-                edits[run_id] = await self._end_unseen(run)
+        return edits
 
-        if edits or not 0 <= now - ledger.seen_at < _HEARTBEAT_SECONDS:
-            changes: list[Change] = []
+    def _may_yet_come(self, run: Run, now: int) -> bool:
+        is_gone = run.id in self._inherited or self._recorder.has_vanished(run.id)
+        return not (is_gone or run.pod_uid) and now < run.created_at + _POD_MAY_COME_SECONDS
 
-            def noted(edit: Edit, run: Run | None) -> Change:
-                if run and not run.stop_code and run.stamp.run in self._gate.stopping:
-                    run = replace(run, stop_code="stopped")
-                changes.append(edit(run))
-                return changes[-1]
+    async def _write(self, edits: dict[str, Edit], now: int) -> list[tuple[Run, Ending]]:
+        """Each workload learns of the runs that came or went. Returns those that ended."""
+        ended: list[tuple[Run, Ending]] = []
+        steps: dict[WorkloadKey, list[tuple[Run | None, Run | None]]] = {}
 
-            await ledger.edit({key: partial(noted, edit) for key, edit in edits.items()}, now)
-            self._gate.stopping.intersection_update(ledger.runs)
-            self._gate.vanished.intersection_update(ledger.runs)
-            for run_id in departed:
-                view.departed.pop(run_id, None)
-            for change in changes:
-                if change.charged and change.ending and change.run is None:
-                    await self._messenger.ended(change.charged, change.ending)
+        def apply(edit: Edit, before: Run | None) -> Change:
+            change = edit(before and self._recorder.as_noted(before))
+            if before and change.ending and change.run is None:
+                ended.append((before, change.ending))
+            if bool(before) != bool(change.run) and (run := before or change.run):
+                steps.setdefault(run.workload, []).append((before, change.run))
+            return change
 
-    async def _take_up(self, server: WorkloadPod, now: int) -> Edit:
-        """For a pod without a run: it was started without HubSlice, or was thought to be gone."""
-        found = Run(server.stamp, server.key, server.user, server.name, now)
-        last = await self._ledger.last_part(server.stamp.run)
-        found = replace(
-            found, adopted=not (server.stamped and last), grant_id=server.stamp.grant_id
+        def follow(key: WorkloadKey, workload: Workload) -> Workload:
+            driver = self._drivers.get(key.kind)
+            for gone, come in steps[key]:
+                if gone and not (driver and driver.replaces_pods):
+                    workload = workload.stopped_with(gone.id)
+                elif come and driver and driver.owns(key, come.pod_key):
+                    workload = workload.with_run(come)
+            return workload
+
+        for run_id in edits:
+            if known := self._ledger.runs.get(run_id) or self._pods.by_run.get(run_id):
+                steps[known.workload] = []
+        await self._ledger.edit(
+            {run_id: partial(apply, edit) for run_id, edit in edits.items()},
+            {key: partial(follow, key) for key in steps},
+            seen_at=now,
         )
-        if last:
-            resumed = {"started_at": server.bound_at, "charged_since": last[1]}
-            found = replace(found, parts=last[0] + 1, **resumed)
-        return lambda run: self._follow(server, now, run or found)
+        self._recorder.forget_ended()
+        return ended
 
-    def _follow(self, server: WorkloadPod, now: int, run: Run | None) -> Change:
+    async def _record_ending(self, run: Run, ending: Ending) -> None:
+        """Not where its owner stopped it, nor for a pod that merely bore the workload's stamp."""
+        code, key = "forced" if run.stop_reason else ending.reason, run.workload
+        is_told = self._events.get(key, Topic.ENDING, run.id)
+        if code in ENDINGS and run.id in self._ledger.workload(key).runs and not is_told:
+            facts = {"reason": run.stop_reason} if run.stop_reason else {}
+            await self._events.record(key, Topic.ENDING, Event(code, ending.at, run.id, facts))
+
+    async def _take_up(self, pod: WorkloadPod, now: int) -> Edit:
+        """For a pod without a run: no start of ours created it, or it was thought to be gone."""
+        found = Run(pod.stamp, pod.key, pod.user, pod.name, now)
+        last = await self._ledger.last_part(pod.stamp.run)
+        found = replace(found, adopted=not (pod.stamped and last), grant_id=pod.stamp.grant_id)
+        if last:
+            resumed = {"started_at": pod.bound_at, "charged_since": max(last[1], pod.bound_at or 0)}
+            found = replace(found, parts=last[0] + 1, **resumed)
+        return lambda run: self._follow(pod, now, run or found)
+
+    def _follow(self, pod: WorkloadPod, now: int, run: Run | None) -> Change:
         """For a pod that exists: charge from its binding, for as long as its node is there."""
         if run is None:
             return Change(None)
-        run = self._bound(server, run)
+        run = self._bound(pod, run)
         if run.started_at is None:
             return Change(run)
-        if run.stamp.charge != server.billed.charge:
-            return _resized(run, server.billed, now)
-        health = self._view.node_health(server)
+        if run.stamp.charge != pod.billed.charge:
+            return _resized(run, pod.billed, now)
+        health = self._nodes.health_for(pod)
         if health is None:
             return Change(run)
         ready, since = health
@@ -118,25 +169,25 @@ class LedgerController:
         paused = replace(run, charged_since=None, charged_until=lost_at, parts=run.parts + 1)
         return Change(paused, run, Ending(lost_at, "node_lost", estimated=since is None))
 
-    def _bound(self, server: WorkloadPod, run: Run) -> Run:
-        if run.started_at is None and server.bound_at is not None:
+    def _bound(self, pod: WorkloadPod, run: Run) -> Run:
+        if run.started_at is None and pod.bound_at is not None:
             # Nothing is charged for the time before HubSlice came.
-            start = max(server.bound_at, self._ledger.created_at)
-            run = replace(run, stamp=server.billed, started_at=start, charged_since=start)
-        return run if run.pod_uid else replace(run, pod_uid=server.uid)
+            start = max(pod.bound_at, self._ledger.created_at)
+            run = replace(run, stamp=pod.billed, started_at=start, charged_since=start)
+        return run if run.pod_uid else replace(run, pod_uid=pod.uid)
 
-    def _end(self, server: WorkloadPod, ending: Ending, run: Run | None) -> Change:
+    def _end(self, pod: WorkloadPod, ending: Ending, run: Run | None) -> Change:
         if run is None:
             return Change(None)  # closed when its containers ended
-        if server.finished and server.finished_at:
-            ending = ending._replace(at=server.finished_at)
+        if pod.finished and pod.finished_at:
+            ending = ending._replace(at=pod.finished_at)
         elif ending.estimated:
             ending = ending._replace(at=self._ledger.seen_at)
-        return _close(self._bound(server, run), ending)
+        return _close(self._bound(pod, run), ending)
 
     async def _end_unseen(self, run: Run) -> Edit:
         """For a pod that went while nobody watched. Its events outlive it by about an hour."""
-        events = await self._view.requests.events_of(run.pod_key, run.pod_uid, run.created_at)
+        events = await self._pod_api.events_of(run.pod_key, run.pod_uid, run.created_at)
         last_seen = max(self._ledger.seen_at, *events.values(), 0)
         ending = Ending(last_seen, "deleted" if "Killing" in events else "unknown", estimated=True)
 
@@ -161,7 +212,7 @@ def _resized(run: Run, stamp: Stamp, now: int) -> Change:
 
 def _close(run: Run, ending: Ending) -> Change:
     if run.charged_since is None:
-        return Change(None)
+        return Change(None, ending=ending if run.stop_reason else None)
     # The hub also "stops" a server that it finds dead, so the cause of death comes first.
     died = ending.reason in ("out_of_memory", "evicted", "exited")
     reason = run.stop_code if run.stop_reason or not died else ""

@@ -1,111 +1,107 @@
-"""Watches over the servers of nodes that are lost, and gives up those that are not worth the wait.
+"""Watches over the pods of nodes that are lost, and gives up those that are not worth the wait.
 
-A node may only blink, or be cut off from the control plane alone. So a server that answers is never
+A node may only blink, or be cut off from the control plane alone. So a pod that answers is never
 given up: its work would be lost, and its successor would share its home with it.
 """
 
 import asyncio
+import logging
 import math
 import time
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from sqlalchemy.exc import SQLAlchemyError
+from hubslice_config import Catalog
 
-from ..admission.gate import Gate
+from ..cluster.nodes import Nodes
+from ..cluster.own_pods import OwnPods
 from ..cluster.workload_pod import WorkloadPod
-from ..hub.rest_api import HubApi
-from ..notices.notifier import Notifier
+from ..signals import WORKLOADS, Changes
+from ..store.events import Event
+from ..store.ledger import Ledger
+from ..tasks import Tasks
+from .drivers import Drivers, Instance, Phase
+from .endings import restarts_elsewhere
+from .events import WorkloadEvents
+from .stopper import Stopper
+
+log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 2
-_IN_DOUBT = "has lost contact with its node, and is not charged meanwhile"
-_ADVICE = "It goes on if the node comes back. To start afresh instead, stop it"
 
 
-class LostNodes:
-    def __init__(self, gate: Gate, messenger: Notifier, hub: HubApi, timeout: float) -> None:
-        self._gate, self._view, self._messenger = gate, gate.view, messenger
-        self._hub, self._timeout = hub, timeout
+@dataclass
+class LostNodeController:
+    _catalog: Callable[[], Catalog]
+    _ledger: Ledger
+    _pods: OwnPods
+    _nodes: Nodes
+    _drivers: Drivers
+    _stopper: Stopper
+    _events: WorkloadEvents
+    _tasks: Tasks
+    _changes: Changes
+    _timeout: float
+
+    def __post_init__(self) -> None:
         self._watched: set[str] = set()
-        self._has_looked = False
 
     async def rest(self) -> None:
         await asyncio.sleep(0.25)
 
     async def reconcile(self) -> None:
-        await self._hub.until_serving()
-        if not self._has_looked and self._view.knows_holdings:
-            self._has_looked = True
-            for server in list(self._view.servers.values()):  # told before the hub's last stop
-                await self._take_back(server)
-        for server in filter(self._view.has_lost_node, self._view.servers.values()):
-            if not (server.finished or server.uid in self._watched):
-                self._watched.add(server.uid)
-                self._view.in_background(self._watch_over(server))
+        await self._drivers.until_ready()
+        for pod in filter(self._nodes.is_lost_to, self._pods.by_key.values()):
+            if not (pod.finished or pod.uid in self._watched):
+                self._watched.add(pod.uid)
+                self._tasks.start(self._watch_over(pod))
 
-    async def _watch_over(self, server: WorkloadPod) -> None:
-        view, spawner = self._view, None
-        heard_at, answers = time.monotonic(), False
+    async def _watch_over(self, pod: WorkloadPod) -> None:
+        instance, heard_at, answers = None, time.monotonic(), False
 
         def is_settled() -> bool:
-            return not (self._exists(server) and view.has_lost_node(server))
+            now = self._pods.by_run.get(pod.stamp.run)
+            return now is None or now.finished or not self._nodes.is_lost_to(pod)
 
         try:
             while not is_settled():
-                if spawner is None and (came_up := self._spawner_if_up(server)):
-                    spawner, heard_at = came_up, time.monotonic()
-                    view.in_background(self._tell(server, spawner.user.name))
-                if spawner and spawner.server:
-                    spawner.out_of_touch = not answers
-                    if answers := await spawner.answers(_LOOK_SECONDS):
-                        heard_at, spawner.out_of_touch = time.monotonic(), False
-                give_up_at = heard_at + self._patience(server, is_up=spawner is not None)
+                if instance is None and (instance := self._instance_if_up(pod)):
+                    heard_at = time.monotonic()
+                    self._events.send(pod.workload, Event("out_of_touch", 0))
+                if instance:
+                    instance.set_unreachable(not answers)
+                    if answers := await instance.answers(_LOOK_SECONDS):
+                        heard_at = time.monotonic()
+                        instance.set_unreachable(False)
+                give_up_at = heard_at + self._patience(pod, is_up=instance is not None)
                 if not (answers or is_settled()) and time.monotonic() > give_up_at:
-                    await self._give_up(server)
-                await view.signals.until(is_settled, "servers", _LOOK_SECONDS if answers else 0.2)
-            view.in_background(self._take_back(server))
+                    await self._give_up(pod)
+                await self._changes.until(is_settled, WORKLOADS, _LOOK_SECONDS if answers else 0.2)
         except Exception as error:
-            self._gate.log.warning("HubSlice will look at %s again: %r", server.key, error)
+            log.warning("HubSlice will look at %s again: %r", pod.key, error)
             await asyncio.sleep(_LOOK_SECONDS)
         finally:
-            if spawner:
-                spawner.out_of_touch = False
-            self._watched.remove(server.uid)
+            if instance:
+                instance.set_unreachable(False)
+            self._watched.remove(pod.uid)
 
-    def _spawner_if_up(self, server: WorkloadPod) -> Any:
-        spawner = self._hub.spawner_of(server)
-        return spawner if spawner and spawner.pending in (None, "check") else None
+    def _instance_if_up(self, pod: WorkloadPod) -> Instance | None:
+        found = self._drivers.instance_in(pod)
+        return found if found and found.phase in (Phase.RUNNING, Phase.UNREACHABLE) else None
 
-    def _patience(self, server: WorkloadPod, is_up: bool) -> float:
+    def _patience(self, pod: WorkloadPod, is_up: bool) -> float:
         """For its silence. Work that may yet go on is kept until Kubernetes evicts its pod."""
-        gate, node_is_gone = self._gate, self._view.lacks_node(server)
-        run = gate.ledger.runs.get(server.stamp.run)
-        ending = self._view.servers.get(server.key, server).terminating
+        node_is_gone, run = self._nodes.is_gone(pod.node), self._ledger.runs.get(pod.stamp.run)
+        ending = self._pods.by_run.get(pod.stamp.run, pod).terminating
         if (is_up and node_is_gone) or (run and run.stop_code and not ending):
             return 0
         # One that is still starting has no work to lose.
-        moves_on = gate.restarts_elsewhere(server) if is_up else self._hub.spawner_of(server)
+        starting = not is_up and self._drivers.instance_in(pod)
+        moves_on = starting or (is_up and restarts_elsewhere(self._catalog(), pod))
         return self._timeout if node_is_gone or ending or moves_on else math.inf
 
-    def _exists(self, server: WorkloadPod) -> bool:
-        now = self._view.servers.get(server.key)
-        return now is not None and now.uid == server.uid and not now.finished
-
-    async def _give_up(self, server: WorkloadPod) -> None:
-        """With no grace, since no kubelet would confirm its end."""
-        run = self._gate.ledger.runs.get(server.stamp.run)
-        if self._hub.spawner_of(server) or (run and (run.stop_code or not run.adopted)):
-            self._gate.log.warning("HubSlice gives up %s with its node %s", server.key, server.node)
-            await self._view.requests.delete(server.key, server.uid, 0)
-
-    async def _tell(self, server: WorkloadPod, user: str) -> None:
-        with suppress(SQLAlchemyError):  # it shows all the same
-            what = f"{_IN_DOUBT}. {_ADVICE}"
-            await self._messenger.tell(server.stamp.account, user, server.name, "info", what)
-
-    async def _take_back(self, server: WorkloadPod) -> None:
-        journal, who = self._gate.journal, (server.stamp.account, server.name)
-        notice = journal.notices_of(server.stamp.account).get(server.name)
-        if notice and _IN_DOUBT in notice.message:
-            with suppress(SQLAlchemyError):
-                await journal.set_notice(*who, None)
+    async def _give_up(self, pod: WorkloadPod) -> None:
+        run = self._ledger.runs.get(pod.stamp.run)
+        if self._drivers.instance_in(pod) or (run and (run.stop_code or not run.adopted)):
+            log.warning("HubSlice gives up %s with its node %s", pod.key, pod.node)
+            await self._stopper.delete(pod, grace=0)  # no kubelet would confirm its end

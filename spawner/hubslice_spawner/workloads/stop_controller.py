@@ -1,129 +1,116 @@
-"""The one path of every forced stop: warn, record the reason, and have the hub stop the server."""
+"""Warns of each stop that is coming, and has it carried out when it is due."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-from hubslice_config import Catalog, Pool, Template
+from hubslice_config import Catalog
 
-from ..admission.gate import Gate
+from ..cluster.own_pods import OwnPods
+from ..hub.people import People, owner_of
 from ..notices.notifier import Notifier
-from ..policy.stops import SHRINK, WARNINGS, Stop, next_warning
-from ..policy.words import sentence
-from ..store.audit import HUBSLICE, Step
-from ..store.journal import Intervention
-from ..store.ledger import Run
+from ..policy.people import is_enforced
+from ..policy.stops import SHRINK, WARNINGS, ComingStop
+from ..store.ledger import Ledger
+from ..store.workloads import Run
+from ..tasks import Tasks
+from .stop_planner import StopPlanner
+from .stopper import Stopper
+from .wording import warning_of
 
 _RECHECK_SECONDS = 20
 
 
+@dataclass
 class StopController:
-    def __init__(
-        self,
-        gate: Gate,
-        messenger: Notifier,
-        stop_server: Callable[[Run], Coroutine[None, None, None]],
-    ) -> None:
-        self._gate, self._messenger, self._stop_server = gate, messenger, stop_server
+    _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _people: People
+    _ledger: Ledger
+    _pods: OwnPods
+    _planner: StopPlanner
+    _stopper: Stopper
+    _notifier: Notifier
+    _tasks: Tasks
+    _ends: dict[str, int]
+    """By run, its earliest stop. Kept here for others to read."""
+    _grounds: Callable[[], object]
+    """When this changes, as with a revoked grant, every run is looked at at once."""
+
+    def __post_init__(self) -> None:
         self._checked: dict[str, tuple[Run, int, int]] = {}  # the run then, when, and when next
-        self._unrecorded: set[tuple[str, int | None]] = set()  # sent while the database was away
-        self._grounds: object = None
-        self._any_may_stop = False
+        self._sent: dict[str, dict[str, int]] = {}  # by run and cause, while not yet recorded
+        self._checked_on: object = None
 
     async def rest(self) -> None:
         await asyncio.sleep(0.5)
 
     async def reconcile(self) -> None:
-        gate = self._gate
-        if not gate.view.knows_holdings:
+        if not self._pods.live:
             return
-        in_the_way = gate.bookings.plan.must_end
-        if self._grounds != (grounds := (gate.catalog, set(gate.grants.subjects), in_the_way)):
-            self._grounds, self._checked = grounds, {}
-            self._any_may_stop = _stops_servers(gate.catalog)
-        runs = {key: run for key, run in gate.ledger.runs.items() if self._may_be_stopped(run)}
+        if self._checked_on != (grounds := (self._catalog(), self._grounds())):
+            self._checked_on, self._checked = grounds, {}
+        runs = {key: run for key, run in self._ledger.runs.items() if self._may_be_stopped(run)}
         self._checked = {key: checked for key, checked in self._checked.items() if key in runs}
-        for key in gate.ends.keys() - runs.keys():
-            del gate.ends[key]
+        for key in self._ends.keys() - runs.keys():
+            del self._ends[key]
         # A newcomer brings the end of a shared budget closer for all.
         busier = {s for key, r in runs.items() if key not in self._checked for s in r.stamp.scopes}
         for key in runs:
-            now, run = gate.clock(), gate.ledger.runs.get(key)
+            now, run = self._clock(), self._ledger.runs.get(key)
             former, checked_at, due_at = self._checked.get(key, (None, 0, 0))
             unchanged = run == former and checked_at <= now < due_at
             if run and not (unchanged and busier.isdisjoint(run.stamp.scopes)):
-                self._checked[key] = (run, now, now + _RECHECK_SECONDS)  # even if this fails
-                due_at = await self._check(run, now)
-                self._checked[key] = (gate.ledger.runs.get(key, run), now, due_at)
+                later = now + _RECHECK_SECONDS
+                self._checked[key] = (run, now, later)  # even if this fails
+                due_at = min([later, *(at for at in await self._check(run, now) if at > now)])
+                self._checked[key] = (self._ledger.runs.get(key, run), now, due_at)
                 await asyncio.sleep(0)
 
     def _may_be_stopped(self, run: Run) -> bool:
-        stamp = run.stamp
-        booked = stamp.booked_until or stamp.run in self._gate.bookings.plan.must_end
-        causes = (self._any_may_stop, stamp.max_hours, stamp.idle, booked, run.grant_id, run.base)
-        return any((*causes, run.warned.level, run.stop_code)) and run.charged_since is not None
+        under_way = run.warnings or run.stop_code
+        return run.charged_since is not None and bool(under_way or self._planner.has_causes(run))
 
-    async def _check(self, run: Run, now: int) -> int:
-        """Returns when to look again."""
-        gate, later = self._gate, now + _RECHECK_SECONDS
-        assert run.started_at is not None
+    async def _check(self, run: Run, now: int) -> list[int]:
+        """Returns the moments at which there is more to do."""
         if run.stop_code:
-            gate.view.in_background(
-                self._stop_server(run)
+            self._tasks.start(
+                self._stopper.finish(run)
             )  # a crash or an error may have cut it short
-            return later
-        stop = await gate.forced_stop(run)
-        if not gate.enforces(gate.owner_of(run)):
-            if stop and stop.at <= now and not run.observed_stop:
-                await record_stop(gate, run, stop, enforced=False)
-                await gate.ledger.amend(run.stamp.run, observed_stop=True)
-            return min(later, stop.at) if stop and stop.at > now else later
+            return []
+        if not is_enforced(self._catalog(), owner_of(self._people, run)):
+            return await self._observe(run, now)
+        coming = await self._planner.coming(run)
+        stops = [each.stop for each in coming]
+        end = next((stop for stop in stops if stop.code != SHRINK), None)
+        self._ends.pop(run.id, None)
+        self._ends |= {run.id: end.at} if end else {}
+        await self._warn(run, coming)
+        if end and end.at <= now:
+            await self._stopper.force(run, end)
+        elif stops and stops[0].at <= now and not run.shrink_due:
+            await self._ledger.amend(run.id, shrink_due=True)  # the resizer goes on from here
+        return [stop.at - ahead for stop in stops for ahead in (*WARNINGS, 0)]
 
-        warned = next_warning(stop, run.warned, run.started_at, run.stamp.shown_end, now)
-        stop = stop and stop._replace(at=max(stop.at, warned.not_before))
-        gate.ends.pop(run.stamp.run, None)
-        if stop and stop.code != SHRINK:
-            gate.ends[run.stamp.run] = stop.at
-        if warned != run.warned:
-            if (run.stamp.run, warned.level) not in self._unrecorded:
-                self._unrecorded.add((run.stamp.run, warned.level))
-                await self._messenger.warn(run, stop if warned.level else None)
-            await gate.ledger.amend(run.stamp.run, warned=warned)
-            self._unrecorded.discard((run.stamp.run, warned.level))
-        if stop is None:
-            return later
-        if stop.at > now:
-            moments = (stop.at - ahead for ahead in (*WARNINGS, 0))
-            return min(later, *(moment for moment in moments if moment > now))
-        if stop.code == SHRINK:
-            if not run.shrink_due:  # the resizer has it stopped if that fails
-                await gate.ledger.amend(run.stamp.run, shrink_due=True)
-            return later
-        await self.stop(run, stop)
-        return later
+    async def _observe(self, run: Run, now: int) -> list[int]:
+        await self._warn(run, [])  # or an old warning would count once limits hold again
+        stop = await self._planner.earliest(run)
+        if stop and stop.at <= now and not run.observed_stop:
+            await self._stopper.observe(run, stop)
+        return [stop.at] if stop else []
 
-    async def stop(self, run: Run, stop: Stop, by: str = HUBSLICE) -> None:
-        """At once, so its owner has been warned, or an admin has ordered it."""
-        gate, why = self._gate, sentence(stop.reason)
-        step = Step(
-            gate.clock(), by, "stopped", run.user_name, why, None, run.grant_id, run.stamp.team
-        )
-        await gate.ledger.amend(run.stamp.run, step, stop_code=stop.code, stop_reason=stop.reason)
-        await record_stop(gate, run, stop, enforced=True)
-        gate.view.in_background(self._stop_server(run))
-
-
-async def record_stop(gate: Gate, run: Run, stop: Stop, enforced: bool) -> None:
-    stamp = run.stamp
-    who = (stamp.account, gate.owner_of(run).name, stamp.team)
-    why = (stamp.template, stop.code, sentence(stop.reason))
-    await gate.journal.record(Intervention(gate.clock(), "stop", enforced, *who, *why))
-
-
-def _stops_servers(catalog: Catalog) -> bool:
-    """Whether it can stop a server whose own terms have no end."""
-    quotas = catalog.quotas
-    entries = [quotas.default, *quotas.groups.values(), *quotas.users.values()]
-    timed: list[Pool | Template] = [*catalog.pools.values(), *catalog.templates.values()]
-    return any(entry.when_spent == "stop" for entry in [*entries, *catalog.teams.values()]) or any(
-        each.hours for each in timed
-    )
+    async def _warn(self, run: Run, coming: list[ComingStop]) -> None:
+        """Pages and notebooks work the warnings out for themselves. This tells the receivers."""
+        warnings = {stop.cause: warned for stop, warned in coming if warned}
+        if warnings == run.warnings:
+            return
+        sent = self._sent.setdefault(run.id, {})
+        for stop, warned in coming:
+            is_new = warned and warned != run.warnings.get(stop.cause)
+            if warned and is_new and sent.get(stop.cause) != warned.level:
+                sent[stop.cause] = warned.level
+                words = partial(warning_of, stop, run, self._catalog(), self._clock())
+                self._notifier.of_workload(owner_of(self._people, run).name, run.workload, words)
+        await self._ledger.amend(run.id, warnings=warnings)
+        del self._sent[run.id]

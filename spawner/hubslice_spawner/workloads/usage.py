@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..policy.idle import Quiet, Span, idle_stop, is_idle, quiet_after
 from ..policy.rates import Rate
 from ..policy.stops import Stop
-from ..store.ledger import Run
+from ..store.workloads import Run
 
 REPORT_BURST = 10
 REPORT_EVERY_SECONDS = 10

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from ...cluster.pod_watches import Json
 from ...cluster.workload_pod import FINISHED
-from ...upgrades.restarts import AWAITS_STORAGE
 
 
 class Cause(NamedTuple):
@@ -13,6 +12,7 @@ class Cause(NamedTuple):
     unschedulable: bool = False
     """No node takes it, and nothing is under way that would change that."""
     fatal: bool = False
+    awaits_storage: bool = False
 
 
 _BAD_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -82,7 +82,7 @@ def _on_node(pod: Json, reasons: list[str | None]) -> Cause:
         case "Pulling":
             return Cause("Pulling the image, which can take a few minutes on a new node.", 45)
         case "FailedMount" | "FailedAttachVolume":
-            return Cause(AWAITS_STORAGE, 35)
+            return Cause("Waiting for your storage to be attached.", 35, awaits_storage=True)
         case "Pulled":
             return Cause("Starting the server.", 80)
     return Cause("Found a node.", 30)

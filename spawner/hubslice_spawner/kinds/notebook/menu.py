@@ -10,6 +10,8 @@ from hubslice_config.profiles import TEMPLATE_KEY, Profile
 
 from .refusals import BadChoice, StartError
 
+_LONGEST_CHOICE = 1000
+
 
 def menu(
     catalog: Catalog, templates: list[Profile], own: list[Profile], groups: Iterable[str]
@@ -84,6 +86,14 @@ def chosen_profile(profiles: list[Profile], options: Mapping[str, Any]) -> Profi
             offered = ", ".join(map(str, option["choices"]))
             raise BadChoice(f"There is no {name} {choice!r:.80} for you. Choose from: {offered}.")
     return profile
+
+
+def choices_in(profile: Profile, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Only those that the profile offers, since a start's other options may hold anything."""
+    listed = profile.get("profile_options", {})
+    names = ("cpu", "memory", *listed, *(f"{name}--unlisted-choice" for name in listed))
+    chosen = {name: str(options[name])[:_LONGEST_CHOICE] for name in names if options.get(name)}
+    return {"profile": profile["slug"]} | {k: v for k, v in chosen.items() if v.isprintable()}
 
 
 def paying_team(teams: list[str], named: object, insist: bool) -> list[str]:

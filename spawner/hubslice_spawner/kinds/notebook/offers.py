@@ -1,18 +1,16 @@
 """A person's menu with each entry's pod worked out, as far as that goes without running hooks."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from hubslice_config.profiles import Profile
 
-from ...admission.gate import Candidate
+from ...admission.sizing import Candidate
 from .manifest import estimated_spec, scheduling_settings
 from .menu import groups_named
-
-if TYPE_CHECKING:
-    from .spawner import NotebookSpawner
+from .profiles import ProfileSpawner
 
 _MAX_MENUS = 256
 
@@ -33,7 +31,7 @@ class Offer(NamedTuple):
 
 
 async def offers_for(
-    spawner: "NotebookSpawner", choices: Mapping[str, Mapping[str, Any]] | None = None
+    spawner: ProfileSpawner, choices: Mapping[str, Mapping[str, Any]] | None = None
 ) -> list[Offer]:
     """`choices` are user options by slug. The other profiles get their defaults."""
     offers = default_offers(spawner, await spawner.own_profiles())
@@ -48,7 +46,7 @@ async def offers_for(
     ]
 
 
-def default_offers(spawner: "NotebookSpawner", own: list[Profile]) -> list[Offer]:
+def default_offers(spawner: ProfileSpawner, own: list[Profile]) -> list[Offer]:
     """People with the same settings share one menu, unless an override is a callable."""
     key = repr((_groups(spawner, own), own, spawner.group_overrides, scheduling_settings(spawner)))
     shared = spawner.hubslice.menus
@@ -63,7 +61,7 @@ def default_offers(spawner: "NotebookSpawner", own: list[Profile]) -> list[Offer
     return offers
 
 
-def _groups(spawner: "NotebookSpawner", own: list[Profile]) -> list[str]:
+def _groups(spawner: ProfileSpawner, own: list[Profile]) -> list[str]:
     """Those that tell menus apart. Under a campus login, few people have all the same groups."""
     groups = sorted(group.name for group in spawner.user.groups)
     if spawner.group_overrides or not groups:
@@ -72,6 +70,6 @@ def _groups(spawner: "NotebookSpawner", own: list[Profile]) -> list[str]:
     return [group for group in groups if group.casefold() in named]
 
 
-def _offer(scratch: "NotebookSpawner", profile: Profile, options: Mapping[str, Any]) -> Offer:
+def _offer(scratch: ProfileSpawner, profile: Profile, options: Mapping[str, Any]) -> Offer:
     spec = scratch.try_on(profile, options, estimated_spec)
     return Offer(profile, options, Candidate(profile["slug"], spec), {})

@@ -17,6 +17,10 @@ class StartError(web.HTTPError):
         super().__init__(status, "%s", message)
         self.jupyterhub_message = message
 
+    def __str__(self) -> str:
+        """JupyterHub 5.3 shows this on its spawn page."""
+        return self.jupyterhub_message
+
 
 class BadChoice(ValueError):
     """A ValueError, since that is what KubeSpawner's own form expects of stale saved options."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .common import Parts
+from .common import TextParts
 
 
 class Amount(Struct):
@@ -27,7 +27,7 @@ class Choice(Struct):
     group: str
     label: str
     hint: str
-    hint_parts: Parts
+    hint_parts: TextParts
     fields: dict[str, str | float]
     amounts: list[Amount]
 

@@ -17,13 +17,13 @@ Html = Annotated[str, Meta(extra_json_schema={"contentMediaType": "text/html"})]
 class Moment(Struct, frozen=True):
     """A time within a text, for the reader to word in their own zone.
 
-    It stands for the whole phrase, such as "at 06:00" or "on Monday at 09:00".
+    It stands for such as "06:00" or "Monday at 09:00", with no preposition before it.
     """
 
     at: Time
 
 
-Parts = tuple[str | Moment, ...]
+TextParts = tuple[str | Moment, ...]
 
 
 class Error(Struct):

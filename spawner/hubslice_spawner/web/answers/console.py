@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .common import Bytes, Cards, Cores, Number, Parts, Time
+from .common import Bytes, Cards, Cores, Number, TextParts, Time
 from .quota import Limit, QuotaWarning
 from .upgrades import Grant, Wish
 
@@ -86,6 +86,7 @@ class OwnerWarning(Struct):
 
 class Server(Struct):
     run: str
+    kind: str
     user: str
     server: str
     team: str | None
@@ -117,7 +118,7 @@ class Held(Struct):
 class Meter(Limit):
     name: str
     text: str
-    parts: Parts
+    parts: TextParts
     percent: int | None
     warning: QuotaWarning | None
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .common import Number, Parts, Time
+from .common import Number, TextParts, Time
 
 Per = Literal["day", "week", "month", "term"]
 QuotaWarning = Literal["Over quota", "Running low", "Used up"]
@@ -31,7 +31,7 @@ class QuotaMeter(Struct, frozen=True):
     resource: str
     name: str
     text: str
-    parts: Parts
+    parts: TextParts
     percent: int | None
     warning: QuotaWarning | None
 

@@ -10,6 +10,7 @@ PlaceStatus = Literal["waiting", "held", "starting", "barred"]
 
 
 class Place(Struct):
+    kind: str
     template: str
     display_name: str
     server: str

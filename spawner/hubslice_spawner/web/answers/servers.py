@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from ...policy.decision import State
 from .common import Bytes, Cards, Cores, Html, Time
+from .notices import Notice
 
 
 class Gpu(Struct):
@@ -21,6 +22,15 @@ class Stop(Struct):
     at: Time
     reason: str
     shrinks: bool
+
+
+class ComingStop(Stop):
+    """`keeps_left` is null unless the run is to be stopped as idle."""
+
+    code: str
+    advice: str
+    extendable_hours: float
+    keeps_left: int | None
 
 
 class Template(Struct):
@@ -58,28 +68,23 @@ class Size(Struct):
 
 
 class Run(Struct):
-    """`keeps_left` is null unless the run is to be stopped as idle."""
+    """`stops` is all that is coming, in order. `stop` and `extendable_hours` are of the first.
+
+    `ending_url` tells why the run has ended, to a caller that has lost its token with it.
+    """
 
     template: str
     team: str | None
     started: Time | None
     gpu: Gpu | None
     stop: Stop | None
+    stops: list[ComingStop]
     extendable_hours: float
     keeps_left: int | None
     last_oom: Time | None
     cpu: Size
     memory: Size
-
-
-class Notice(Struct, omit_defaults=True):
-    """Only an offer of a place has a `url`."""
-
-    id: int
-    at: Time
-    kind: str
-    message: str
-    url: str = ""
+    ending_url: str
 
 
 class Status(Struct):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ...policy.outlook import Outcome
 from .common import Bytes, Cores, Number, Time
+from .notices import Notice
 
 RequestStatus = Literal["pending", "approved", "denied", "withdrawn", "expired", "revoked"]
 
@@ -30,19 +31,24 @@ class Progress(Struct):
 
 
 class Request(Wish):
+    """`expires` is the end of its hours, or when to use it by. `news` lasts for an hour."""
+
     user: str
     team: str | None
     server: str
     reason: str
     peak: dict[str, float]
     status: RequestStatus
+    status_text: str
     message: str
     decided_by: str | None
     rule: str | None
     created: Time
     expires: Time | None
+    expires_label: str | None
     progress: Progress | None
     restart_url: str | None
+    news: Notice | None
 
 
 class Requests(Struct):

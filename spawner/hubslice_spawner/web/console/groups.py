@@ -23,7 +23,7 @@ async def unseen_groups(viewer: Viewer) -> list[UnseenGroup]:
     known = {name.casefold() for name in (await viewer.roster.groups()).values()}
     own = {f"teams.{name}" for name in viewer.team_names}
     unseen: dict[str, UnseenGroup] = {}
-    for group, key in groups_named(viewer.gate.catalog):
+    for group, key in groups_named(viewer.parts.catalog):
         if group.casefold() not in known and (viewer.is_admin or key in own):
             entry = unseen.setdefault(group.casefold(), UnseenGroup(group, []))
             entry.named_in.append(key)

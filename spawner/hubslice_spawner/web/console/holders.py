@@ -30,14 +30,14 @@ def is_promise(key: str) -> bool:
 
 class Holders:
     def __init__(self, viewer: Viewer) -> None:
-        self._viewer, self._gate = viewer, viewer.gate
-        self._owners = Owners(self._gate)
-        self._runs = {run.pod_key: run for run in self._gate.ledger.runs.values()}
+        self._viewer, self._parts = viewer, viewer.parts
+        self._owners = Owners(self._parts)
+        self._runs = {run.pod_key: run for run in self._parts.ledger.runs.values()}
 
     def on(self, node: str) -> list[answers.Holder]:
         """Each with all that they take there: servers first, and the largest first."""
         taken: dict[Holder, Amounts] = {}
-        for key, (_, _, requests) in self._gate.view.occupancy.occupants_of(node).items():
+        for key, (_, _, requests) in self._parts.occupancy.occupants_of(node).items():
             add(taken.setdefault(self._behind(key), {}), dict(requests))
         order = sorted(taken, key=lambda each: (each.kind != "server", -taken[each].get("cpu", 0)))
         return [
@@ -51,7 +51,7 @@ class Holders:
         ]
 
     def names_on(self, node: str) -> list[str]:
-        return [self._behind(key).name for key in self._gate.view.occupancy.occupants_of(node)]
+        return [self._behind(key).name for key in self._parts.occupancy.occupants_of(node)]
 
     def _behind(self, key: str) -> Holder:
         if is_promise(key):
@@ -59,7 +59,7 @@ class Holders:
             run = self._runs.get(pod_key)
             owner = self._owners.of(run) if run and self._viewer.sees(run.stamp.team) else ""
             return Holder("promise", f"Kept for {_PROMISES.get(kind, 'later')}", owner)
-        server = self._gate.view.servers.get(key)
+        server = self._parts.pods.by_key.get(key)
         if not self._viewer.sees(server.stamp.team if server else None):
             return Holder("hidden", "Others")
         if server is None:

@@ -16,12 +16,12 @@ class LogQuery(Page):
 
 
 async def read_audit(viewer: Viewer, query: LogQuery) -> Audit:
-    rows, before = await _page(viewer.gate.journal.audit, viewer, query)
+    rows, before = await _page(viewer.parts.journal.audit, viewer, query)
     return Audit([AuditStep(**row) for row in rows], before)
 
 
 async def read_interventions(viewer: Viewer, query: LogQuery) -> Interventions:
-    rows, before = await _page(viewer.gate.journal.interventions, viewer, query)
+    rows, before = await _page(viewer.parts.journal.interventions, viewer, query)
     return Interventions([Intervention(**row) for row in rows], before)
 
 
@@ -29,11 +29,11 @@ async def _page(
     read: Callable[..., Awaitable[_Rows]], viewer: Viewer, query: LogQuery
 ) -> tuple[_Rows, int | None]:
     """Newest first, with the id that leads on to the older rows, if there are any."""
-    gate = viewer.gate
+    parts = viewer.parts
     # A service, a team or a group is in the log too, and their names are not normalised.
-    names = [query.user, gate.people.normalize(query.user)] if query.user else None
+    names = [query.user, parts.people.normalize(query.user)] if query.user else None
     rows = await read(query.limit + 1, query.before, names, viewer.teams)
     page = rows[: query.limit]
     for row in page:
-        row["at"] = iso(row["at"], gate.catalog)
+        row["at"] = iso(row["at"], parts.catalog)
     return page, page[-1]["id"] if len(rows) > query.limit else None

@@ -58,8 +58,8 @@ class OrderPage(_ConsolePage):
     async def get(self, run_id: str, action: str) -> None:
         require_admin(self)
         viewer, query = await Viewer.of(self), self.query(ServersQuery)
-        gate = viewer.gate
-        server = server_model(gate, row_of(gate, orders.run_to_act_on(gate, run_id)))
+        parts = viewer.parts
+        server = await server_model(parts, row_of(parts, orders.run_to_act_on(parts, run_id)))
         await self.show_to(viewer, "order", query, server=server, action=action)
 
     @web.authenticated

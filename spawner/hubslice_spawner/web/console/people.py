@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 
 from hubslice_config.charges import Charge
 
-from ...hub.people import NOBODY, Person
+from ...hub.people import id_in
 from ...pacing import in_turns
 from ...policy.grants import Grant
+from ...policy.people import NOBODY, Person, teams_of
 from ...policy.quota import Limit
 from ...policy.stamp import account_scope, team_scope
 from ...store.upgrade_requests import UpgradeRequest
@@ -51,10 +52,10 @@ async def list_people(viewer: Viewer, query: PeopleQuery) -> answers.People:
 
 
 async def list_teams(viewer: Viewer, query: PeopleQuery) -> answers.Teams:
-    gate, names = viewer.gate, viewer.narrowed_to(query.team).team_names
+    parts, names = viewer.parts, viewer.narrowed_to(query.team).team_names
 
     def value_of(name: str) -> str | float:
-        held = gate.view.holdings.total(team_scope(name))
+        held = parts.holdings.total(team_scope(name))
         return name.casefold() if query.sort == "name" else float(held.get(query.sort, 0))
 
     found = query.sorted(sorted(filter(query.finds, names)), value_of)
@@ -64,28 +65,32 @@ async def list_teams(viewer: Viewer, query: PeopleQuery) -> answers.Teams:
 
 async def _held_by_id(viewer: Viewer, resource: str) -> dict[int, float]:
     held: dict[int, float] = {}
-    async for server in in_turns(viewer.gate.view.servers.values()):
+    async for server in in_turns(viewer.parts.pods.by_key.values()):
         stamp = server.stamp
         if viewer.sees(stamp.team) and not server.finished:
-            key = int(stamp.account.partition(":")[0])
+            key = id_in(stamp.account)
             held[key] = held.get(key, 0) + float(stamp.charge[resource])
     return held
 
 
 async def _person_model(viewer: Viewer, person: Person) -> answers.Person:
-    gate = viewer.gate
-    payers = await gate.payers(person, gate.teams_of(person))
-    standing, stamps = gate.standing(payers), gate.view.holdings.of(account_scope(person.account))
-    waiting = [r for r in gate.requests.pending.values() if r.account == person.account]
-    grants = [grant for grant in gate.grants_of(payers).values() if _shows_by_person(viewer, grant)]
+    parts = viewer.parts
+    payers = await parts.quotas.payers(person, teams_of(parts.catalog, person))
+    quota, stamps = parts.quotas.status(payers), parts.holdings.of(account_scope(person.account))
+    waiting = [r for r in parts.request_table.pending.values() if r.account == person.account]
+    grants = [
+        grant
+        for grant in parts.grants.of(payers.person, payers.teams, payers.now).values()
+        if _shows_by_person(viewer, grant)
+    ]
     return answers.Person(
         name=person.name,
         teams=[team for team in payers.teams if viewer.sees(team)],
-        enforced=standing.enforced,
+        enforced=quota.enforced,
         held=_held([stamp.charge for stamp in stamps.values() if viewer.sees(stamp.team)]),
-        limits=_limits(viewer, [limit for limit in standing.limits if not limit.team]),
+        limits=_limits(viewer, [limit for limit in quota.limits if not limit.team]),
         requests=[_waiting(viewer, r) for r in waiting if viewer.sees(r.team)],
-        grants=[grant_model(grant, gate) for grant in grants],
+        grants=[grant_model(grant, parts) for grant in grants],
     )
 
 
@@ -98,20 +103,25 @@ def _shows_by_person(viewer: Viewer, grant: Grant) -> bool:
 
 
 async def _team_model(viewer: Viewer, name: str) -> answers.Team | None:
-    gate, scope = viewer.gate, team_scope(name)
-    payers = await gate.payers(NOBODY, [name])
-    if (team := gate.catalog.teams.get(name)) is None:
+    parts, scope = viewer.parts, team_scope(name)
+    payers = await parts.quotas.payers(NOBODY, [name])
+    if (team := parts.catalog.teams.get(name)) is None:
         return None  # the catalog changed meanwhile
-    waiting = [request for request in gate.requests.pending.values() if request.team == name]
+    waiting = [request for request in parts.request_table.pending.values() if request.team == name]
     return answers.Team(
         name=name,
         group=team.group or name,
         leads=list(team.leads),
         cost_center=team.cost_center,
-        held=_held([gate.view.holdings.total(scope)]),
-        limits=_limits(viewer, [limit for limit in gate.standing(payers).limits if limit.team]),
+        held=_held([parts.holdings.total(scope)]),
+        limits=_limits(
+            viewer, [limit for limit in parts.quotas.status(payers).limits if limit.team]
+        ),
         requests=[_waiting(viewer, request) for request in waiting],
-        grants=[grant_model(grant, gate) for grant in gate.grants_of(payers).values()],
+        grants=[
+            grant_model(grant, parts)
+            for grant in parts.grants.of(payers.person, payers.teams, payers.now).values()
+        ],
     )
 
 
@@ -123,7 +133,7 @@ def _held(charges: Sequence[Charge]) -> answers.Held:
 
 
 def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[answers.Meter]:
-    catalog, now = viewer.gate.catalog, viewer.gate.clock()
+    catalog, now = viewer.parts.catalog, viewer.parts.clock()
     return [
         answers.Meter(**asdict(limit_model(limit, catalog)) | asdict(meter(limit, now, catalog)))
         for limit in limits
@@ -132,5 +142,5 @@ def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[answers.Meter]:
 
 
 def _waiting(viewer: Viewer, request: UpgradeRequest) -> answers.WaitingRequest:
-    wish = wish_model(request.id, request.wish, viewer.gate)
+    wish = wish_model(request.id, request.wish, viewer.parts.catalog)
     return answers.WaitingRequest(**asdict(wish), user=request.user_name)

@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 from hubslice_config.gpu_requests import GpuRequest, gpus_in
 
-from ...admission.gate import Gate
 from ...cluster.amounts import Amounts, add
 from ...cluster.node_marks import CLOSED
 from ...cluster.placement import NodeFacts, is_passing
 from ...cluster.pools import PRODUCT, Membership, NodePools
 from ...pacing import in_turns
+from ...parts import Parts
 from ..answers import console as answers
 from ..answers.common import Number
 from ..forms import Name
@@ -51,15 +51,15 @@ class _Node(NamedTuple):
 
 
 async def list_pools(viewer: Viewer, query: PoolsQuery) -> answers.Pools:
-    gate, holders = viewer.gate, Holders(viewer)
-    sees = _Sees(gate.view.nodes.live, gate.view.knows_capacity)
-    pools = NodePools(gate.catalog)
-    totals = {name: _Stock({}, {}, {}, {}) for name in [*gate.catalog.pools, NO_POOL]}
+    parts, holders = viewer.parts, Holders(viewer)
+    sees = _Sees(parts.nodes.live, parts.view.knows_capacity)
+    pools = NodePools(parts.catalog)
+    totals = {name: _Stock({}, {}, {}, {}) for name in [*parts.catalog.pools, NO_POOL]}
     counts: Counter[str] = Counter()
     found: list[tuple[Any, _Node]] = []
-    nodes = gate.view.occupancy.nodes if sees.nodes else _nodes_of_our_servers(gate)
+    nodes = parts.occupancy.nodes if sees.nodes else _nodes_of_our_servers(parts)
     async for name, facts in in_turns(sorted(nodes.items())):
-        node = _take_stock(gate, facts, pools.of(facts))
+        node = _take_stock(parts, facts, pools.of(facts))
         own = node.member.pools or [NO_POOL]
         for pool in own:
             counts[pool] += 1
@@ -84,20 +84,20 @@ async def list_pools(viewer: Viewer, query: PoolsQuery) -> answers.Pools:
     return answers.Pools(*query.extent(listed), *sees, pool_models, node_models)
 
 
-def _nodes_of_our_servers(gate: Gate) -> dict[str, NodeFacts]:
+def _nodes_of_our_servers(parts: Parts) -> dict[str, NodeFacts]:
     """All that is known of nodes by a hub that may not list them."""
     labels: dict[str, dict[str, str]] = {}
-    for server in gate.view.servers.values():
+    for server in parts.pods.by_key.values():
         if server.node and not server.finished:
-            pool = gate.catalog.pools.get(server.stamp.pool or "")
+            pool = parts.catalog.pools.get(server.stamp.pool or "")
             labels.setdefault(server.node, {}).update(pool.labels if pool else {})
     return {name: NodeFacts(name, known, (), {}) for name, known in labels.items()}
 
 
-def _take_stock(gate: Gate, facts: NodeFacts, member: Membership) -> _Node:
+def _take_stock(parts: Parts, facts: NodeFacts, member: Membership) -> _Node:
     held: Amounts = {}
     promised: Amounts = {}
-    for key, (_, _, requests) in gate.view.occupancy.occupants_of(facts.name).items():
+    for key, (_, _, requests) in parts.occupancy.occupants_of(facts.name).items():
         taken = promised if is_promise(key) else held
         for resource, amount in requests:
             taken[resource] = taken.get(resource, 0) + amount

@@ -4,10 +4,12 @@ from typing import Any, Literal, NamedTuple
 
 from hubslice_config.quantities import GIB
 
-from ...admission.gate import Gate
+from ...hub.people import owner_of
+from ...notices.notice import Notice
 from ...pacing import in_turns
-from ...store.journal import Notice
-from ...store.ledger import Run
+from ...parts import Parts
+from ...store.workloads import Run
+from ...workloads.notices import WorkloadNotices
 from ...workloads.usage import Reading
 from ..answers import console as answers
 from ..forms import Name
@@ -28,13 +30,13 @@ class ServersQuery(SortedListing):
 class Owners:
     """The present names of many runs' owners, without loading each from the hub."""
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate, self._running = gate, gate.people.running()
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._running = parts, parts.people.running_servers()
 
     def of(self, run: Run) -> str:
         # Only after a rename, or for a stray, is the name that the run began with in doubt.
-        is_current = (run.user_name, run.server) in self._running
-        return run.user_name if is_current else self._gate.owner_of(run).name
+        is_current = (run.user_name, run.name) in self._running
+        return run.user_name if is_current else owner_of(self._parts.people, run).name
 
 
 class Row(NamedTuple):
@@ -69,22 +71,22 @@ class Row(NamedTuple):
 
 
 async def list_servers(viewer: Viewer, query: ServersQuery) -> answers.Servers:
-    viewer, gate = viewer.narrowed_to(query.team), viewer.gate
-    now, owners = gate.clock(), Owners(gate)
-    user = query.user and gate.people.normalize(query.user)
+    viewer, parts = viewer.narrowed_to(query.team), viewer.parts
+    now, owners = parts.clock(), Owners(parts)
+    user = query.user and parts.people.normalize(query.user)
     found: list[tuple[Any, Row]] = []
-    async for run in in_turns(gate.ledger.runs.values()):
+    async for run in in_turns(parts.ledger.runs.values()):
         stamp = run.stamp
-        if not (viewer.sees(stamp.team) and (server := gate.server_of(run))):
+        if not (viewer.sees(stamp.team) and (server := parts.pods.by_run.get(run.id))):
             continue
         owner = owners.of(run)
-        words = (owner, run.server, stamp.template, stamp.team, stamp.pool, server.node)
+        words = (owner, stamp.kind, run.name, stamp.template, stamp.team, stamp.pool, server.node)
         if user in ("", owner) and query.finds(*words):
-            row = Row(run, owner, gate.usage.recent(stamp.run, now))
+            row = Row(run, owner, parts.usage.recent(stamp.run, now))
             found.append((_sort_value(row, query.sort, now), row))
-    found.sort(key=lambda pair: (pair[1].owner, pair[1].run.server))
+    found.sort(key=lambda pair: (pair[1].owner, pair[1].run.name))
     rows = query.sorted(found, lambda pair: pair[0])
-    models = [server_model(gate, row) async for _, row in in_turns(query.page_of(rows))]
+    models = [await server_model(parts, row) async for _, row in in_turns(query.page_of(rows))]
     return answers.Servers(*query.extent(rows), models)
 
 
@@ -99,13 +101,17 @@ def _sort_value(row: Row, sort: str, now: int) -> Any:
     return row.unused(sort)
 
 
-def row_of(gate: Gate, run: Run) -> Row:
-    return Row(run, gate.owner_of(run).name, gate.usage.recent(run.stamp.run, gate.clock()))
+def row_of(parts: Parts, run: Run) -> Row:
+    return Row(run, owner_of(parts.people, run).name, parts.usage.recent(run.id, parts.clock()))
 
 
-def server_model(gate: Gate, row: Row) -> answers.Server:
+async def server_model(parts: Parts, row: Row) -> answers.Server:
     run, stamp, reading = row.run, row.run.stamp, row.reading
-    server, warning, charge = gate.server_of(run), _last_warning(gate, run), stamp.charge
+    server, warning, charge = (
+        parts.pods.by_run.get(run.id),
+        await _last_warning(parts.workload_notices, run),
+        stamp.charge,
+    )
     state: answers.ServerState
     if run.stop_code or server is None or server.terminating:
         state = "stopping"
@@ -113,14 +119,15 @@ def server_model(gate: Gate, row: Row) -> answers.Server:
         state = "starting" if run.started_at is None or not server.ready else "running"
     return answers.Server(
         run=stamp.run,
+        kind=stamp.kind,
         user=row.owner,
-        server=run.server,
+        server=run.name,
         team=stamp.team,
         template=stamp.template,
         pool=stamp.pool,
         node=(server and server.node) or None,
         state=state,
-        started=iso(run.started_at, gate.catalog),
+        started=iso(run.started_at, parts.catalog),
         reserved=answers.Amounts(charge["gpus"], charge["cpu"], charge["memory"]),
         used=answers.Use(
             row.used("gpus"),
@@ -129,17 +136,17 @@ def server_model(gate: Gate, row: Row) -> answers.Server:
             reading.gpu_memory if reading else None,
         ),
         unused=answers.Amounts(row.unused("gpus"), row.unused("cpu"), row.unused("memory")),
-        simulated=gate.usage.is_simulated(stamp.run),
+        simulated=parts.usage.is_simulated(stamp.run),
         waste=row.waste,
         fully_measured=all(row.used(r) is not None for r in _IN_CARDS if row.reserved(r)),
-        warning=answers.OwnerWarning(iso(warning.at, gate.catalog), warning.message)
+        warning=answers.OwnerWarning(iso(warning.at, parts.catalog), warning.message)
         if warning
         else None,
     )
 
 
-def _last_warning(gate: Gate, run: Run) -> Notice | None:
+async def _last_warning(notices: WorkloadNotices, run: Run) -> Notice | None:
     """An admin's, or that of a forced stop."""
-    own = gate.journal.notices_of(run.stamp.account).get(run.server)
-    of_stop = own if own and own.kind == "warning" and own.at >= run.created_at else None
-    return max(filter(None, [run.admin_warning, of_stop]), key=lambda each: each.at, default=None)
+    of_stops = await notices.warnings_of(run) if run.warnings else []
+    given = [notices.admins_warning_of(run), *(it for it in of_stops if it.kind == "warning")]
+    return max(filter(None, given), key=lambda each: each.at, default=None)

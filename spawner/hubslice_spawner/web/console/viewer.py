@@ -2,16 +2,16 @@
 
 from typing import NamedTuple, Self
 
-from jupyterhub.handlers import BaseHandler
 from tornado import web
 
-from ...admission.gate import Gate
+from ...hub.handlers import BaseHandler
 from ...hub.roster import Roster
-from ..access import gate_of, require_decider
+from ...parts import Parts
+from ..access import parts_of, require_decider
 
 
 class Viewer(NamedTuple):
-    gate: Gate
+    parts: Parts
     roster: Roster
     teams: list[str] | None
     """Those that they lead. None for an admin."""
@@ -19,7 +19,7 @@ class Viewer(NamedTuple):
     @classmethod
     async def of(cls, handler: BaseHandler) -> Self:
         decider = await require_decider(handler)
-        return cls(await gate_of(handler), Roster(handler.db), decider.teams)
+        return cls(await parts_of(handler), Roster(handler.db), decider.teams)
 
     @property
     def is_admin(self) -> bool:
@@ -28,12 +28,12 @@ class Viewer(NamedTuple):
     @property
     def team_names(self) -> list[str]:
         """Those that they may look at."""
-        return [name for name in self.gate.catalog.teams if self.sees(name)]
+        return [name for name in self.parts.catalog.teams if self.sees(name)]
 
     @property
     def groups(self) -> list[str]:
         """The hub's groups of those teams."""
-        return [self.gate.catalog.teams[name].group or name for name in self.team_names]
+        return [self.parts.catalog.teams[name].group or name for name in self.team_names]
 
     def sees(self, paying_team: str | None) -> bool:
         return self.teams is None or paying_team in self.teams

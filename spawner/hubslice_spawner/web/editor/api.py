@@ -14,14 +14,14 @@ from ...catalog.effects import effects_of
 from ...catalog.reloader import CatalogReloader
 from ...catalog.sources import Reading, with_plain_line_ends
 from ...catalog.texts import hunks, merge
-from ..access import gate_of, hubslice_of, require_admin, spawner_of
+from ..access import hubslice_of, parts_of, require_admin, spawner_of
 from ..actions import refusals_as_http
 from ..answers import editor as answers
 from ..forms import Fields, Name, Words, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import ADMINS, FULL_ADMINS, operation
-from .trials import candidates, overspenders, trying
+from .trials import candidates, overspenders, present_of, trying
 
 # One more, so that the check can say in its own words that a file is too large.
 Text = Annotated[str, StringConstraints(max_length=MAX_BYTES + 1)]
@@ -48,10 +48,10 @@ class DraftAndBase(Draft):
 class EditorHandler(JsonHandler):
     max_body_bytes = 8 * MAX_BYTES  # two texts, with JSON's escapes
 
-    async def keeper(self) -> CatalogReloader:
+    async def reloader(self) -> CatalogReloader:
         require_admin(self)
-        await gate_of(self)
-        return hubslice_of(self).keeper
+        await parts_of(self)
+        return hubslice_of(self).reloader
 
     def why_not_allowed(self) -> str:
         """A template can give a pod any privilege, or any secret of the hub's namespace."""
@@ -59,15 +59,15 @@ class EditorHandler(JsonHandler):
             return ""
         return "Saving needs every scope of the hub's admin role."
 
-    async def state(self, keeper: CatalogReloader) -> answers.CatalogFile:
-        source = keeper.source
+    async def state(self, reloader: CatalogReloader) -> answers.CatalogFile:
+        source = reloader.source
         reading = await asyncio.to_thread(source.read)
         return answers.CatalogFile(
             source=source.name,
-            text=keeper.in_force.text if reading.failure else reading.text,
+            text=reloader.in_force.text if reading.failure else reading.text,
             digest=reading.digest,
             failure=reading.failure or None,
-            in_force=not reading.failure and reading.text == keeper.in_force.text,
+            in_force=not reading.failure and reading.text == reloader.in_force.text,
             read_only=await asyncio.to_thread(source.why_read_only) or None,
             not_allowed=self.why_not_allowed() or None,
         )
@@ -95,7 +95,7 @@ async def _diff(old: str, new: str) -> list[list[answers.DiffLine]]:
 class CatalogHandler(EditorHandler):
     @operation("/catalog", "getCatalog", "The catalog's text", ADMINS)
     async def get(self) -> answers.CatalogFile:
-        return await self.state(await self.keeper())
+        return await self.state(await self.reloader())
 
     @operation(
         "/catalog",
@@ -111,15 +111,15 @@ class CatalogHandler(EditorHandler):
         },
     )
     async def put(self) -> answers.CatalogFile:
-        keeper = await self.keeper()
+        reloader = await self.reloader()
         if why := self.why_not_allowed():
             raise web.HTTPError(403, why)
         edit = parse(Edit, self.body())
         with refusals_as_http():
-            await keeper.save(
+            await reloader.save(
                 edit.text, edit.digest, self.current_user.name, edit.note, edit.on_purpose
             )
-        return await self.state(keeper)
+        return await self.state(reloader)
 
 
 class CheckHandler(EditorHandler):
@@ -135,21 +135,24 @@ class PreviewHandler(EditorHandler):
         "/catalog/preview", "previewCatalog", "What saving a text would change", ADMINS, body=Draft
     )
     async def post(self) -> answers.Preview:
-        keeper, gate = await self.keeper(), await gate_of(self)
+        reloader, parts = await self.reloader(), await parts_of(self)
         text = parse(Draft, self.body()).text
-        trial = gate.trying(await _sound(text))
+        trial = parts.trying(await _sound(text))
         hubslice = hubslice_of(self)
-        accounts = await overspenders(gate, trial, hubslice.reporter)
-        effects = await effects_of(gate, trial, await candidates(hubslice, trial), accounts)
+        accounts = await overspenders(parts.catalog, trial.catalog, parts.reporter, parts.clock())
+        templates = await candidates(hubslice, trial)
+        effects = await effects_of(
+            present_of(parts), parts.judges, trial.judges, templates, accounts
+        )
         return answers.Preview(
-            diff=await _diff(keeper.in_force.text, text),
+            diff=await _diff(reloader.in_force.text, text),
             effects=[
                 answers.Effect(
                     cast(answers.EffectKind, effect.kind), effect.message, list(effect.details)
                 )
                 for effect in effects
             ],
-            doubt=await asyncio.to_thread(doubt_about, gate.catalog, trial.catalog) or None,
+            doubt=await asyncio.to_thread(doubt_about, parts.catalog, trial.catalog) or None,
         )
 
 
@@ -164,10 +167,10 @@ class PickerHandler(EditorHandler):
     )
     async def post(self) -> answers.TrialPicker:
         require_admin(self)
-        draft, gate = parse(DraftForUser, self.body()), await gate_of(self)
-        if (user := self.find_user(gate.people.normalize(draft.user))) is None:
+        draft, parts = parse(DraftForUser, self.body()), await parts_of(self)
+        if (user := self.find_user(parts.people.normalize(draft.user))) is None:
             raise web.HTTPError(404, "There is no such user.")
-        trial = gate.trying(await _sound(draft.text))
+        trial = parts.trying(await _sound(draft.text))
         spawner = trying(await spawner_of(user, ""), hubslice_of(self), trial)
         return answers.TrialPicker(await spawner.get_options_form())
 
@@ -181,7 +184,7 @@ class MergeHandler(EditorHandler):
         body=DraftAndBase,
     )
     async def post(self) -> answers.Merged:
-        state = await self.state(await self.keeper())
+        state = await self.state(await self.reloader())
         draft = parse(DraftAndBase, self.body())
         base, mine = map(with_plain_line_ends, (draft.base, draft.text))
         text, clashes = await asyncio.to_thread(merge, base, mine, state.text)
@@ -192,12 +195,12 @@ class MergeHandler(EditorHandler):
 class VersionsHandler(EditorHandler):
     @operation("/catalog/versions", "listVersions", "Past catalogs, newest first", ADMINS)
     async def get(self) -> answers.Versions:
-        keeper, gate = await self.keeper(), await gate_of(self)
-        rows = await keeper.history.versions()
+        reloader, parts = await self.reloader(), await parts_of(self)
+        rows = await reloader.history.versions()
         return answers.Versions(
             [
                 answers.Version(
-                    row["id"], iso(row["at"], gate.catalog), row["actor"], row["summary"]
+                    row["id"], iso(row["at"], parts.catalog), row["actor"], row["summary"]
                 )
                 for row in rows
             ]
@@ -207,7 +210,7 @@ class VersionsHandler(EditorHandler):
 class VersionHandler(EditorHandler):
     @operation("/catalog/versions/{id}", "getVersion", "A past catalog's text", ADMINS)
     async def get(self, number: str) -> answers.VersionText:
-        text = await (await self.keeper()).history.text_of(int(number))
+        text = await (await self.reloader()).history.text_of(int(number))
         if text is None:
             raise web.HTTPError(404, "There is no such version.")
         return answers.VersionText(int(number), text)

@@ -2,19 +2,22 @@
 
 from math import inf
 
+from hubslice_config import Catalog
 from hubslice_config.periods import Period, window
 from hubslice_config.quotas import Quotas
 
-from ...admission.gate import Candidate, Gate
+from ...admission.sizing import Candidate
 from ...app import HubSlice
+from ...catalog.effects import Present
 from ...kinds.notebook.manifest import estimated_spec
 from ...kinds.notebook.spawner import NotebookSpawner
 from ...pacing import in_turns
+from ...parts import Parts
 from ...reports.report import Question
 from ...reports.reporter import Reporter
 
 
-def trying(spawner: NotebookSpawner, hubslice: HubSlice, trial: Gate) -> NotebookSpawner:
+def trying(spawner: NotebookSpawner, hubslice: HubSlice, trial: Parts) -> NotebookSpawner:
     scratch, stand_in = spawner.scratch_copy(), hubslice.trying(trial)
     # The copy shares the user and the database row, which a mere preview must not be able to set.
     settings = spawner.traits(config=True)
@@ -25,7 +28,7 @@ def trying(spawner: NotebookSpawner, hubslice: HubSlice, trial: Gate) -> Noteboo
     return scratch
 
 
-async def candidates(hubslice: HubSlice, trial: Gate) -> list[Candidate]:
+async def candidates(hubslice: HubSlice, trial: Parts) -> list[Candidate]:
     """Each template with its default choices, whoever may see it."""
     scratch, found = trying(hubslice.sample_spawner, hubslice, trial), []
     for profile in scratch.hubslice.profiles:
@@ -35,13 +38,22 @@ async def candidates(hubslice: HubSlice, trial: Gate) -> list[Candidate]:
     return found
 
 
-async def overspenders(gate: Gate, trial: Gate, reporter: Reporter) -> set[str]:
+def present_of(parts: Parts) -> Present:
+    runs = [run for run in parts.ledger.runs.values() if run.charged_since is not None]
+    wishes = [request.wish for request in parts.request_table.pending.values()]
+    wishes += [grant.wish for grant in parts.grant_table.all()]
+    return Present(parts.clock(), parts.people, runs, wishes)
+
+
+async def overspenders(
+    in_force: Catalog, catalog: Catalog, reporter: Reporter, now: int
+) -> set[str]:
     """The accounts that have spent more than one of the trial's budgets, be it theirs or not."""
-    catalog, accounts = trial.catalog, set()
-    if catalog.quotas == gate.catalog.quotas:
+    accounts = set()
+    if catalog.quotas == in_force.quotas:
         return set()
     for period, budgets in _smallest_budgets(catalog.quotas).items():
-        span = window(period, gate.clock(), catalog.time_zone)
+        span = window(period, now, catalog.time_zone)
         since, before = (catalog.local_time(edge).date() for edge in span)
         report = await reporter.report(Question(since, before, "person"))
         async for row in in_turns(report.rows):

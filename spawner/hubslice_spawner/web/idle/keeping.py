@@ -3,20 +3,21 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from jupyterhub.handlers import BaseHandler
 from msgspec.structs import replace
 from tornado import web
 
-from ...policy.words import duration
+from ...hub.handlers import BaseHandler
+from ...policy.words import exact_duration
 from ...store.audit import Step
-from ...store.ledger import Change, Run
-from ..access import gate_of, require_user, spawner_of
+from ...store.ledger import Change
+from ...store.workloads import Run
+from ..access import parts_of, require_user, spawner_of
 from ..answers.servers import Status
 from ..forms import Fields, Name, parse
 from ..json_handler import JsonHandler
 from ..operation import OWNER, operation
 from ..page_handler import PageHandler
-from ..server_api import run_of, status_of
+from ..status import run_of, status_of
 
 
 class Keeping(Fields):
@@ -25,13 +26,13 @@ class Keeping(Fields):
 
 async def _keep(handler: BaseHandler, spawner: Any) -> None:
     """With no warning standing, as after a double click, nothing is used up."""
-    gate = await gate_of(handler)
-    now, actor, owner = gate.clock(), handler.current_user.name, spawner.user.name
+    parts = await parts_of(handler)
+    now, actor, owner = parts.clock(), handler.current_user.name, spawner.user.name
 
     def keep(run: Run | None) -> Change:
         if run is None or run.stop_code:
             raise web.HTTPError(409, "The server is not running, or is being stopped.")
-        left = gate.usage.keeps_left(run, now)
+        left = parts.usage.keeps_left(run, now)
         if left is None:
             return Change(run)
         if not left:
@@ -40,8 +41,8 @@ async def _keep(handler: BaseHandler, spawner: Any) -> None:
         step = Step(now, actor, "kept", owner, "An idle server", team=run.stamp.team)
         return Change(kept, step=step)
 
-    run = run_of(gate, spawner)
-    await gate.ledger.edit({run.stamp.run if run else "": keep})
+    run = run_of(parts, spawner)
+    await parts.ledger.edit({run.id if run else "": keep})
 
 
 class KeepHandler(JsonHandler):
@@ -57,22 +58,22 @@ class KeepHandler(JsonHandler):
         user, asked = require_user(self, name), parse(Keeping, self.body())
         spawner = await spawner_of(user, asked.server)
         await _keep(self, spawner)
-        return await status_of(await gate_of(self), spawner)
+        return await status_of(self, spawner)
 
 
 class KeepPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
-        gate, spawner = await gate_of(self), await self._spawner()
-        run, now = run_of(gate, spawner), gate.clock()
+        parts, spawner = await parts_of(self), await self._spawner()
+        run, now = run_of(parts, spawner), parts.clock()
         running = run is not None and not run.stop_code
         terms = run.stamp.idle if run and running else None
         await self.show(
             "keep",
             server=spawner.name,
             running=running,
-            warned=run and gate.usage.keeps_left(run, now) is not None,
-            after=terms and duration(terms.after),
+            warned=run and parts.usage.keeps_left(run, now) is not None,
+            after=terms and exact_duration(terms.after),
             kept=run and terms and now < run.kept_at + terms.after,
             keeps_left=run and terms and terms.max_keeps - run.times_kept,
         )

@@ -9,12 +9,12 @@ from tornado import web
 
 from ...policy.idle import Span
 from ...workloads.usage import REPORT_BURST, REPORT_EVERY_SECONDS
-from ..access import gate_of, hubslice_of, require_user
+from ..access import hubslice_of, parts_of, require_user
 from ..answers.servers import Pace
 from ..forms import Lenient, ServerQuery, parse
 from ..json_handler import JsonHandler
 from ..operation import OWNER, operation
-from ..server_api import gpu_of, run_of
+from ..status import gpu_of, run_of
 
 MAX_SPANS = 15
 _DCGM_TELLS_SECONDS = 60
@@ -51,15 +51,15 @@ class UsageHandler(JsonHandler):
         notes="Spans come oldest first. `gpu` and `gpu_peak` are shares of the time.",
     )
     async def post(self, name: str) -> Pace:
-        spawner, gate = await self.spawner_of(require_user(self, name)), await gate_of(self)
-        run, now = run_of(gate, spawner), gate.clock()
+        spawner, parts = await self.spawner_of(require_user(self, name)), await parts_of(self)
+        run, now = run_of(parts, spawner), parts.clock()
         if run is None:
             raise web.HTTPError(409, "The server is not running.")
-        if not gate.usage.allows_report(run.stamp.run, now):
+        if not parts.usage.allows_report(run.id, now):
             limit = f"{REPORT_BURST} reports at once, and then one in {REPORT_EVERY_SECONDS} s"
             raise web.HTTPError(429, f"A server may send {limit}.")
 
-        report, gpu = parse(Report, self.body()), gpu_of(gate, run)
+        report, gpu = parse(Report, self.body()), gpu_of(parts, run)
         spans = [Span(**dict(span)) for span in report.spans]
         if gpu is None or gpu.shared:
             # Whatever it sees of a GPU is not its own work alone.
@@ -67,16 +67,14 @@ class UsageHandler(JsonHandler):
         elif spans[-1].gpu_peak is None and (dcgm := hubslice_of(self).dcgm):
             devices = await dcgm.gpus_of(spawner.namespace, spawner.pod_name)
             spans = _with_dcgm(spans, devices, gpu.count)
-        gate.usage.record(run, spans, now, report.simulated)
-        return Pace(gate.usage.pace(run))
+        parts.usage.record(run, spans, now, report.simulated)
+        return Pace(parts.usage.pace(run))
 
-    def _record_activity(self, obj: object, timestamp: object = None) -> bool:
-        """The hub would write each use of the token to its database."""
+    def counts_as_activity(self) -> bool:
         return False
 
-    def _log(self) -> None:
-        if self.get_status() != HTTPStatus.OK:
-            super()._log()
+    def is_logged(self) -> bool:
+        return bool(self.get_status() != HTTPStatus.OK)
 
 
 def _with_dcgm(spans: list[Span], devices: list[dict[str, Any]], count: int) -> list[Span]:

@@ -3,12 +3,11 @@
 from typing import Any
 
 import msgspec
-from jupyterhub.handlers import BaseHandler
 from tornado import web
 
+from ...hub.handlers import BaseHandler
 from ...pacing import in_turns
 from ...reports.report import Report, Row
-from ..access import hubslice_of
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler
 from ..operation import DECIDERS, operation
@@ -32,7 +31,7 @@ class ReportHandler(JsonHandler):
     )
     async def get(self) -> Report | None:
         viewer, query = await Viewer.of(self), self.query(ReportQuery)
-        report = await hubslice_of(self).reporter.report(query.question(viewer))
+        report = await viewer.parts.reporter.report(query.question(viewer))
         if query.format == "csv":
             _send_csv(self, report, await as_csv(report))
             return None
@@ -44,12 +43,12 @@ class ReportPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(PageQuery)
-        report = await hubslice_of(self).reporter.report(query.question(viewer))
+        report = await viewer.parts.reporter.report(query.question(viewer))
         if query.format == "csv":
             # A download is opened in a spreadsheet, and Excel needs the mark to read it as UTF-8.
             _send_csv(self, report, _BYTE_ORDER_MARK + await as_csv(report))
             return
-        currency = viewer.gate.catalog.currency
+        currency = viewer.parts.catalog.currency
 
         def sort_value(row: Row) -> Any:
             if query.sort == "cost":

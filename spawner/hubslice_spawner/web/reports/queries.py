@@ -52,7 +52,7 @@ class PageQuery(ReportQuery, SortedListing):
 
 
 def today(viewer: Viewer) -> date:
-    return viewer.gate.catalog.local_time(viewer.gate.clock()).date()
+    return viewer.parts.catalog.local_time(viewer.parts.clock()).date()
 
 
 def usual_periods(last: date) -> dict[str, tuple[date, date]]:

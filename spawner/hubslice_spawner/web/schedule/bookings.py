@@ -3,15 +3,15 @@
 from datetime import datetime, timedelta
 from typing import Annotated, Self
 
-from jupyterhub.handlers import BaseHandler
 from pydantic import Field, model_validator
 from tornado import web
 
-from ...admission.gate import Gate
-from ...bookings.controller import Order
-from ...store.sharing import Booking
-from ...upgrades.requests import Decider
-from ..access import gate_of, hubslice_of, require_decider
+from ...bookings.actions import Order
+from ...hub.handlers import BaseHandler
+from ...parts import Parts
+from ...store.bookings import Booking
+from ...upgrades.deciders import Decider
+from ..access import parts_of, require_decider
 from ..actions import refusals_as_http
 from ..answers import schedule as answers
 from ..forms import Fields, Name, parse
@@ -41,34 +41,34 @@ class NewBooking(Fields):
 
 
 async def book(handler: BaseHandler, decider: Decider, asked: NewBooking) -> int:
-    gate = await gate_of(handler)
+    parts = await parts_of(handler)
     start, end = (
-        int(moment.replace(tzinfo=moment.tzinfo or gate.catalog.time_zone).timestamp())
+        int(moment.replace(tzinfo=moment.tzinfo or parts.catalog.time_zone).timestamp())
         for moment in (asked.start, asked.end)
     )
     if not 0 < end - start <= _LONGEST.total_seconds():
         raise web.HTTPError(400, f"The end must follow the start, within {_LONGEST.days} days.")
-    teams = list(gate.catalog.teams) if decider.teams is None else decider.teams
+    teams = list(parts.catalog.teams) if decider.teams is None else decider.teams
     team = asked.team or (teams[0] if decider.teams and len(teams) == 1 else None)
     if team not in teams and (team or decider.teams):
         raise web.HTTPError(400, "%s", f"Name the team that books: {', '.join(teams) or 'none'}.")
     order = Order(asked.template, asked.seats, asked.group, start, end, decider.name, team)
     with refusals_as_http():
-        return await hubslice_of(handler).host.book(order)
+        return await parts.booking_actions.book(order)
 
 
 async def cancel(handler: BaseHandler, decider: Decider, number: str) -> None:
-    booking = (await gate_of(handler)).bookings.all.items.get(int(number))
+    booking = (parts := await parts_of(handler)).bookings.all.get(int(number))
     if booking is None:
         raise web.HTTPError(404, "There is no such booking.")
     if not _is_own(booking, decider):
         raise web.HTTPError(403, "This booking is not your team's.")
-    await hubslice_of(handler).host.cancel(int(number), decider.name)
+    await parts.booking_actions.cancel(int(number), decider.name)
 
 
-def booking_models(gate: Gate, decider: Decider) -> list[answers.Booking]:
+def booking_models(parts: Parts, decider: Decider) -> list[answers.Booking]:
     """In the order of their starts. A lead sees what others have booked, but not who did."""
-    bookings, catalog = gate.bookings, gate.catalog
+    bookings, catalog = parts.bookings, parts.catalog
     return [
         answers.Booking(
             id=number,
@@ -79,12 +79,12 @@ def booking_models(gate: Gate, decider: Decider) -> list[answers.Booking]:
             end=iso(booking.ends_at, catalog),
             opens=iso(booking.opens_at, catalog),
             lapses=iso(booking.lapses_at, catalog),
-            taken=len(bookings.takers(number, booking)) if booking.is_open(gate.clock()) else 0,
-            lacking=bookings.plan.lacking.get(number, 0),
+            taken=len(bookings.takers(number, booking)) if booking.is_open(parts.clock()) else 0,
+            lacking=bookings.lacking(number),
             by=booking.by if _is_own(booking, decider) else None,
             team=booking.team if _is_own(booking, decider) else None,
         )
-        for number, booking in sorted(bookings.all.items.items(), key=lambda b: b[1].starts_at)
+        for number, booking in sorted(bookings.all.items(), key=lambda b: b[1].starts_at)
     ]
 
 
@@ -96,7 +96,7 @@ class BookingsHandler(JsonHandler):
     @operation("/bookings", "listBookings", "Every team's bookings, by their start", DECIDERS)
     async def get(self) -> answers.Bookings:
         decider = await require_decider(self)
-        return answers.Bookings(booking_models(await gate_of(self), decider))
+        return answers.Bookings(booking_models(await parts_of(self), decider))
 
     @operation(
         "/bookings",
@@ -111,7 +111,7 @@ class BookingsHandler(JsonHandler):
     async def post(self) -> answers.Booking:
         decider = await require_decider(self)
         number = await book(self, decider, parse(NewBooking, self.body()))
-        models = booking_models(await gate_of(self), decider)
+        models = booking_models(await parts_of(self), decider)
         return next(model for model in models if model.id == number)
 
 

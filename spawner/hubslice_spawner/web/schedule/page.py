@@ -9,9 +9,9 @@ from tornado import web
 from hubslice_config import Catalog
 from hubslice_config.periods import Window, between
 
-from ...admission.gate import Gate
+from ...parts import Parts
 from ...policy.hours import hours_of, open_spans
-from ..access import gate_of, require_decider
+from ..access import parts_of, require_decider
 from ..forms import Day, Fields, message_of, parse
 from ..page_handler import PageHandler
 from .bookings import MAX_SEATS, NewBooking, book, booking_models, cancel
@@ -45,8 +45,8 @@ def _bar(span: Window, day: Window, catalog: Catalog, label: str = "") -> Bar:
     return Bar(text, round((start - day.start) * percent, 1), round((end - start) * percent, 1))
 
 
-def _rows(gate: Gate, days: list[Window]) -> Iterator[Row]:
-    catalog = gate.catalog
+def _rows(parts: Parts, days: list[Window]) -> Iterator[Row]:
+    catalog = parts.catalog
     timed = [
         (f"Pool {name}", hours_of(catalog, pool=name), pool.hours.keep)
         for name, pool in catalog.pools.items()
@@ -60,7 +60,7 @@ def _rows(gate: Gate, days: list[Window]) -> Iterator[Row]:
     for name, hours, keep in timed:
         bars = [[_bar(span, day, catalog) for span in open_spans(hours, *day)] for day in days]
         yield Row(name, bars, f"{keep} open" if keep else "Closed")
-    bookings = sorted(gate.bookings.all.items.values(), key=lambda booking: booking.starts_at)
+    bookings = sorted(parts.bookings.all.values(), key=lambda booking: booking.starts_at)
     for template in sorted({booking.template for booking in bookings}):
         bars = [
             [
@@ -91,14 +91,14 @@ class SchedulePage(PageHandler):
             self.go_to("schedule")
 
     async def _show(self, error: str = "") -> None:
-        decider, gate = await require_decider(self), await gate_of(self)
-        now = gate.catalog.local_time(gate.clock())
+        decider, parts = await require_decider(self), await parts_of(self)
+        now = parts.catalog.local_time(parts.clock())
         first: date = (
             parse(Week, {"since": self.get_query_argument("since", None)}).since or now.date()
         )
         dates = [first + timedelta(days=offset) for offset in range(7)]
-        days = [between(day, day + timedelta(days=1), gate.catalog.time_zone) for day in dates]
-        line = whole_line(gate, decider)
+        days = [between(day, day + timedelta(days=1), parts.catalog.time_zone) for day in dates]
+        line = whole_line(parts, decider)
         await self.show(
             "schedule",
             error=error,
@@ -106,8 +106,8 @@ class SchedulePage(PageHandler):
             dates=dates,
             earlier=first - timedelta(days=7),
             later=first + timedelta(days=7),
-            rows=list(_rows(gate, days)),
-            bookings=booking_models(gate, decider),
+            rows=list(_rows(parts, days)),
+            bookings=booking_models(parts, decider),
             line=line[:_LINE_ROWS],
             waiting=len(line),
             teams=decider.teams or [],

@@ -3,21 +3,24 @@
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from jupyterhub.handlers import BaseHandler
 from msgspec.structs import asdict
 from pydantic import Field, Json
 from tornado import web
 
-from ...admission.gate import Gate
-from ...hub.people import Person
+from ...hub.handlers import BaseHandler
+from ...hub.people import person_of
+from ...hub.servers import has_server
 from ...kinds.notebook.menu import paying_team
 from ...kinds.notebook.offers import offers_for
+from ...parts import Parts
 from ...policy.decision import Decision, State
-from ...store.sharing import WaitlistEntry
-from ...upgrades.requests import Decider
+from ...policy.people import teams_of
+from ...policy.stamp import NOTEBOOK
+from ...store.waitlist import WaitlistEntry
+from ...store.workloads import WorkloadKey
+from ...upgrades.deciders import Decider
 from ..access import (
-    gate_of,
-    hubslice_of,
+    parts_of,
     require_decider,
     require_login_of,
     require_user,
@@ -28,7 +31,6 @@ from ..answers.schedule import OwnPlace, Place, PlaceStatus, Waiter, Waitlist
 from ..forms import Fields, Name, message_of, parse
 from ..json_handler import JsonHandler
 from ..models import iso
-from ..notices import line_notice
 from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
 from ..page_handler import PageHandler
 from ..picker import judge
@@ -52,17 +54,17 @@ class Starting(Fields):
 
 
 async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
-    gate, spawner = await gate_of(handler), await spawner_of(user, asked.server)
-    person = Person.of(user)
+    parts, spawner = await parts_of(handler), await spawner_of(user, asked.server)
+    person = person_of(user)
     options = {name: value for name, value in asked.options.items() if value is not None}
     named = options.pop("team", None)
     named = asked.team or named or (spawner.user_options or {}).get("team")
-    if paying := paying_team(gate.teams_of(person), named, insist=True):
+    if paying := paying_team(teams_of(parts.catalog, person), named, insist=True):
         options["team"] = paying[0]
     with refusals_as_http():
-        await hubslice_of(handler).usher.join(
+        await parts.waitlist_actions.join(
             person,
-            asked.server,
+            WorkloadKey(NOTEBOOK, person.account, asked.server),
             spawner.pod_key,
             options | {"profile": asked.template},
             asked.auto_start,
@@ -70,51 +72,55 @@ async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
 
 
 async def _start(handler: BaseHandler, user: Any, asked: Starting) -> None:
-    await gate_of(handler)
+    parts = await parts_of(handler)
     with refusals_as_http():
-        hubslice_of(handler).usher.start(Person.of(user), asked.replace)
+        parts.waitlist_actions.start(person_of(user), asked.replace)
 
 
-def _place_model(gate: Gate, number: int, waiter: WaitlistEntry, position: int | None) -> Place:
-    barred = gate.line.barred.get(number)
-    status: PlaceStatus = "barred" if barred else "held" if waiter.held_until else "waiting"
+def _place_model(parts: Parts, number: int, entry: WaitlistEntry, position: int | None) -> Place:
+    barred = parts.waitlist.barred.get(number)
+    status: PlaceStatus = "barred" if barred else "held" if entry.held_until else "waiting"
     return Place(
-        template=waiter.template,
-        display_name=gate.catalog.title_of(waiter.template),
-        server=waiter.server,
-        team=waiter.options.get("team"),
-        auto_start=waiter.auto_start,
-        joined=iso(waiter.joined_at, gate.catalog),
-        status="starting" if gate.line.runs_of(waiter) else status,
-        held_until=iso(waiter.held_until, gate.catalog),
+        kind=entry.kind,
+        template=entry.template,
+        display_name=parts.catalog.title_of(entry.template),
+        server=entry.name,
+        team=entry.options.get("team"),
+        auto_start=entry.auto_start,
+        joined=iso(entry.joined_at, parts.catalog),
+        status="starting" if parts.waitlist.runs_of(entry) else status,
+        held_until=iso(entry.held_until, parts.catalog),
         reason=barred.reason if barred else "",
         position=position,
     )
 
 
 async def _place_of(handler: BaseHandler, user: Any) -> Place | None:
-    gate, person, usher = await gate_of(handler), Person.of(user), hubslice_of(handler).usher
-    found, number = await usher.place_of(person), gate.line.number_of(person.account)
-    if not (found and number):
+    parts, person = await parts_of(handler), person_of(user)
+    number = parts.waitlist.number_of(person.account)
+    if number is None:
         return None
-    waiter, decision = found
-    model = _place_model(gate, number, waiter, gate.line.positions().get(number))
-    if person.account in usher.starting:
+    entry = parts.waitlist.entries[number]
+    decision = await parts.prospects.decision(person, entry)
+    if number not in parts.waitlist.entries:  # they left meanwhile
+        return None
+    model = _place_model(parts, number, entry, parts.waitlist.positions().get(number))
+    if person.account in parts.waitlist.starting:
         model.status = "starting"
     if model.status == "waiting":
         model.reason = decision.reason
     return model
 
 
-def whole_line(gate: Gate, decider: Decider) -> list[Waiter]:
-    positions = gate.line.positions()
+def whole_line(parts: Parts, decider: Decider) -> list[Waiter]:
+    positions = parts.waitlist.positions()
     return [
         Waiter(
-            **asdict(_place_model(gate, number, waiter, positions.get(number))), user=person.name
+            **asdict(_place_model(parts, number, entry, positions.get(number))), user=person.name
         )
-        for number, waiter in gate.line.waiters.items.items()
-        if decider.teams is None or waiter.options.get("team") in decider.teams
-        if (person := gate.people.with_account(waiter.account))
+        for number, entry in parts.waitlist.entries.items()
+        if decider.teams is None or entry.options.get("team") in decider.teams
+        if (person := parts.people.with_account(entry.account))
     ]
 
 
@@ -148,9 +154,9 @@ class PlaceHandler(JsonHandler):
 class LeaveHandler(JsonHandler):
     @operation("/users/{user}/waitlist/leave", "leaveLine", "Leave the line", OWNER, status=204)
     async def post(self, name: str) -> None:
-        person = Person.of(require_user(self, name))
-        await gate_of(self)
-        if not await hubslice_of(self).usher.leave(person):
+        person = person_of(require_user(self, name))
+        parts = await parts_of(self)
+        if not await parts.waitlist_actions.leave(person):
             raise web.HTTPError(404, "They are not in line.")
 
 
@@ -174,7 +180,7 @@ class WholeLineHandler(JsonHandler):
     @operation("/waitlist", "listLine", "Those in line", DECIDERS)
     async def get(self) -> Waitlist:
         decider = await require_decider(self)
-        return Waitlist(whole_line(await gate_of(self), decider))
+        return Waitlist(whole_line(await parts_of(self), decider))
 
 
 class _Full(NamedTuple):
@@ -200,8 +206,8 @@ class LinePage(PageHandler):
             if action == "start":
                 await _start(self, user, parse(Starting, {"replace": "replace" in fields}))
             elif action == "leave":
-                await gate_of(self)
-                await hubslice_of(self).usher.leave(Person.of(user))
+                parts = await parts_of(self)
+                await parts.waitlist_actions.leave(person_of(user))
             else:
                 await _join(self, user, parse(Joining, fields))
         except web.HTTPError as error:
@@ -211,9 +217,9 @@ class LinePage(PageHandler):
             self.go_to(f"line?{urlencode({'server': server})}{'&begun' * (action == 'start')}")
 
     async def _show(self, error: str = "") -> None:
-        user, gate = require_login_of(self, self.current_user.name), await gate_of(self)
-        place, person = await _place_of(self, user), Person.of(user)
-        known = place and place.server in user.orm_spawners
+        user, parts = require_login_of(self, self.current_user.name), await parts_of(self)
+        place, person = await _place_of(self, user), person_of(user)
+        known = place and has_server(user, place.server)
         name = place.server if place and known else self.get_argument("server", "")
         spawner = await spawner_of(user, name)
         begun = "begun" in self.request.query_arguments
@@ -228,8 +234,8 @@ class LinePage(PageHandler):
             chosen = parse(Joining, {"template": wanted, "options": options}).options
             offers = await offers_for(spawner, {wanted: {k: v for k, v in chosen.items() if v}})
             team = chosen.get("team")
-            standing, judged = await judge(gate, spawner, offers, str(team) if team else None)
-            paying = next(iter(standing.teams), None)
+            quota, judged = await judge(parts, spawner, offers, str(team) if team else None)
+            paying = next(iter(quota.teams), None)
             full = [
                 _Full(
                     name=offer.candidate.name,
@@ -241,7 +247,7 @@ class LinePage(PageHandler):
                 for offer, size, decision in judged
                 if decision.position and decision.state is State.FULL
             ]
-        notice = line_notice(gate, person.account)
+        notice = parts.waitlist_notices.notice_of(person.account)
         await self.show(
             "line",
             error=error,
@@ -251,7 +257,7 @@ class LinePage(PageHandler):
             full=sorted(full, key=lambda each: each.name != wanted),
             server=name,
             running=spawner.active,
-            teams=gate.teams_of(person),
+            teams=teams_of(parts.catalog, person),
             paying=paying,
-            hold_minutes=gate.catalog.waitlist.hold_minutes,
+            hold_minutes=parts.catalog.waitlist.hold_minutes,
         )

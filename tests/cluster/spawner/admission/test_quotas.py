@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import jupyterhub
 import pytest
 
 from hubslice_cli.local.nodes import node
@@ -68,11 +67,6 @@ def test_rest_is_refused_with_the_limit_and_what_is_free(hub):
     assert hub.pod(user) is None
 
 
-@pytest.mark.xfail(
-    jupyterhub.version_info < (5, 4),
-    reason="JupyterHub 5.3 shows str(error), so the HTTP status comes before the refusal",
-    raises=AssertionError,
-)
 def test_the_form_and_the_query_string_are_refused(hub):
     user = hub.user()
     with hub.logged_in(user) as browser:

@@ -50,6 +50,7 @@ ACCESS = {
     "POST /grants": ADMINS,
     "POST /grants/999/revoke": ADMINS,
     "GET /ledger": ADMINS,
+    "GET /alerts": ADMINS,
     "GET /interventions": DECIDERS,
     "GET /audit": DECIDERS,
     "GET /pools": DECIDERS,
@@ -75,6 +76,7 @@ ACCESS = {
     "POST /catalog/merge": ADMINS,
     "GET /catalog/versions": ADMINS,
     "GET /catalog/versions/1": ADMINS,
+    "GET /ending": ANYONE,
     "GET /openapi.json": ANYONE,
 }
 ADMIN = {"admin"}

@@ -3,7 +3,7 @@
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.store.upgrade_requests import Refused
+from hubslice_spawner.policy.errors import Refused
 from tests.support.campus import Campus
 from tests.support.simulation import HOUR
 
@@ -60,7 +60,7 @@ async def test_a_booking_that_does_not_fit_is_refused_with_the_reason(campus):
     await campus.book("card", 3, "class", 4.25, 6)
     for hours in ((10, 11), (12, 13), (10, 13)):  # never more than two at once
         await campus.book("card", 1, "class", *hours, "vision")
-    assert len(campus.gate.bookings.all.items) == 6
+    assert len(campus.parts.bookings.all) == 6
 
 
 async def test_only_a_run_that_is_in_the_way_gets_an_end_and_is_stopped(campus):
@@ -83,13 +83,13 @@ async def test_an_end_is_lifted_when_room_comes_or_the_booking_goes(campus):
     for user in ("ann", "bob", "cy"):
         await campus.start(user, "card")
         await campus.tick(1)
-    assert len(campus.gate.ends) == 2
+    assert len(campus.parts.ends) == 2
     campus.delete("ann")
     await campus.tick(1)
-    assert [campus.gate.ledger.runs[run].user_name for run in campus.gate.ends] == ["cy"]
-    await campus.host.cancel(number, "admin")
+    assert [campus.parts.ledger.runs[run].user_name for run in campus.parts.ends] == ["cy"]
+    await campus.parts.booking_actions.cancel(number, "admin")
     await campus.tick(1)
-    assert not campus.gate.ends
+    assert not campus.parts.ends
 
 
 async def test_a_run_without_an_end_is_steered_off_the_seats_cores(campus):
@@ -105,7 +105,7 @@ async def test_a_running_server_gives_way_only_with_a_days_notice(campus):
     with pytest.raises(Refused, match="It would stop 1 running server"):
         await campus.book("card", 3, "class", 20, 22)
     await campus.book("card", 3, "class", 26, 28)
-    assert "will be stopped tomorrow at 10:45 if its place is still" in campus.sent[-1][1]
+    assert "until tomorrow at 10:45. It will be stopped then, if its place" in campus.sent[-1][1]
 
 
 async def test_seats_are_for_the_group_and_unclaimed_ones_lapse(campus):
@@ -142,7 +142,7 @@ async def test_no_more_of_the_group_get_in_than_there_are_seats(campus):
     while campus.now < ends_at:
         await campus.tick(300)
     assert sorted(campus.stopped) == [("s0", ends_at), ("s1", ends_at)]
-    assert not campus.gate.bookings.all.items
+    assert not campus.parts.bookings.all
 
 
 async def test_a_leads_booking_approves_only_what_their_team_pays(campus):
@@ -179,12 +179,31 @@ async def test_admins_hear_of_a_booking_that_has_lost_its_room_or_its_template(c
     await campus.book("card", 3, "class", 2, 4)
     campus.remove_node("gpu-2")
     await campus.tick()
-    assert "lacks 1 seat" in campus.messenger.alerts["bookings"]
+    assert "lacks 1 seat" in campus.parts.alerts.by_topic["bookings"]
     campus.catalog = load_catalog(CATALOG | {"templates": {}})
-    campus.gate.use(campus.catalog)
+    campus.parts.use(campus.catalog)
     await campus.tick()
-    assert list(campus.messenger.alerts) == ["cancelled booking"]
-    assert not campus.gate.bookings.all.items
+    assert list(campus.parts.alerts.by_topic) == ["dormant bookings"]
+    assert not campus.parts.bookings.keeps_places
+
+
+@pytest.mark.parametrize("then", ["put back", "cancelled", "over"])
+async def test_the_alert_of_a_booking_without_its_template_ends_with_its_cause(campus, then):
+    number, usual = await campus.book("card", 3, "class", 2, 4), campus.catalog
+    campus.catalog = load_catalog(CATALOG | {"templates": {}})
+    campus.parts.use(campus.catalog)
+    await campus.tick()
+    assert "3 \u00d7 card for class" in campus.parts.alerts.by_topic["dormant bookings"]
+
+    if then == "put back":
+        campus.catalog = usual
+        campus.parts.use(usual)
+    elif then == "cancelled":
+        await campus.parts.booking_actions.cancel(number, "admin")
+    await campus.tick(4 * HOUR if then == "over" else 2 * HOUR)
+    assert campus.parts.alerts.by_topic == {}
+    if then == "put back":
+        assert (await campus.card("s0", "card")).status == "A seat is booked for you"
 
 
 async def test_a_second_booking_for_a_group_adds_seats(campus):
@@ -206,7 +225,7 @@ async def test_a_server_that_ends_before_a_booking_gives_way_for_a_newer_one(cam
     await campus.tick(1)
     await campus.book("card", 3, "class", 2, 4)
     await campus.tick(1)
-    assert [campus.gate.ledger.runs[run].user_name for run in campus.gate.ends] == ["ann"]
+    assert [campus.parts.ledger.runs[run].user_name for run in campus.parts.ends] == ["ann"]
 
 
 async def test_a_member_who_is_in_line_is_offered_their_seat(campus):
@@ -223,7 +242,7 @@ async def test_a_member_who_is_in_line_is_offered_their_seat(campus):
     for _ in range(2):
         await campus.tick(5)
     assert campus.holders() == ["s0"]
-    assert campus.told("s1") == "card was started for you."
+    assert campus.waitlist_notice("s1") == "card was started for you."
     campus.delete("ann")
     await campus.tick()
     assert campus.holders() == ["eve", "s0"]
@@ -245,18 +264,18 @@ async def test_seats_that_open_in_the_middle_of_a_judgement_are_kept(campus):
     await campus.start("ann", "card")
     await campus.tick()
     campus.now += OPENS
-    standing = campus.gate.standing(await campus.payers("ann"))
-    with campus.gate.view.reservations.replacing("hub/ann-", "1:ann"):
-        campus.gate.decide(campus.candidate("card")[0], standing)
+    standing = campus.parts.quotas.status(await campus.payers("ann"))
+    with campus.parts.reservations.replacing("hub/ann-", "1:ann"):
+        campus.parts.admission.decide(campus.candidate("card")[0], standing)
     assert (await campus.card("bob", "card")).refused
 
 
 async def test_admins_hear_of_a_booking_that_new_hours_leave_out(campus):
     await campus.book("card", 3, "class", 2, 4)
     campus.catalog = load_catalog(CATALOG | {"pools": CATALOG["pools"] | {"gpu": GPU | MORNINGS}})
-    campus.gate.use(campus.catalog)
+    campus.parts.use(campus.catalog)
     await campus.tick()
-    assert "is not open for all of its time" in campus.messenger.alerts["bookings"]
+    assert "is not open for all of its time" in campus.parts.alerts.by_topic["bookings"]
 
 
 async def test_seats_must_fit_the_namespaces_quota(campus):
@@ -268,21 +287,11 @@ async def test_seats_must_fit_the_namespaces_quota(campus):
 
 
 async def test_nobody_is_told_of_a_stop_that_is_not_enforced(campus):
-    campus.gate.use(load_catalog(CATALOG | {"mode": "observe"}))
+    campus.parts.use(load_catalog(CATALOG | {"mode": "observe"}))
     await campus.start("ann", "pair")
     await campus.tick()
     await campus.book("card", 3, "class", 26, 28)
     assert not campus.sent
-
-
-async def test_news_leaves_the_warning_of_a_stop_standing(campus):
-    await campus.start("ann", "brief")
-    await campus.tick()
-    await campus.tick(HOUR - 600)
-    (run,) = campus.gate.ledger.runs.values()
-    await campus.messenger.inform(run, "has news")
-    assert campus.sent[-1][1] == "Your server has news."
-    assert campus.gate.journal.notices_of("1:ann")[""].kind == "warning"
 
 
 async def test_a_member_keeps_their_held_place_when_seats_open(campus):

@@ -9,7 +9,7 @@ from hubslice_spawner.catalog.changes import opened_templates
 from hubslice_spawner.catalog.effects import effects_of
 from hubslice_spawner.catalog.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
-from hubslice_spawner.web.editor.trials import overspenders
+from hubslice_spawner.web.editor.trials import overspenders, present_of
 from tests.support.ledgers import reporter_of
 from tests.support.simulation import HOUR, Simulation
 
@@ -36,10 +36,12 @@ async def hub():
 async def effects(hub, **sections):
     hub.catalog = load_catalog(CATALOG | sections)
     candidates = [hub.candidate(name)[0] for name in hub.catalog.templates]
-    trial = hub.gate.trying(hub.catalog)
-    accounts = await overspenders(hub.gate, trial, reporter_of(hub))
-    found = await effects_of(hub.gate, trial, candidates, accounts)
-    assert hub.gate.catalog == load_catalog(CATALOG)
+    trial = hub.parts.trying(hub.catalog)
+    accounts = await overspenders(hub.parts.catalog, hub.catalog, reporter_of(hub), hub.now)
+    found = await effects_of(
+        present_of(hub.parts), hub.parts.judges, trial.judges, candidates, accounts
+    )
+    assert hub.parts.catalog == load_catalog(CATALOG)
     return {effect.message: list(effect.details) for effect in found}
 
 

@@ -15,9 +15,9 @@ from hubslice_spawner import configure
 from hubslice_spawner.catalog.changes import doubt_about
 from hubslice_spawner.catalog.reloader import TOPIC, CatalogReloader, first_catalog
 from hubslice_spawner.catalog.sources import CatalogFile, GivenCatalog
-from hubslice_spawner.notices.notifier import Notifier
+from hubslice_spawner.notices.alerts import Alerts
+from hubslice_spawner.policy.errors import Refused
 from hubslice_spawner.store import catalogs
-from hubslice_spawner.store.upgrade_requests import Refused
 from tests.support.simulation import Simulation
 
 GOOD = """\
@@ -40,31 +40,31 @@ class Hub:
         self.simulation, self.path, self.seconds = simulation, path, 0
 
     async def boot(self):
-        gate, file = self.simulation.gate, CatalogFile(self.path)
-        self.history = catalogs.History(gate.database, file.name)
-        edition = await first_catalog(file, self.history, gate.clock())
-        gate.use(edition.catalog)
-        self.messenger = Notifier(gate, [self.simulation])
-        self.keeper = CatalogReloader(
-            file, self.history, edition, gate, self.messenger, gate.use, lambda: self.seconds
+        parts, file = self.simulation.parts, CatalogFile(self.path)
+        self.history = catalogs.History(parts.database, file.name)
+        in_force = await first_catalog(file, self.history, parts.clock())
+        parts.use(in_force.catalog)
+        self.alerts = Alerts(parts.notifier, parts.people)
+        self.reloader = CatalogReloader(
+            file, self.history, in_force, self.alerts, parts.clock, parts.use, lambda: self.seconds
         )
 
     async def wait(self, seconds):
         for _ in range(int(seconds * 2)):
             self.seconds += 0.5
-            await self.keeper.reconcile()
+            await self.reloader.reconcile()
 
     async def save(self, text, digest=None, note="", on_purpose=False):
-        digest = digest or self.keeper.source.read().digest
-        await self.keeper.save(text, digest, "ada", note, on_purpose)
+        digest = digest or self.reloader.source.read().digest
+        await self.reloader.save(text, digest, "ada", note, on_purpose)
 
     @property
     def cores(self):
-        return self.simulation.gate.catalog.quotas.default.cpu
+        return self.simulation.parts.catalog.quotas.default.cpu
 
     @property
     def alert(self):
-        return self.messenger.alerts.get(TOPIC)
+        return self.alerts.by_topic.get(TOPIC)
 
     async def summaries(self):
         return [(each["actor"], each["summary"]) for each in await self.history.versions()]
@@ -156,7 +156,7 @@ async def test_a_slow_writer_changes_nothing_until_it_is_done(hub, path):
     for length in range(len(text) - 1):
         path.write_text(text[:length])
         await hub.wait(3 if length > len(CUT) else 1)
-        assert hub.keeper.in_force.text == GOOD
+        assert hub.reloader.in_force.text == GOOD
     path.write_text(text)
     await hub.wait(2)
     assert hub.cores == 16
@@ -167,11 +167,11 @@ async def test_a_writer_that_stalls_opens_no_template(hub, path):
     await hub.save(text)
     path.write_text(text[: text.index("    on_request")])
     await hub.wait(60)
-    assert hub.simulation.gate.catalog.templates["large"].on_request
+    assert hub.simulation.parts.catalog.templates["large"].on_request
     assert "large would be open to more people" in hub.alert
     path.write_text(text.replace("true", "false"))
     await hub.wait(2)
-    assert not hub.simulation.gate.catalog.templates["large"].on_request
+    assert not hub.simulation.parts.catalog.templates["large"].on_request
 
 
 TEAMS = "teams:\n  vision:\n    leads: [ann]\n    cpu: 64\n  speech:\n    cpu: 16\n"
@@ -192,12 +192,12 @@ async def test_a_file_that_is_cut_among_its_teams_is_held_back(hub, path, beginn
     path.write_text((beginning + TEAMS).removesuffix(lost))
     for _ in ("running", "restarted"):
         await hub.wait(20)
-        assert hub.keeper.in_force.text == GOOD + TEAMS
+        assert hub.reloader.in_force.text == GOOD + TEAMS
         assert told in hub.alert
         await hub.boot()
     await hub.save(path.read_text(), on_purpose=True)
     await hub.wait(2)
-    assert (hub.keeper.in_force.text, hub.alert) == (path.read_text(), None)
+    assert (hub.reloader.in_force.text, hub.alert) == (path.read_text(), None)
 
 
 @pytest.mark.parametrize(
@@ -215,14 +215,14 @@ async def test_an_edit_of_the_last_lines_is_no_cut(hub, path, former, new):
     await hub.save(GOOD + former)
     path.write_text(GOOD + new)
     await hub.wait(6)
-    assert (hub.keeper.in_force.text, hub.alert) == (GOOD + new, None)
+    assert (hub.reloader.in_force.text, hub.alert) == (GOOD + new, None)
 
 
 async def test_a_file_past_the_limit_is_neither_shown_in_part_nor_replaced(hub, path):
     path.write_text(long := GOOD + "# a note\n" * 30_000 + TEAMS)
     await hub.wait(2)
     assert "larger than 256 KiB" in hub.alert
-    assert hub.keeper.source.read().text == ""
+    assert hub.reloader.source.read().text == ""
     with pytest.raises(Refused, match="larger than 256 KiB"):
         await hub.save(MORE)
     assert path.read_text() == long
@@ -231,7 +231,7 @@ async def test_a_file_past_the_limit_is_neither_shown_in_part_nor_replaced(hub, 
 async def test_limits_can_be_dropped_or_lifted_on_purpose(hub, path):
     path.write_text(GOOD.replace("    gpus: 1\n", ""))
     await hub.wait(6)
-    assert hub.simulation.gate.catalog.quotas.default.gpus is None
+    assert hub.simulation.parts.catalog.quotas.default.gpus is None
     path.write_text(CUT + "quotas: {default: {cpu: unlimited}}")
     await hub.wait(2)
     assert (hub.cores, hub.alert) == (None, None)
@@ -271,7 +271,7 @@ async def test_history_is_bounded_and_audited(path, database_url, monkeypatch):
             ("ada", "Exams (quotas.default)"),
         ]
         assert [await hub.history.text_of(number) for number in (1, 2)] == [None, MORE]
-        step = (await hub.simulation.gate.journal.audit(5))[1]
+        step = (await hub.simulation.parts.journal.audit(5))[1]
         assert (step["actor"], step["action"]) == ("ada", "catalog_changed")
         assert step["detail"] == "Exams (quotas.default)"
 
@@ -296,7 +296,7 @@ async def test_saving_keeps_comments_encoding_line_ends_mode_and_links(path, enc
     link = path.parent.with_name("link.yaml")
     link.symlink_to(path)
     async with hub_on(link) as hub:
-        assert hub.keeper.source.read().text == GOOD
+        assert hub.reloader.source.read().text == GOOD
         with path.open("rb") as reader:
             await hub.save(MORE)
             assert check_catalog(reader.read()).catalog.quotas.default.cpu == 8
@@ -322,7 +322,7 @@ async def test_a_refused_save_changes_nothing(hub, path, monkeypatch):
     def disk_full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    began_with = hub.keeper.source.read().digest
+    began_with = hub.reloader.source.read().digest
     path.write_text(GOOD + "# theirs\n")
     assert await refusal(MORE, began_with) == 409
     assert [await refusal(text) for text in (BAD, CUT, "")] == [400] * 3

@@ -82,15 +82,15 @@ def demand(limits):
     ],
 )
 def test_real_nodes(dump, limits, room):
-    assert cluster(dump).room(demand(limits)) == room
+    assert cluster(dump).availability(demand(limits)) == room
 
 
 def test_a_gpu_on_a_node_with_no_cores_left_is_not_free():
     occupancy = cluster(TIME_SLICED)
     occupancy.occupy("batch", "sliced", 0, {"cpu": 7000, GPU: 4})
 
-    assert occupancy.room(demand({GPU: 1})) == Availability(8)
-    assert occupancy.room(demand({GPU: 1, "cpu": 1})) == Availability(
+    assert occupancy.availability(demand({GPU: 1})) == Availability(8)
+    assert occupancy.availability(demand({GPU: 1, "cpu": 1})) == Availability(
         0, Shortage.BUSY, "No node with a free GPU has 1 core left."
     )
 
@@ -99,14 +99,14 @@ def test_a_start_in_flight_takes_a_place_and_waits_for_one_ahead_of_newcomers():
     occupancy, slices = cluster(H100_BALANCED), demand({f"{MIG}1g.12gb": 1})
     for key in "abc":
         occupancy.expect(key, slices)
-    assert occupancy.room(slices).free == 0
+    assert occupancy.availability(slices).free == 0
 
     with occupancy.without("a"):
-        assert occupancy.room(slices).free == 1, "its own place stays its own"
+        assert occupancy.availability(slices).free == 1, "its own place stays its own"
     occupancy.vacate("a")
-    assert occupancy.room(slices).free == 0
+    assert occupancy.availability(slices).free == 0
     occupancy.vacate("b")
-    assert occupancy.room(slices).free == 1
+    assert occupancy.availability(slices).free == 1
 
 
 @pytest.mark.parametrize(
@@ -162,13 +162,13 @@ def test_counts_kept_through_changes_equal_counts_from_scratch(seed):
         for key, place in pods.items():
             fresh.occupy(key, *place)
         asked = rng.choice(demands)
-        assert kept.room(asked) == fresh.room(asked)
+        assert kept.availability(asked) == fresh.availability(asked)
 
 
 def test_counts_stay_right_while_thousands_of_nodes_come_and_go():
     occupancy, gpu = cluster(TIME_SLICED), demand({GPU: 1})
     for number in range(2500):
         put(occupancy, node(f"passing-{number}", resources={GPU: 1}))
-        assert occupancy.room(gpu).free == 13
+        assert occupancy.availability(gpu).free == 13
         occupancy.set_node(f"passing-{number}", None)
-    assert occupancy.room(gpu).free == 12
+    assert occupancy.availability(gpu).free == 12

@@ -4,7 +4,7 @@ import asyncio
 
 from jupyterhub import apihandlers, handlers
 
-from hubslice_spawner.hub.throttle import add_throttle
+from hubslice_spawner.hub.server_routes import extend_server_routes
 
 
 async def test_others_are_served_between_the_starts_of_a_burst(monkeypatch):
@@ -16,8 +16,8 @@ async def test_others_are_served_between_the_starts_of_a_burst(monkeypatch):
     monkeypatch.setattr(handlers.BaseHandler, "prepare", prepare)
     for package in (handlers, apihandlers):
         monkeypatch.setattr(package, "default_handlers", list(package.default_handlers))
-    add_throttle()
-    add_throttle()  # as when the config is read again
+    extend_server_routes()
+    extend_server_routes()  # as when the config is read again
     routes = {
         route[0]: route[1] for route in handlers.default_handlers + apihandlers.default_handlers
     }

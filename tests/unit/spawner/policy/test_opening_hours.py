@@ -185,7 +185,7 @@ async def test_a_template_closes_while_its_pool_stays_open(tmp_path):
         await hub.tick()
         assert [closing - at for at, _ in hub.sent] == [1800, 300]
         assert "because its opening hours end" in hub.sent[0][1]
-        await hub.gate.view.signals.until(lambda: hub.stopped, None, 0.01)
+        await hub.parts.changes.until(lambda: hub.stopped, None, 0.01)
         assert hub.stopped[0] == ("ann", closing)
 
 
@@ -195,7 +195,7 @@ async def test_observing_refuses_and_stops_nothing(tmp_path):
         assert (await hub.start("ann", "small")).observed
         await hub.tick(HOUR)
         await hub.tick(HOUR)
-        (run,) = hub.gate.ledger.runs.values()
+        (run,) = hub.parts.ledger.runs.values()
         assert (run.observed_stop, hub.stopped, hub.sent) == (True, [], [])
 
 

@@ -6,8 +6,7 @@ from prometheus_client import CollectorRegistry
 from hubslice_config import load_catalog
 from hubslice_spawner.cluster.estimate import PodEstimate
 from hubslice_spawner.reports import metrics
-from hubslice_spawner.store.sharing import WaitlistEntry
-from tests.support.ledgers import reporter_of
+from hubslice_spawner.store.waitlist import WaitlistEntry
 from tests.support.simulation import Simulation
 
 CATALOG = {
@@ -34,9 +33,7 @@ def follow(hub, monkeypatch):
 
     def start():
         monkeypatch.setattr(metrics, "REGISTRY", registry := CollectorRegistry())
-        hub.gate.samples = {name: hub.candidate(name)[0] for name in hub.catalog.templates}
-        reporter = reporter_of(hub)
-        collector = metrics.Metrics(hub.gate, hub.messenger, reporter)
+        reporter, collector = hub.parts.reporter, hub.parts.new_metrics()
 
         async def scrape(rounds=4):
             for _ in range(rounds):
@@ -53,14 +50,16 @@ def follow(hub, monkeypatch):
 
 
 async def test_what_cannot_be_seen_is_absent_and_not_zero(hub, follow):
-    scrape, view = follow(), hub.gate.view
+    scrape = follow()
     await hub.start("ann", "three")
     seen = await scrape()
     assert seen["template_free_places", "three"] == 1
     assert seen["pool_gpus_offered", "a100"] == pytest.approx(6 / 7)
 
-    view.nodes.live = view.notebooks("hub", "singleuser-server").watch.live = False
-    hub.messenger.alert("catalog", "It has a slip.")
+    hub.parts.nodes.watch.live = hub.parts.pods.follow("hub", "singleuser-server").watch.live = (
+        False
+    )
+    hub.parts.alerts.set("catalog", "It has a slip.")
     blind = await scrape()
     assert {key[0] for key in seen.keys() - blind.keys()} == {
         "pool_gpus_held",
@@ -93,15 +92,14 @@ async def test_a_counter_never_falls_back_at_a_restart(hub, follow):
 async def test_labels_follow_the_catalog(hub, follow):
     scrape = follow()
     await hub.start("ann", "three")
-    outline = PodEstimate(hub.candidate("three")[0].spec).encode()
-    hub.gate.line.waiters.items[1] = WaitlistEntry(
-        "1:bo", "", "hub/bo-", {"profile": "three"}, outline, 0
+    estimate = PodEstimate(hub.candidate("three")[0].spec).encode()
+    hub.parts.waitlist.entries[1] = WaitlistEntry(
+        "1:bo", "", "hub/bo-", {"profile": "three"}, estimate, 0
     )
     seen = await scrape()
     assert [seen["template_line_length", name] for name in ("three", "brief")] == [1, 0]
 
-    hub.gate.use(load_catalog({}))
-    hub.gate.samples = {}
+    hub.parts.use(load_catalog({}))
     seen = await scrape()
     assert not {"a100", "three", "a"} & {label for key in seen for label in key}
     assert (seen["template_servers", "(other)"], seen["template_line_length", "(other)"]) == (1, 1)

@@ -64,7 +64,7 @@ class Reporting(Simulation):
 
     def move_to(self, zone):
         self.catalog = load_catalog(CATALOG | {"time_zone": zone})
-        self.gate.use(self.catalog)
+        self.parts.use(self.catalog)
 
     async def sum_days(self, days):
         self.reporter.behind = True
@@ -72,8 +72,8 @@ class Reporting(Simulation):
             await self.reporter.reconcile()
 
     def reads(self, user, seconds, cpu=None, memory=None, gpu=None):
-        (run,) = [run for run in self.gate.ledger.runs.values() if run.user_name == user]
-        for listener in self.gate.usage.listeners:
+        (run,) = [run for run in self.parts.ledger.runs.values() if run.user_name == user]
+        for listener in self.parts.usage.listeners:
             listener(run, Reading(self.now, seconds, cpu, memory, gpu, None))
 
     async def count(self, table):
@@ -215,7 +215,7 @@ async def test_runs_count_once_as_they_start_end_and_end_unseen_over_many_days(h
         await hub.tick(rng.choice([HOUR, DAY, 3 * DAY]))
         await hub.sum_days(rng.randrange(5))
 
-        runs = hub.gate.ledger.runs.values()
+        runs = hub.parts.ledger.runs.values()
         rows = await hub.rows() + [ledger_row(run, Ending(hub.now, "")) for run in runs]
         check(await hub.report(list(FIELDS)[turn % 6], days=120), rows, ZONES[0])
 
@@ -378,8 +378,8 @@ async def test_utilisation_counts_only_what_was_measured_and_changes_no_charge(h
 async def test_simulated_utilisation_says_so(hub):
     await hub.start("ann", "three")
     await hub.tick(HOUR)
-    (run,) = hub.gate.ledger.runs.values()
-    hub.gate.usage.record(run, [Span(60, cpu=1, gpu=0.5)], hub.now, simulated=True)
+    (run,) = hub.parts.ledger.runs.values()
+    hub.parts.usage.record(run, [Span(60, cpu=1, gpu=0.5)], hub.now, simulated=True)
     report = await hub.report()
     assert (report.total.gpu_utilisation, report.rows[0].gpu_simulated) == (0.5, True)
     assert "Simulated GPU utilisation" in [chart.title for chart in charts_of(report)]
@@ -414,7 +414,7 @@ async def test_use_and_refusals_that_come_after_their_day_was_summed_still_count
     assert [line.measured_hours for line in (await hub.report(days=2)).series] == [1, 0]
     await catch_up(hub.reporter)
     late = Intervention(hub.now - HOUR, "refusal", True, "1:bob", "bob", "b", "cpu", "full", "")
-    await hub.gate.journal.record(late._replace(workload_kind="job"))
+    await hub.parts.journal.record(late._replace(workload_kind="job"))
     for _ in range(2):
         rows = (await hub.report("kind")).rows
         assert [(r.name, r.measured_hours, r.refusals) for r in rows] == [
@@ -437,7 +437,7 @@ async def test_refusals_are_counted_by_line_day_and_cause(hub):
         event(1, "refusal", False, "ann", "a", "cpu", "over_quota"),
         event(2, "stop", True, "bob", "b", "cpu", "budget"),
     ]:
-        await hub.gate.journal.record(each)
+        await hub.parts.journal.record(each)
     await hub.tick(2 * DAY)
     await catch_up(hub.reporter)
 

@@ -7,9 +7,10 @@ from fractions import Fraction
 import pytest
 
 from hubslice_spawner.cluster.watch import ApiRefused
+from hubslice_spawner.policy.errors import Refused
 from hubslice_spawner.policy.grants import Grant, Wish
-from hubslice_spawner.store.upgrade_requests import Refused, Verdict
-from hubslice_spawner.upgrades.requests import Decider
+from hubslice_spawner.store.upgrade_requests import Verdict
+from hubslice_spawner.upgrades.deciders import Decider
 from tests.support.simulation import HOUR, Simulation
 
 DAY = 24 * HOUR
@@ -61,11 +62,11 @@ async def settle(hub, seconds=0):
 
 
 async def steps(hub):
-    return [row["action"] for row in reversed(await hub.gate.journal.audit(100))]
+    return [row["action"] for row in reversed(await hub.parts.journal.audit(100))]
 
 
 def run_of(hub, user):
-    return next(run for run in hub.gate.ledger.runs.values() if run.user_name == user)
+    return next(run for run in hub.parts.ledger.runs.values() if run.user_name == user)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ def run_of(hub, user):
 )
 async def test_the_form_says_what_would_happen(hub, user, wish, outcome):
     await hub.start(user, "small")
-    assert (await hub.desk.preview(hub.asker(user), wish)).outcome == outcome
+    assert (await hub.parts.upgrade_requests.preview(hub.asker(user), wish)).outcome == outcome
 
 
 async def test_a_rule_has_a_cap_and_yields_to_others(hub):
@@ -99,8 +100,10 @@ async def test_a_rule_has_a_cap_and_yields_to_others(hub):
     assert await ask("special", 4) == "pending", "the same request"
     with pytest.raises(Refused, match="Withdraw it first"):
         await ask("special", 2)
-    (waiting,) = hub.gate.requests.pending
-    await hub.desk.close(hub.gate.requests.pending[waiting], Verdict("withdrawn", "sam"))
+    (waiting,) = hub.parts.request_table.pending
+    await hub.parts.upgrade_requests.close(
+        hub.parts.request_table.pending[waiting], Verdict("withdrawn", "sam")
+    )
 
     await settle(hub, 15 * DAY)
     await hub.ask("ann", Wish(1, "special"))
@@ -124,13 +127,13 @@ async def test_two_verdicts_at_once_give_one_outcome(hub):
     request = await hub.ask("vic", Wish(2, "special"))
     assert hub.readers == ["admin", "lea"]
     outcomes = await asyncio.gather(
-        hub.desk.close(request, Verdict("denied", "admin")),
-        hub.desk.approve(request, hub.asker("vic"), request.wish, LEAD, ""),
+        hub.parts.upgrade_requests.close(request, Verdict("denied", "admin")),
+        hub.parts.upgrade_requests.approve(request, hub.asker("vic"), request.wish, LEAD, ""),
         return_exceptions=True,
     )
 
     assert (outcomes[0].status, outcomes[1].status) == ("denied", 409)
-    assert hub.gate.grants.all() == []
+    assert hub.parts.grant_table.all() == []
 
 
 async def test_a_lead_decides_within_their_teams_limits_and_not_for_themselves(hub):
@@ -145,7 +148,7 @@ async def test_a_lead_decides_within_their_teams_limits_and_not_for_themselves(h
             await hub.grant(user, wish, LEAD)
     request = await hub.ask("vic", cores(8))
     with pytest.raises(Refused, match="team vision's CPU quota is 10 cores"):
-        await hub.desk.approve(request, hub.asker("vic"), cores(12), LEAD, "")
+        await hub.parts.upgrade_requests.approve(request, hub.asker("vic"), cores(12), LEAD, "")
 
     await hub.grant("vic", Wish(1, "special"), LEAD)
     hub.people.groups["vic"] = ["speech"]
@@ -161,11 +164,11 @@ async def test_more_budget_lasts_for_its_period(hub):
     await hub.grant("ann", Wish(1, budget="cpu_hours", scope="user", amount=Fraction(5)))
     assert not (await hub.start("ann", "small", "x")).refused
     await settle(hub, 7 * DAY)
-    assert hub.gate.standing(await hub.payers("ann")).limits[-1].limit == 2
+    assert hub.parts.quotas.status(await hub.payers("ann")).limits[-1].limit == 2
 
 
 async def test_a_groups_grant_reaches_later_members_with_hours_of_their_own(hub):
-    given = await hub.gate.grants.give(
+    given = await hub.parts.grant_table.give(
         Grant(0, "group:course", Wish(1, "special"), hub.now + DAY), "", "admin"
     )
     hub.people.groups["ann"] = ["Course"]
@@ -178,7 +181,7 @@ async def test_a_groups_grant_reaches_later_members_with_hours_of_their_own(hub)
     assert not (await hub.start("bob", "special")).refused
     await settle(hub)
     await settle(hub, 600)
-    await hub.gate.grants.end(given.id, "revoked", "admin")
+    await hub.parts.grant_table.end(given.id, "revoked", "admin")
     await settle(hub)
     assert "bob" not in dict(hub.stopped), "not without five minutes' warning"
     await settle(hub, 300)
@@ -190,7 +193,7 @@ async def test_a_renewal_keeps_the_server_running(hub):
     await hub.start("ann", "special")
     await settle(hub)
     await settle(hub, 50 * 60)
-    assert run_of(hub, "ann").warned.level
+    assert run_of(hub, "ann").warnings
     await hub.grant("ann", Wish(2, "special"))
     await settle(hub, 600)
     await settle(hub, 115 * 60)
@@ -205,7 +208,7 @@ async def test_a_server_grows_is_charged_at_its_size_and_shrinks_after_a_warning
     await settle(hub, HOUR)
     await hub.grant("ann", cores(8))
     await settle(hub)
-    (limit,) = hub.gate.standing(await hub.payers("ann")).limits[:1]
+    (limit,) = hub.parts.quotas.status(await hub.payers("ann")).limits[:1]
     assert (limit.used, limit.limit) == (8, 11)
 
     await settle(hub, 2 * HOUR - 300)
@@ -244,7 +247,7 @@ async def sizes_by_the_hour(hub, hours):
     for step in range(12 * hours):
         await settle(hub, 300)
         if step % 12 == 1:
-            size = hub.gate.view.servers["hub/ann-"].actual_size
+            size = hub.parts.pods.by_key["hub/ann-"].actual_size
             sizes.append((size.cpu // 1000, size.memory // 2**30))
     return sizes
 
@@ -284,7 +287,7 @@ async def test_a_size_returns_when_its_server_is_started_again(hub):
     await settle(hub)
 
     assert hub.resizes == ["8000m", "8000m"]
-    assert (await hub.gate.requests.get(waiting.id)).status == "withdrawn"
+    assert (await hub.parts.request_table.get(waiting.id)).status == "withdrawn"
 
 
 async def test_what_could_not_be_taken_back_is_not_added_in_place(hub):
@@ -329,7 +332,7 @@ async def test_a_spent_budget_holds_against_a_resize(hub):
 
 
 async def test_a_teams_grant_outlasts_its_first_users_hours(hub):
-    await hub.gate.grants.give(
+    await hub.parts.grant_table.give(
         Grant(0, "team:vision", Wish(1, "special"), hub.now + DAY), "", "admin"
     )
     await hub.start("vic", "special")
@@ -360,7 +363,7 @@ async def test_a_resize_that_cannot_be_had_is_taken_back(hub, answer, cause):
     assert cause in str(run_of(hub, "ann").unmet)
     assert await hub.used("ann", "user", "cpu") == 1
     assert await hub.rows() == []
-    assert hub.gate.grants.get(request.grant_id, "1:ann").first_used_at is None
+    assert hub.parts.grant_table.get(request.grant_id, "1:ann").first_used_at is None
 
 
 async def test_a_resize_does_not_pass_the_teams_limit(hub):

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.store.upgrade_requests import Refused
+from hubslice_spawner.policy.errors import Refused
+from hubslice_spawner.workloads.drivers import StartFailure
 from tests.support.campus import Campus
 from tests.support.simulation import HOUR, timestamp
 
@@ -66,11 +67,11 @@ async def test_a_freed_slice_is_nobody_elses_even_before_anyone_is_told(campus):
     for passer_by, template in [("dee", "slice"), ("dee", "timed"), ("cy", "slice")]:
         assert (await campus.start(passer_by, template)).refused
     await campus.tick()
-    assert campus.told("bob") == "Your turn: slice is held for you until 09:10."
+    assert campus.waitlist_notice("bob") == "Your turn: slice is held for you until 09:10."
     assert (await campus.card("bob", "slice")).status == "Held for you until 09:10"
     assert not (await campus.start("bob", "slice")).refused
     await campus.tick()
-    assert campus.told("bob") is None
+    assert campus.waitlist_notice("bob") is None
     assert (await campus.card("cy", "slice")).position == 1
 
 
@@ -79,12 +80,12 @@ async def test_both_judgements_of_a_start_see_its_hold(campus):
     campus.delete("ann")
     candidate, _ = campus.candidate("slice")
     for _ in range(2):
-        admission = campus.gate.admit(await campus.payers("bob"), candidate, "hub/bob-")
+        admission = campus.parts.admission.admit(await campus.payers("bob"), candidate, "hub/bob-")
         assert admission.stamp
         assert not admission.avoid
         await campus.tick()
     assert campus.holders() == []
-    campus.gate.view.reservations.release("hub/bob-", admission.stamp.run)
+    campus.parts.reservations.release("hub/bob-", admission.stamp.run)
     await campus.tick()
     assert campus.holders() == ["bob"], "a start that fails costs no place"
 
@@ -97,7 +98,7 @@ async def test_an_unclaimed_hold_passes_on(campus):
     assert campus.holders() == ["bob"]
     await campus.tick(1)
     assert campus.holders() == ["cy"]
-    assert "has passed on" in campus.told("bob")
+    assert "has passed on" in campus.waitlist_notice("bob")
     assert (await campus.start("bob", "slice")).refused
 
 
@@ -179,8 +180,8 @@ async def test_an_automatic_start_never_replaces_a_running_server(campus):
     await campus.tick()
     assert (campus.holders(), campus.node_of("bob")) == (["bob"], "cpu-1")
     with pytest.raises(Refused, match="would have to be stopped"):
-        campus.usher.start(campus.people.named("bob"), replace=False)
-    campus.usher.start(campus.people.named("bob"), replace=True)
+        campus.parts.waitlist_actions.start(campus.people.named("bob"), replace=False)
+    campus.parts.waitlist_actions.start(campus.people.named("bob"), replace=True)
     await campus.tick()
     assert campus.node_of("bob") == "mig-1"
 
@@ -188,18 +189,21 @@ async def test_an_automatic_start_never_replaces_a_running_server(campus):
     campus.delete("bob")
     await campus.tick()
     await campus.tick()
-    assert (campus.node_of("cy"), campus.told("cy")) == ("mig-1", "slice was started for you.")
+    assert (campus.node_of("cy"), campus.waitlist_notice("cy")) == (
+        "mig-1",
+        "slice was started for you.",
+    )
 
 
 async def test_after_an_expired_login_the_place_waits_for_a_click(campus):
     await campus.start("ann", "slice")
     await campus.join("bob", "slice", auto_start=True)
-    campus.login_expired = True
+    campus.start_failures = [StartFailure("Log in again.")]
     campus.delete("ann")
     await campus.tick()
     await campus.tick(60)
     assert campus.holders() == ["bob"]
-    assert campus.told("bob") == "slice did not start, so try it yourself. Log in again."
+    assert campus.waitlist_notice("bob") == "slice did not start, so try it yourself. Log in again."
 
 
 async def test_the_line_and_a_hold_outlast_a_crash(database_url):
@@ -212,7 +216,7 @@ async def test_the_line_and_a_hold_outlast_a_crash(database_url):
         await campus.boot()
         assert (await campus.start("dee", "slice")).refused
         await campus.tick()
-        assert campus.told("bob") == "Your turn: slice is held for you until 10:10."
+        assert campus.waitlist_notice("bob") == "Your turn: slice is held for you until 10:10."
         assert (await campus.card("cy", "slice")).position == 1
 
 
@@ -224,7 +228,7 @@ async def test_the_line_follows_the_nodes(campus):
     campus.add_node("mig-2", {SMALL: 1})
     await campus.tick()
     assert campus.holders() == ["bob"]
-    assert "you keep your place in line" in campus.told("cy")
+    assert "you keep your place in line" in campus.waitlist_notice("cy")
     assert (await campus.card("cy", "slice")).position == 1
 
 
@@ -233,13 +237,15 @@ async def test_a_place_lapses_and_goes_with_its_template(campus):
     await campus.tick(23 * HOUR)
     await campus.join("cy", "timed")
     await campus.tick(HOUR)
-    assert campus.told("bob") == "Your place in line for slice has lapsed after 24 hours."
+    assert (
+        campus.waitlist_notice("bob") == "Your place in line for slice has lapsed after 24 hours."
+    )
     templates = {name: each for name, each in CATALOG["templates"].items() if name != "timed"}
     campus.catalog = load_catalog(CATALOG | {"templates": templates})
-    campus.gate.use(campus.catalog)
+    campus.parts.use(campus.catalog)
     await campus.tick(5)
-    assert "There is no template 'timed'" in campus.told("cy")
-    assert not campus.gate.line.waiters.items
+    assert "There is no template 'timed'" in campus.waitlist_notice("cy")
+    assert not campus.parts.waitlist.entries
 
 
 async def test_who_may_not_join(campus):
@@ -285,7 +291,7 @@ async def test_whatever_happens_a_hold_can_be_taken_and_none_is_given_out_of_tur
 def recatalog(campus, **sections):
     merged = {name: CATALOG.get(name, {}) | more for name, more in sections.items()}
     campus.catalog = load_catalog(CATALOG | merged)
-    campus.gate.use(campus.catalog)
+    campus.parts.use(campus.catalog)
 
 
 @pytest.mark.parametrize("template", ["slice", "loose"])
@@ -302,7 +308,7 @@ async def test_a_start_that_may_wait_for_a_node_does_not_get_a_held_place(campus
     await campus.tick()
     candidate, _ = campus.candidate(template)
     for _ in range(2):
-        admission = campus.gate.admit(await campus.payers("dee"), candidate, "hub/dee-")
+        admission = campus.parts.admission.admit(await campus.payers("dee"), candidate, "hub/dee-")
         assert admission.decision.refused if template == "slice" else admission.avoid == ["mig-1"]
         await campus.tick()
         assert campus.holders() == ["bob"]
@@ -329,9 +335,9 @@ async def test_the_server_that_would_be_replaced_is_not_in_its_owners_way(campus
     await campus.tick()
     assert campus.holders() == ["ann"]
     assert (await campus.card("dee", "one")).free == 3
-    campus.usher.start(campus.people.named("ann"), replace=True)
+    campus.parts.waitlist_actions.start(campus.people.named("ann"), replace=True)
     await campus.tick()
-    assert campus.gate.view.servers["hub/ann-"].stamp.template == "four"
+    assert campus.parts.pods.by_key["hub/ann-"].stamp.template == "four"
 
 
 async def test_nobody_gets_round_the_line_by_way_of_their_own_server(campus):
@@ -364,10 +370,10 @@ async def test_a_stale_page_does_not_stop_the_server_that_the_turn_brought(campu
     campus.delete("ann")
     await campus.tick()
     await campus.start("bob", "slice")
-    uid = campus.gate.view.servers["hub/bob-"].uid
-    campus.usher.start(campus.people.named("bob"), replace=True)
+    uid = campus.parts.pods.by_key["hub/bob-"].uid
+    campus.parts.waitlist_actions.start(campus.people.named("bob"), replace=True)
     await campus.tick()
-    assert campus.gate.view.servers["hub/bob-"].uid == uid
+    assert campus.parts.pods.by_key["hub/bob-"].uid == uid
 
 
 async def test_a_server_is_wanted_only_by_someone_who_could_use_its_node(campus):
@@ -376,7 +382,7 @@ async def test_a_server_is_wanted_only_by_someone_who_could_use_its_node(campus)
     for user in ("u0", "u1", "u2"):
         await campus.start(user, "huge")
     await campus.join("bob", "huge")
-    line, servers = campus.gate.line, campus.gate.view.servers
+    line, servers = campus.parts.waitlist, campus.parts.pods.by_key
     assert line.waits_for(servers["hub/u0-"])
     assert not line.waits_for(servers["hub/ann-"])
     await campus.join("cy", "timed")
@@ -403,7 +409,7 @@ async def test_waiting_for_the_namespaces_gpus_leaves_its_cores_to_others(campus
     await campus.tick()
     assert campus.holders() == []
     assert not (await campus.card("fay", "plain")).refused
-    assert campus.gate.line.waits_for(campus.gate.view.servers["hub/ann-"])
+    assert campus.parts.waitlist.waits_for(campus.parts.pods.by_key["hub/ann-"])
     campus.set_quota(hard | {f"requests.{CARD}": "3"}, {f"requests.{CARD}": "1"})
     assert (await campus.card("fay", "one")).refused
     await campus.tick()
@@ -411,9 +417,9 @@ async def test_waiting_for_the_namespaces_gpus_leaves_its_cores_to_others(campus
 
 
 async def test_without_a_time_zone_an_offer_names_the_hubs(campus):
-    campus.gate.use(load_catalog(CATALOG | {"time_zone": None}))
+    campus.parts.use(load_catalog(CATALOG | {"time_zone": None}))
     await line_up(campus, "slice", "ann", "bob")
     campus.delete("ann")
     await campus.tick()
     until = time.strftime("%H:%M %Z", time.localtime(campus.now + 600))
-    assert campus.told("bob") == f"Your turn: slice is held for you until {until}."
+    assert campus.waitlist_notice("bob") == f"Your turn: slice is held for you until {until}."

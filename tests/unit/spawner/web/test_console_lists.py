@@ -1,7 +1,6 @@
 """The console's pools and servers, on an injected clock."""
 
 from fractions import Fraction
-from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -13,18 +12,18 @@ from hubslice_config import Catalog, load_catalog
 from hubslice_spawner.cluster.node_marks import CLOSED
 from hubslice_spawner.cluster.objects import Taint
 from hubslice_spawner.cluster.placement import NodeFacts
-from hubslice_spawner.hub.people import Person
+from hubslice_spawner.hub.people import person_of
 from hubslice_spawner.hub.roster import Roster
 from hubslice_spawner.policy.grants import Wish
 from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.policy.stops import Stop
 from hubslice_spawner.store.audit import Step
+from hubslice_spawner.store.events import Event
 from hubslice_spawner.web.console.groups import groups_named
-from hubslice_spawner.web.console.orders import warn
 from hubslice_spawner.web.console.pools import PoolsQuery, list_pools
 from hubslice_spawner.web.console.servers import ServersQuery, list_servers
 from hubslice_spawner.web.console.viewer import Viewer
-from hubslice_spawner.web.notices import current_notices
+from hubslice_spawner.workloads.events import Topic
 from tests.support.simulation import Simulation
 
 SLICE, GPU = "nvidia.com/mig-1g.10gb", "nvidia.com/gpu"
@@ -51,16 +50,16 @@ async def hub(tmp_path):
 
 
 async def pools(hub, teams=None, **query):
-    return await list_pools(Viewer(hub.gate, None, teams), PoolsQuery(**query))
+    return await list_pools(Viewer(hub.parts, None, teams), PoolsQuery(**query))
 
 
 async def servers(hub, **query):
-    return (await list_servers(Viewer(hub.gate, None, None), ServersQuery(**query))).servers
+    return (await list_servers(Viewer(hub.parts, None, None), ServersQuery(**query))).servers
 
 
 def report(hub, user, cpu, gpu=None):
-    run = next(run for run in hub.gate.ledger.runs.values() if run.user_name == user)
-    hub.gate.usage.record(run, [Span(60, cpu, gpu=gpu)], hub.now)
+    run = next(run for run in hub.parts.ledger.runs.values() if run.user_name == user)
+    hub.parts.usage.record(run, [Span(60, cpu, gpu=gpu)], hub.now)
 
 
 def figures(stock):
@@ -68,7 +67,7 @@ def figures(stock):
 
 
 async def test_promised_places_are_not_free_and_a_lead_learns_no_other_name(hub):
-    occupancy = hub.gate.view.occupancy
+    occupancy = hub.parts.occupancy
     occupancy.occupy("batch/job", "node", 0, {SLICE: 1})
     for key in ("seat:1:1", "seat:1:2", "old:hub/bob-"):
         occupancy.occupy(key, "node", 0, {SLICE: 1})
@@ -87,7 +86,7 @@ async def test_promised_places_are_not_free_and_a_lead_learns_no_other_name(hub)
 
 
 async def test_a_pool_adds_up_its_nodes_and_one_out_of_service_has_nothing_free(hub):
-    occupancy, cordon = hub.gate.view.occupancy, (Taint("node.kubernetes.io/unschedulable"),)
+    occupancy, cordon = hub.parts.occupancy, (Taint("node.kubernetes.io/unschedulable"),)
     for name, taints in {"t4-1": cordon, "t4-2": (), "t4-3": ()}.items():
         occupancy.set_node(name, NodeFacts(name, {"pool": "t4"}, taints, {GPU: 8}))
     occupancy.nodes["t4-3"].labels[CLOSED] = "true"
@@ -103,7 +102,7 @@ async def test_a_pool_adds_up_its_nodes_and_one_out_of_service_has_nothing_free(
 
 @pytest.mark.parametrize(("unseen", "total"), [("pods", 7), ("nodes", None)])
 async def test_without_the_cluster_view_nothing_is_called_free(hub, unseen, total):
-    getattr(hub.gate.view, unseen).live = False
+    {"pods": hub.parts.view, "nodes": hub.parts.nodes}[unseen].watch.live = False
     (node,) = (await pools(hub)).nodes
     assert figures(node.gpus[0]) == (total, 2, 0, None)
     assert [holder.name for holder in node.holders] == ["cyd", "ann", "bob"]
@@ -129,52 +128,39 @@ async def test_waste_weighs_cores_against_cards_and_unknown_is_not_zero(hub):
 
 async def test_a_teams_logs_follow_who_paid_and_not_who_is_a_member_now(database_url):
     async with Simulation(CATALOG, database_url) as hub:
-        hub.people.groups, gate = {"ann": ["vision"], "bob": ["speech"]}, hub.gate
+        hub.people.groups, parts = {"ann": ["vision"], "bob": ["speech"]}, hub.parts
         for user in ("ann", "bob"):
             request = await hub.grant(user, Wish(1, "train"))
-            await gate.grants.end(request.grant_id, "revoked", "admin")
+            await parts.grant_table.end(request.grant_id, "revoked", "admin")
             await hub.start(user, "wide")
-        for run in list(gate.ledger.runs.values()):
-            await hub.warden.stop(run, Stop(hub.now, "admin", "it was ordered"), "admin")
+        for run in list(parts.ledger.runs.values()):
+            await hub.parts.stopper.force(run, Stop(hub.now, "admin", "it was ordered"), "admin")
         hub.people.groups["bob"] = ["vision"]
-        steps = await gate.journal.audit(100, teams=["vision"])
+        steps = await parts.journal.audit(100, teams=["vision"])
         assert [(step["subject"], step["action"]) for step in steps] == [
             ("ann", action) for action in ("stopped", "revoked", "granted", "approved", "requested")
         ]
-        stops = await gate.journal.interventions(100, teams=["vision"])
+        stops = await parts.journal.interventions(100, teams=["vision"])
         assert [stop["user_name"] for stop in stops] == ["ann"]
-        assert await gate.journal.audit(100, names=["bob"], teams=["vision"]) == []
+        assert await parts.journal.audit(100, names=["bob"], teams=["vision"]) == []
 
 
 async def test_a_step_on_a_run_is_in_the_log_of_the_team_that_pays(hub):
-    for run in list(hub.gate.ledger.runs.values()):
+    for run in list(hub.parts.ledger.runs.values()):
         step = Step(hub.now, run.user_name, "extended", run.user_name)
-        await hub.gate.ledger.amend(run.stamp.run, step, extended_hours=1)
-    steps = await hub.gate.journal.audit(100, teams=["vision"])
+        await hub.parts.ledger.amend(run.stamp.run, step, extended_hours=1)
+    steps = await hub.parts.journal.audit(100, teams=["vision"])
     assert [(step["subject"], step["action"]) for step in steps] == [("ann", "extended")]
 
 
-async def test_an_admins_warning_stands_beside_that_of_a_stop_until_the_run_ends(hub, monkeypatch):
-    monkeypatch.setattr(Person, "of", lambda user: hub.people.named(user.name))
-
-    def shown():
-        rows = {"": SimpleNamespace(server_id=1)}
-        user = SimpleNamespace(name="ann", orm_spawners=rows)
-        return [notice.kind for notice in current_notices(hub.gate, user)]
-
-    run = next(run for run in hub.gate.ledger.runs.values() if run.user_name == "ann")
-    await hub.messenger.warn(run, Stop(hub.now + 300, "idle", "it is idle"))
-    await warn(hub.gate, hub.messenger, run, "ada", "Please free it")
-    assert shown() == ["warning", "admin_warning"]
-    await hub.messenger.warn(run, None)
+async def test_the_list_of_servers_shows_an_admins_warning_after_a_crash(hub):
+    run = next(run for run in hub.parts.ledger.runs.values() if run.user_name == "ann")
+    event = Event("admin_warning", hub.now, run.id, {"by": "ada", "words": "Please free it"})
+    await hub.parts.events.record(run.workload, Topic.ADMIN_WARNING, event)
     await hub.crash()
     await hub.boot()
-    assert shown() == ["admin_warning"]
-    assert "Please free it" in (await servers(hub, user="ann"))[0].warning.message
-    hub.delete("ann")
-    await hub.tick(1)
-    await hub.start("ann", "slice")
-    assert shown() == []
+    (server,) = await servers(hub, user="ann")
+    assert (server.kind, "Please free it" in server.warning.message) == ("notebook", True)
 
 
 def test_every_key_of_the_catalog_that_names_a_group_is_looked_at():
@@ -205,4 +191,4 @@ async def test_the_roster_reads_more_people_than_one_batch():
         roster = Roster(db)
         assert list((await roster.users()).values()) == [f"u{n}" for n in range(2500)]
         assert await roster.members(["gr\u00fcn", "none"]) == {last.id: "u2499"}
-        assert roster.people([last.id, 9999]) == [Person.of(last)]
+        assert roster.people([last.id, 9999]) == [person_of(last)]

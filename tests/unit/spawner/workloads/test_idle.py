@@ -36,7 +36,7 @@ async def start(hub, template):
 
 
 def the_run(hub):
-    (run,) = hub.gate.ledger.runs.values()
+    (run,) = hub.parts.ledger.runs.values()
     return run
 
 
@@ -47,7 +47,7 @@ async def live(hub, minutes, span=IDLE):
             return
         hub.now += 60
         if span:
-            hub.gate.usage.record(the_run(hub), [span], hub.now)
+            hub.parts.usage.record(the_run(hub), [span], hub.now)
         await hub.tick()
 
 
@@ -62,7 +62,7 @@ def warned_after(hub):
 async def test_an_idle_gpu_is_warned_about_and_then_released(hub):
     await start(hub, "watched")
     await live(hub, 19)
-    assert await hub.gate.forced_stop(the_run(hub)) is None
+    assert await hub.parts.stop_planner.earliest(the_run(hub)) is None
     await live(hub, 30)
 
     assert (warned_after(hub), stopped_after(hub)) == ([20, 30], 35)
@@ -97,7 +97,7 @@ async def test_work_input_or_a_missing_figure_takes_the_warning_back(hub, change
     await start(hub, "watched")
     await live(hub, 33)
     await live(hub, 1, IDLE._replace(**change))
-    assert hub.gate.journal.notices_of("1:ann") == {}
+    assert await hub.told("ann") == []
     await live(hub, 60)
     assert stopped_after(hub) == 34 + 35
 
@@ -114,7 +114,7 @@ async def test_a_server_that_falls_silent_under_a_warning_is_not_stopped(hub):
     await start(hub, "watched")
     await live(hub, 34)
     await live(hub, 120, None)
-    assert (hub.stopped, hub.gate.journal.notices_of("1:ann")) == ([], {})
+    assert (hub.stopped, await hub.told("ann")) == ([], [])
 
 
 async def test_input_just_before_the_deadline_is_waited_for(hub):
@@ -122,9 +122,9 @@ async def test_input_just_before_the_deadline_is_waited_for(hub):
     await live(hub, 34)
     await hub.tick(70)
     assert not hub.stopped
-    hub.gate.usage.record(the_run(hub), [IDLE._replace(seconds=70, input=True)], hub.now)
+    hub.parts.usage.record(the_run(hub), [IDLE._replace(seconds=70, input=True)], hub.now)
     await live(hub, 5)
-    assert (hub.stopped, hub.gate.journal.notices_of("1:ann")) == ([], {})
+    assert (hub.stopped, await hub.told("ann")) == ([], [])
 
 
 async def test_after_a_restart_of_the_hub_idleness_is_shown_anew(hub):
@@ -134,21 +134,21 @@ async def test_after_a_restart_of_the_hub_idleness_is_shown_anew(hub):
     await hub.tick(600)
     await hub.boot()
     await hub.tick()
-    assert hub.gate.journal.notices_of("1:ann") == {}
+    assert await hub.told("ann") == []
     await live(hub, 60)
     assert stopped_after(hub) == 43 + 35
 
 
 async def test_keeping_starts_the_time_again_up_to_the_cap(hub):
     await start(hub, "watched")
-    book = hub.gate.usage
+    book = hub.parts.usage
     await live(hub, 10)
     assert book.keeps_left(the_run(hub), hub.now) is None
     await live(hub, 15)
     assert book.keeps_left(the_run(hub), hub.now) == 1
-    await hub.gate.ledger.amend(the_run(hub).stamp.run, kept_at=hub.now, times_kept=1)
+    await hub.parts.ledger.amend(the_run(hub).stamp.run, kept_at=hub.now, times_kept=1)
     await hub.tick()
-    assert hub.gate.journal.notices_of("1:ann") == {}
+    assert await hub.told("ann") == []
 
     await live(hub, 20)
     assert book.keeps_left(the_run(hub), hub.now) == 0
@@ -164,8 +164,8 @@ async def test_set_to_wait_for_demand_it_gives_a_whole_grace_from_then(hub):
 
     def stop_in(minutes_later, someone_waits):
         hub.now += 60 * minutes_later
-        hub.gate.usage.record(the_run(hub), [IDLE] * minutes_later, hub.now)
-        stop = hub.gate.usage.stop_of(the_run(hub), hub.now, someone_waits)
+        hub.parts.usage.record(the_run(hub), [IDLE] * minutes_later, hub.now)
+        stop = hub.parts.usage.stop_of(the_run(hub), hub.now, someone_waits)
         return stop and (stop.at - hub.now) / 60
 
     course = [(1, True), (10, True), (1, False), (1, True), (15, True)]
@@ -176,19 +176,19 @@ async def test_a_server_cannot_claim_more_time_than_has_passed(hub):
     await start(hub, "watched")
     for _ in range(10):
         hub.now += 60
-        hub.gate.usage.record(the_run(hub), [IDLE._replace(seconds=900)] * 15, hub.now)
-    assert hub.gate.usage.stop_of(the_run(hub), hub.now, True) is None
-    assert hub.gate.usage.recent(the_run(hub).stamp.run, hub.now).seconds == 600
+        hub.parts.usage.record(the_run(hub), [IDLE._replace(seconds=900)] * 15, hub.now)
+    assert hub.parts.usage.stop_of(the_run(hub), hub.now, True) is None
+    assert hub.parts.usage.recent(the_run(hub).stamp.run, hub.now).seconds == 600
 
 
 async def test_readings_never_overlap_whatever_is_sent(hub):
     await start(hub, "plain")
     heard, dice = [], random.Random(1)
-    hub.gate.usage.listeners.append(lambda _, reading: heard.append(reading))
+    hub.parts.usage.listeners.append(lambda _, reading: heard.append(reading))
     for _ in range(300):
         hub.now += dice.choice([-30, 0, 1, 60, 61, 500, 4000])
         spans = [Span(dice.choice([0.2, 59.7, 60, 900])) for _ in range(dice.randint(1, 15))]
-        hub.gate.usage.record(the_run(hub), spans, hub.now)
+        hub.parts.usage.record(the_run(hub), spans, hub.now)
     assert len(heard) > 300
     assert heard[0].at - heard[0].seconds >= hub.began
     for one, following in itertools.pairwise(heard):
@@ -197,7 +197,7 @@ async def test_readings_never_overlap_whatever_is_sent(hub):
 
 async def test_recent_use_is_the_mean_of_what_was_measured_while_it_is_fresh(hub):
     await start(hub, "plain")
-    book, run = hub.gate.usage, the_run(hub).stamp.run
+    book, run = hub.parts.usage, the_run(hub).stamp.run
     assert book.recent(run, hub.now) is None
     await live(hub, 30, Span(60, cpu=8, gpu=1))
     await live(hub, 5, Span(60, cpu=1, memory=100))
@@ -217,7 +217,7 @@ async def test_reports_never_affect_a_charge(hub):
 
 async def test_the_rate_is_limited_and_the_pace_slows_on_a_large_hub(hub):
     await start(hub, "plain")
-    book, now = hub.gate.usage, hub.now
+    book, now = hub.parts.usage, hub.now
     assert sum(book.allows_report("a", now) for _ in range(50)) == 10
     assert [book.allows_report("a", now + 10) for _ in range(2)] == [True, False]
     assert book.pace(the_run(hub)) == 60

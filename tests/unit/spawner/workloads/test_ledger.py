@@ -72,7 +72,7 @@ async def test_a_start_that_was_never_placed_costs_nothing(hub):
     hub.delete("ann")
     await hub.tick()
 
-    assert (await hub.rows(), hub.gate.ledger.runs) == ([], {})
+    assert (await hub.rows(), hub.parts.ledger.runs) == ([], {})
 
 
 async def test_a_start_that_the_cluster_rejected_is_not_charged_for_its_successor(hub):
@@ -83,7 +83,7 @@ async def test_a_start_that_the_cluster_rejected_is_not_charged_for_its_successo
     await hub.tick(HOUR)
 
     assert await hub.rows() == []
-    assert [run.stamp.template for run in hub.gate.ledger.runs.values()] == ["one"]
+    assert [run.stamp.template for run in hub.parts.ledger.runs.values()] == ["one"]
 
 
 async def test_a_run_splits_over_a_week_with_a_clock_change(hub):
@@ -126,7 +126,7 @@ async def test_charging_stops_while_the_node_is_lost(hub):
     await hub.tick()
 
     assert spans(await hub.rows()) == [(HOUR, "node_lost", False), (1800, "out_of_memory", False)]
-    assert "ran out of memory" in hub.gate.journal.notices_of("1:ann")[""].message
+    assert "ran out of memory" in (await hub.notices("ann"))[0].message
 
 
 @pytest.mark.parametrize(
@@ -209,16 +209,16 @@ async def test_starts_stops_crashes_and_clock_jumps_against_a_model(hub, seed):
         elif step == "groups":
             hub.people.groups[user] = rng.choice([["a"], ["a"], []])
         elif step == "crash":
-            await (hub.crash() if hub.gate else hub.boot())
+            await (hub.crash() if hub.parts else hub.boot())
         elif step == "tick":
-            await (hub.tick() if hub.gate else hub.boot())
+            await (hub.tick() if hub.parts else hub.boot())
         elif own and own.start is None and rng.random() < 0.8:
             hub.bind(user, server)
             own.start = hub.now
         elif own:
             hub.delete(user, server)
             own.end, own.over = hub.now, True
-        elif hub.gate:
+        elif hub.parts:
             await hub.tick()
             template, team = (
                 rng.choice(list(CORES)),

@@ -22,8 +22,8 @@ def entries_held_by(*roots):
 async def test_starts_and_stops_leave_nothing_behind(tmp_path):
     catalog = {"templates": {"timed": {"cpu": 1, "max_hours": 2}}}
     async with Simulation(catalog, f"sqlite:///{tmp_path}/store.sqlite") as hub:
-        events = hub.gate.view.events("hub")
-        await hub.gate.view.close()
+        events = hub.parts.pods.events("hub")
+        await hub.parts.tasks.cancel_all()
 
         async def held_after(rounds):
             for _ in range(rounds):
@@ -36,6 +36,6 @@ async def test_starts_and_stops_leave_nothing_behind(tmp_path):
                 await hub.tick(60)
             # The watch keeps each event's name until Kubernetes drops it.
             events.watch._generations.clear()
-            return entries_held_by(hub.gate, *hub._workers)
+            return entries_held_by(hub.parts, *hub._workers)
 
         assert await held_after(5) == await held_after(10)

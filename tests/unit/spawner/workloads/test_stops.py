@@ -62,7 +62,7 @@ async def test_a_stop_is_foretold_warned_of_twice_and_explained(hub):
     assert [row["end_reason"] for row in await hub.rows()] == ["max_hours"]
     await hub.crash()
     await hub.boot()
-    assert hub.gate.journal.notices_of("1:ann")[""].message == (
+    assert (await hub.notices("ann"))[0].message == (
         "4 Jan, 11:00 UTC: Your server was stopped because its time limit is reached."
     )
 
@@ -70,9 +70,9 @@ async def test_a_stop_is_foretold_warned_of_twice_and_explained(hub):
 async def test_an_extension_takes_the_warning_back(hub):
     await hub.start("ann", "timed")
     await pass_minutes(hub, 100)
-    await hub.gate.ledger.amend(next(iter(hub.gate.ledger.runs)), extended_hours=1)
+    await hub.parts.ledger.amend(next(iter(hub.parts.ledger.runs)), extended_hours=1)
     await hub.tick()
-    assert hub.gate.journal.notices_of("1:ann") == {}
+    assert await hub.told("ann") == []
 
     await pass_minutes(hub, 90)
     assert stops(hub) == {"ann": 180}
@@ -144,7 +144,7 @@ async def test_a_stop_cut_short_by_a_crash_is_carried_out_after_it(hub):
     await pass_minutes(hub, 5)
 
     assert list(stops(hub)) == ["ann"]
-    assert len(await hub.gate.journal.interventions(10)) == 1
+    assert len(await hub.parts.journal.interventions(10)) == 1
 
 
 async def test_a_granted_server_stops_with_its_hours(hub):
@@ -167,12 +167,12 @@ async def test_observing_records_a_stop_and_only_pilots_get_it(hub):
     await pass_minutes(hub, 150)
 
     assert stops(hub) == {"bob": 120}
-    recorded = await hub.gate.journal.interventions(10)
+    recorded = await hub.parts.journal.interventions(10)
     assert sorted((r["user_name"], r["enforced"]) for r in recorded) == [
         ("ann", False),
         ("bob", True),
     ]
-    assert hub.gate.journal.notices_of("1:ann") == {}
+    assert await hub.told("ann") == []
 
 
 async def test_markup_in_a_servers_name_is_not_sent_to_receivers(hub):
@@ -205,7 +205,7 @@ async def test_a_stop_that_is_due_seconds_after_an_outage_waits_five_minutes(hub
 async def test_a_stop_that_failed_is_tried_again(hub):
     await hub.start("ann", "cpu")
     await hub.tick()
-    hub.gate.note_stop(next(iter(hub.gate.ledger.runs)))
+    hub.parts.recorder.note_stop(next(iter(hub.parts.ledger.runs)))
     await pass_minutes(hub, 20)
 
     assert [row["end_reason"] for row in await hub.rows()] == ["stopped"]
@@ -223,7 +223,7 @@ async def test_a_warning_is_sent_once_while_the_database_is_away(hub):
     for _ in range(10):
         hub.now += 60
         with suppress(ConnectionError):
-            await hub.warden.reconcile()
+            await hub.parts.stop_controller.reconcile()
     hub.database.transact = transact
     await hub.tick(60)
 

@@ -1,0 +1,203 @@
+"""Takes a booking if its seats fit, and cancels one."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from hubslice_config import Catalog
+
+from ..admission.sizing import Candidate, Sizer
+from ..cluster.estimate import read_estimate
+from ..cluster.resource_quotas import namespace_availability
+from ..cluster.rules import ClusterRules
+from ..cluster.view import ClusterView
+from ..hub.people import People, owner_of
+from ..notices.notifier import Notifier
+from ..policy.errors import Refused
+from ..policy.grants import HOUR
+from ..policy.people import is_enforced
+from ..policy.quota import Limit
+from ..policy.words import count, name_of, show
+from ..store.audit import Step
+from ..store.bookings import Booking
+from ..store.cached_table import CachedTable
+from ..store.ledger import Ledger
+from ..workloads.drivers import Driver
+from ..workloads.wording import early_warning_of
+from .seat_plan import SeatPlan
+from .seats import Bookings
+from .terms import describe, opening_of
+
+log = logging.getLogger(__name__)
+
+MAX_BOOKINGS = 200
+NOTICE_SECONDS = 24 * HOUR
+"""A booking ends a server that runs already only with this much notice."""
+_NEW = 2**31
+
+
+class Order(NamedTuple):
+    template: str
+    seats: int
+    group: str
+    starts_at: int
+    ends_at: int
+    by: str
+    team: str | None = None
+
+
+@dataclass
+class BookingActions:
+    _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _people: People
+    _table: CachedTable[Booking]
+    _bookings: Bookings
+    _replan: Callable[[], None]
+    _ledger: Ledger
+    _ends: Mapping[str, int]
+    _driver: Driver
+    _sizer: Sizer
+    _rules: ClusterRules
+    _view: ClusterView
+    _notifier: Notifier
+
+    def __post_init__(self) -> None:
+        self._booking = asyncio.Lock()
+
+    async def book(self, order: Order) -> int:
+        async with self._booking:
+            booking, catalog = self._checked(order), self._catalog()
+            before = self._bookings.planned(catalog, self._bookings.active)
+            after = self._bookings.planned(catalog, self._bookings.active | {_NEW: booking})
+            self._refuse_if_crowded(booking, before, after)
+            ended = self._newly_ended(booking, before, after)
+            number = await self._table.add(booking, self._step(booking, order.by, "booked"))
+            self._replan()
+        for run in filter(None, map(self._ledger.runs.get, ended)):
+            owner, stop = owner_of(self._people, run), self._bookings.stop_of(run.id)
+            if stop and is_enforced(catalog, owner):
+                words = partial(early_warning_of, stop, catalog, self._clock())
+                self._notifier.of_workload(owner.name, run.workload, words)
+        return number
+
+    async def cancel(self, number: int, by: str) -> None:
+        if booking := self._table.items.get(number):
+            await self._table.remove(number, self._step(booking, by, "booking_cancelled"))
+            self._replan()
+
+    def _checked(self, order: Order) -> Booking:
+        catalog, now = self._catalog(), self._clock()
+        if order.starts_at < now - HOUR or order.ends_at <= now:
+            raise Refused(400, "That time has passed.")
+        if len(self._table.items) >= MAX_BOOKINGS:
+            raise Refused(429, f"There are {MAX_BOOKINGS} bookings to come already.")
+        if (members := self._people.accounts_in(order.group)) is None:
+            raise Refused(400, f"The hub has no group {order.group!r}.")
+        self._bookings.members_of(order.group).update(members)
+        try:
+            estimate = self._driver.estimate_for_groups([order.group], order.template)
+        except ValueError:
+            problem = f"The catalog has no template {order.template!r} for the group {order.group}."
+            raise Refused(400, problem) from None
+        if not (estimate and self._view.knows_capacity):
+            raise Refused(409, "The hub cannot tell at the moment whether the seats fit.")
+        if (
+            problem := (pod := self._rules.effective_pod(estimate.spec)).forbidden
+            or pod.unjudgeable
+        ):
+            raise Refused(409, problem)
+        start = max(order.starts_at, now)
+        if (opens_at := opening_of(catalog, order.template, start, order.ends_at)) is None:
+            raise Refused(409, f"{order.template} is not open for all of that time.")
+        lapses_at = min(start + round(catalog.bookings.lapse_minutes * 60), order.ends_at)
+        booking = Booking(
+            **order._asdict(),
+            opens_at=opens_at,
+            lapses_at=lapses_at,
+            estimate=estimate.encode(),
+        )
+        if order.team:
+            self._refuse_if_over_the_teams_limits(booking, order.team)
+        self._refuse_if_over_the_hubs_share(booking)
+        return booking
+
+    def _refuse_if_over_the_hubs_share(self, booking: Booking) -> None:
+        pod_of, quotas = self._bookings.pod_of, self._rules.resource_quotas.values()
+        unused = [replace(quota, status=replace(quota.status, used={})) for quota in quotas]
+        for others in self._at_once_with(booking):
+            taken = [pod for each in others for pod in [pod_of(each)] * each.seats]
+            share = namespace_availability(pod_of(booking), unused, taken)
+            if share and (share.free or 0) < booking.seats:
+                fit = f"Only {share.free} of {count(booking.seats, 'seat')} would fit"
+                raise Refused(409, f"{fit} in the hub's share of the cluster.")
+
+    def _refuse_if_over_the_teams_limits(self, booking: Booking, team: str) -> None:
+
+        def takes(each: Booking, resource: str) -> Fraction:
+            sized = self._sizer.size(Candidate(each.template, read_estimate(each.estimate).spec))
+            return each.seats * Fraction(sized.ask.charge.get(resource, 0))
+
+        for resource, (amount, per, _) in self._catalog().teams[team].limits.items():
+            needed = max(
+                sum(takes(each, resource) for each in (booking, *others) if each.team == team)
+                for others in self._at_once_with(booking)
+            )
+            if amount is not None and per is None and needed > amount:
+                limit = Limit(team, resource, amount, amount)
+                raise Refused(
+                    409,
+                    f"Team {team}'s bookings would take {show(limit, Fraction(needed))} at once, "
+                    f"and its {name_of(resource)} quota is {show(limit, amount)}. Ask an admin.",
+                )
+
+    def _refuse_if_crowded(self, booking: Booking, before: SeatPlan, after: SeatPlan) -> None:
+        if (more := sum(after.lacking.values()) - sum(before.lacking.values())) > 0:
+            others = "; ".join(describe(each, self._catalog()) for each in self._beside(booking))
+            fit = max(booking.seats - more, 0)
+            where = f"beside the bookings of {others}" if others else "on its nodes"
+            raise Refused(409, f"Only {fit} of {count(booking.seats, 'seat')} would fit {where}.")
+
+    def _newly_ended(self, booking: Booking, before: SeatPlan, after: SeatPlan) -> list[str]:
+        """Refuses a booking that would cut a running server short without good notice."""
+        bookings = self._bookings.active | {_NEW: booking}
+
+        def end_of(run: str, plan: SeatPlan) -> float:
+            booked = bookings[plan.must_end[run]].opens_at if run in plan.must_end else float("inf")
+            return min(booked, self._ends.get(run, booked))
+
+        ended = [run for run in after.must_end if end_of(run, after) < end_of(run, before)]
+        if sudden := [run for run in ended if end_of(run, after) < self._clock() + NOTICE_SECONDS]:
+            raise Refused(
+                409,
+                f"It would stop {count(len(sudden), 'running server')}, which takes a day's "
+                "notice. Book fewer seats or a later day, or have them stopped first.",
+            )
+        return ended
+
+    def _beside(self, booking: Booking) -> list[Booking]:
+        others = self._bookings.active.values()
+        return [b for b in others if b.opens_at < booking.ends_at and booking.opens_at < b.ends_at]
+
+    def _at_once_with(self, booking: Booking) -> Iterator[list[Booking]]:
+        """The others that are open as it opens, and as each of them does."""
+        others = self._beside(booking)
+        for moment in {max(each.opens_at, booking.opens_at) for each in (booking, *others)}:
+            yield [each for each in others if each.is_open(moment)]
+
+    def _step(self, booking: Booking, by: str, action: str) -> Step:
+        subject = f"group {booking.group}"
+        return Step(
+            self._clock(),
+            by,
+            action,
+            subject,
+            describe(booking, self._catalog()),
+            team=booking.team,
+        )

@@ -1,0 +1,91 @@
+"""What a spawner changes in the hub's handling of its server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Self
+
+from jupyterhub.spawner import Spawner
+from jupyterhub.utils import make_ssl_context, maybe_future
+from kubespawner import KubeSpawner
+
+__all__ = ["HubSpawner", "SpawnerWithoutHub", "maybe_future"]
+
+
+class HubSpawner(KubeSpawner):
+    out_of_touch = False
+    """Its node is lost, and it does not answer."""
+    start_cancelled = False
+    _saw_auth_state = False
+
+    @property
+    def ready(self) -> bool:
+        """For a second after it cancels a start, the hub would tell the page that it is ready."""
+        return bool(super().ready) and not self.start_cancelled
+
+    @property
+    def pending(self) -> str | None:
+        return super().pending or ("check" if self.out_of_touch else None)
+
+    @property
+    def saved_options(self) -> dict[str, Any]:
+        """Of its last start, even before a restart of the hub."""
+        return dict(self.orm_spawner.user_options or {})
+
+    def clear_state(self) -> None:
+        self.start_cancelled = self.out_of_touch = False
+        super().clear_state()
+
+    async def run_auth_state_hook(self, auth_state: Any) -> None:
+        self._saw_auth_state = True
+        await super().run_auth_state_hook(auth_state)
+
+    async def prepared(self) -> Self:
+        """As for the spawn page, since a profile list may depend on the login."""
+        if self.auth_state_hook and not (self.active or self._saw_auth_state):
+            await self.run_auth_state_hook(await self.user.get_auth_state())
+        return self
+
+    async def answers(self, seconds: float) -> bool:
+        """Whether Jupyter does, asked as the hub asks at its start."""
+        if self.server is None:
+            return False
+        settings = self.user.settings
+        tls = make_ssl_context(*(settings.get(f"internal_ssl_{x}") for x in ("key", "cert", "ca")))
+        try:
+            async with asyncio.timeout(seconds):
+                await self.server.wait_up(http=True, ssl_context=tls, extra_path="api")
+        except (TimeoutError, OSError):
+            return False
+        return True
+
+    async def poll_now(self) -> None:
+        """Have the hub find out that the server has ended. A stop could hit its successor."""
+        if self.ready:
+            await self.poll_and_notify()
+
+    def wrap_next_wait(self, wrap: Callable[[Awaitable[Any]], Awaitable[Any]]) -> None:
+        """After a start the hub waits for Jupyter's first answer, and would outwait a dead pod."""
+        if (server := self.server) is None:  # started by other code than the hub's
+            return
+
+        async def wait_up(**options: Any) -> Any:
+            del server.wait_up
+            return await wrap(server.wait_up(**options))
+
+        server.wait_up = wait_up
+
+
+class SpawnerWithoutHub(Spawner):
+    """The last base of a spawner that only makes manifests, on the command line."""
+
+    start: Any = None  # a spawner must name these three, and KubeSpawner's come first
+    stop: Any = None
+    poll: Any = None
+
+    def init_without_cluster(self, **settings: Any) -> None:
+        """KubeSpawner's own constructor would connect to one."""
+        Spawner.__init__(self, **settings)
+
+    def get_env(self) -> dict[str, Any]:
+        """The hub's addresses and tokens are not known here. KubeSpawner adds the rest."""
+        return {}

@@ -1,0 +1,463 @@
+"""Builds the parts, and hands each the ones that it needs. Only the hub's pages and routes,
+which JupyterHub constructs, look parts up here.
+"""
+
+import asyncio
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+from traitlets.config import Config
+
+from hubslice_config import Catalog
+
+from .admission.capacity import Capacity
+from .admission.grants import GrantsInForce
+from .admission.holdings import Holdings
+from .admission.promises import Promises
+from .admission.quotas import QuotaTracker
+from .admission.reservations import Reservations
+from .admission.sizing import Sizer
+from .admission.starts import Admission
+from .bookings.actions import BookingActions
+from .bookings.controller import BookingController
+from .bookings.placeholders import PlaceholderController
+from .bookings.seat_plan import Sites
+from .bookings.seats import Bookings
+from .catalog.effects import Judges
+from .cluster.nodes import Nodes
+from .cluster.occupancy import Occupancy
+from .cluster.own_pods import OwnPods
+from .cluster.pod_api import PodApi
+from .cluster.rules import ClusterRules
+from .cluster.view import ClusterView
+from .cluster.watch import Watch
+from .hub.people import People
+from .nodes.handover_alerts import HandoverAlerts
+from .nodes.handover_controller import HandoverController
+from .nodes.handover_hooks import HookRunner
+from .nodes.node_api import NodeApi
+from .nodes.schedule import OpeningSchedule
+from .notices.alerts import Alerts
+from .notices.board import NoticeBoard
+from .notices.notifier import Notifier, Receiver
+from .policy.stamp import NOTEBOOK
+from .reports.metrics import Metrics
+from .reports.reporter import Reporter
+from .signals import Changes
+from .store import Store
+from .tasks import Controller, Tasks
+from .upgrades.deciders import Deciders
+from .upgrades.grant_controller import GrantController
+from .upgrades.progress import RequestStates
+from .upgrades.requests import UpgradeRequests
+from .upgrades.resize_controller import ResizeController
+from .upgrades.restarts import UpgradeRestarts
+from .waitlist.actions import WaitlistActions
+from .waitlist.controller import WaitlistController
+from .waitlist.notices import WaitlistNotices
+from .waitlist.prospects import Prospects
+from .waitlist.waitlist import Waitlist
+from .workloads.drivers import Drivers
+from .workloads.endings import Endings
+from .workloads.events import WorkloadEvents
+from .workloads.identity import PodIdentity
+from .workloads.ledger_controller import LedgerController
+from .workloads.lost_nodes import LostNodeController
+from .workloads.notices import WorkloadNotices
+from .workloads.orphans import OrphanCleaner
+from .workloads.recorder import RunRecorder
+from .workloads.restarts import Restarts
+from .workloads.stop_controller import StopController
+from .workloads.stop_planner import StopPlanner
+from .workloads.stopper import Stopper
+from .workloads.usage import UsageTracker
+
+
+class Surroundings(NamedTuple):
+    """All that lies outside of HubSlice and its database."""
+
+    clock: Callable[[], int]
+    people: People
+    drivers: Drivers
+    namespace: str | None
+    """None where each user has their own."""
+    pod_api: PodApi
+    node_api: NodeApi
+    run_watch: Callable[[Watch[Any]], object]
+    receivers: Sequence[Receiver]
+    config: Config
+    node_loss_timeout: float
+
+
+class Parts:
+    def __init__(self, catalog: Catalog, store: Store, around: Surroundings, tasks: Tasks) -> None:
+        self.catalog, self.clock = catalog, around.clock
+        self.people, self.drivers, self.pod_api = around.people, around.drivers, around.pod_api
+        self.ledger, self.journal, self.database = store.ledger, store.journal, store.database
+        self.grant_table, self.request_table = store.grants, store.upgrade_requests
+        self.tasks, self.changes = tasks, Changes()
+        self.notifier = Notifier(around.receivers)
+        self.alerts = Alerts(self.notifier, self.people)
+        self.usage = UsageTracker()
+        self.ends: dict[str, int] = {}
+        self._store, self._around = store, around
+        self._build_cluster()
+        self._build_places()
+        self._build_judges()
+        self._build_workloads()
+        self._build_waitlist()
+        self._build_bookings()
+        self._build_upgrades()
+        self._build_handover()
+        self.notices = NoticeBoard([self.waitlist_notices, self.workload_notices], self.clock)
+        self.reporter = Reporter(
+            self.database, self.ledger, self.usage, self.current_catalog, self.clock
+        )
+
+    def watch_cluster(self, api: Any) -> None:
+        for watch in self.view.watches:
+            self._around.run_watch(watch)
+        if namespace := self._around.namespace:
+            self.tasks.start(self.rules.follow_plugins(api, namespace))
+
+    def current_catalog(self) -> Catalog:
+        return self.catalog
+
+    def use(self, catalog: Catalog) -> None:
+        """From now on. What runs keeps the terms that it was stamped with."""
+        self.catalog = catalog
+        self.ledger.use_currency(catalog.currency)
+        self.changes.notify_workloads()
+
+    def trying(self, catalog: Catalog) -> Self:
+        """Its `judges` answer as ours would under another catalog. It is only for asking."""
+        trial = copy.copy(self)
+        trial.catalog = catalog
+        trial._build_judges()
+        return trial
+
+    @property
+    def judges(self) -> Judges:
+        return Judges(self.catalog, self.quotas, self.admission, self.stop_planner)
+
+    @property
+    def controllers(self) -> list[Controller]:
+        return [
+            self.ledger_controller,
+            self.booking_controller,
+            self.placeholder_controller,
+            self.grant_controller,
+            self.stop_controller,
+            self.resize_controller,
+            self.waitlist_controller,
+            self.orphan_cleaner,
+            self.lost_node_controller,
+            self.handover_controller,
+            self.reporter,
+            self._store.events,
+        ]
+
+    def new_metrics(self) -> Metrics:
+        return Metrics(
+            self.current_catalog,
+            self.clock,
+            self.reporter,
+            self.admission,
+            self.quotas,
+            self.drivers[NOTEBOOK],
+            self.waitlist.lengths,
+            self.request_table,
+            self.occupancy,
+            self.nodes,
+            self.pods,
+            self.view,
+            self.alerts,
+        )
+
+    def _build_cluster(self) -> None:
+        around, changes = self._around, self.changes
+        identity = PodIdentity(self.current_catalog, self.people, self.ledger, self.drivers)
+        self.occupancy = Occupancy()
+        self.rules = ClusterRules(around.namespace, changes)
+        self.pods = OwnPods(
+            around.namespace,
+            self.occupancy,
+            self.rules,
+            identity.terms_of,
+            around.run_watch,
+            changes,
+            self.clock,
+        )
+        self.nodes = Nodes(self.occupancy, self.pods, changes, self.clock)
+        self.view = ClusterView(self.occupancy, self.nodes, self.pods, self.rules, changes)
+        self.schedule = OpeningSchedule(self.occupancy, self.nodes, self.pods)
+
+    def _build_places(self) -> None:
+        """What is held, reserved and promised."""
+        store, occupancy, pods, changes = self._store, self.occupancy, self.pods, self.changes
+        holdings = self.holdings = Holdings()
+        promises = self.promises = Promises(occupancy, self.rules, pods.by_key)
+        self.reservations = Reservations(pods, holdings, occupancy, promises, changes)
+        self.capacity = Capacity(
+            self.view, self.rules, occupancy, promises, self.reservations, changes
+        )
+        self.grants = GrantsInForce(self.grant_table, self.ledger, holdings, pods)
+        # In this order, since booked seats come before the waitlist.
+        sites = Sites(occupancy, pods, self.capacity.nodes_to_come)
+        self.bookings = Bookings(
+            self.clock,
+            self.ledger.installation,
+            store.bookings,
+            sites,
+            promises,
+            occupancy,
+            holdings,
+            self.rules,
+            changes,
+        )
+        self.waitlist = Waitlist(
+            store.waitlist,
+            self.ends,
+            promises,
+            self.capacity,
+            occupancy,
+            holdings,
+            pods,
+            self.rules,
+            changes,
+        )
+
+    def _build_judges(self) -> None:
+        """Those that apply the catalog, and so are built anew to try another."""
+        catalog, clock = self.current_catalog, self.clock
+        self.sizer = Sizer(catalog, self.rules)
+        self.quotas = QuotaTracker(
+            catalog, clock, self.people, self.ledger, self.grants, self.holdings
+        )
+        self.admission = Admission(
+            catalog,
+            clock,
+            self.ledger.installation,
+            self.sizer,
+            self.quotas,
+            self.capacity,
+            self.occupancy,
+            self.promises,
+            self.reservations,
+            self.schedule,
+            self.waitlist,
+            self.bookings,
+        )
+        self.stop_planner = StopPlanner(
+            catalog,
+            self.quotas,
+            self.grants,
+            self.pods,
+            self.schedule,
+            self.usage,
+            self.waitlist.waits_for,
+            self.bookings.stop_of,
+        )
+
+    def _build_workloads(self) -> None:
+        catalog, clock, people, ledger = self.current_catalog, self.clock, self.people, self.ledger
+        pods, nodes, drivers, planner = self.pods, self.nodes, self.drivers, self.stop_planner
+        tasks, changes, table = self.tasks, self.changes, self._store.events
+        recorder = self.recorder = RunRecorder(clock, ledger, self.journal, pods, tasks, changes)
+        events = self.events = WorkloadEvents(catalog, people, table, self.notifier, changes)
+        stopper = self.stopper = Stopper(
+            clock, people, ledger, self.journal, recorder, pods, nodes, self.pod_api, drivers, tasks
+        )
+        self.restarts = Restarts(
+            clock, people, ledger, pods, drivers, stopper, events, tasks, changes
+        )
+        self.workload_notices = WorkloadNotices(
+            catalog, clock, ledger, table, self.holdings, pods, nodes, planner, drivers
+        )
+        pods.listen(
+            Endings(catalog, clock, ledger, nodes, drivers, self.restarts, events, tasks).on_pod
+        )
+        self.ledger_controller = LedgerController(
+            clock, ledger, pods, nodes, self.pod_api, drivers, recorder, events, changes
+        )
+
+        def grounds() -> object:
+            return set(self.grant_table.subjects), self.bookings.must_end
+
+        self.stop_controller = StopController(
+            catalog,
+            clock,
+            people,
+            ledger,
+            pods,
+            planner,
+            stopper,
+            self.notifier,
+            tasks,
+            self.ends,
+            grounds,
+        )
+        self.orphan_cleaner = OrphanCleaner(ledger, pods, drivers, recorder, stopper)
+        patience = self._around.node_loss_timeout
+        self.lost_node_controller = LostNodeController(
+            catalog, ledger, pods, nodes, drivers, stopper, events, tasks, changes, patience
+        )
+
+    def _build_waitlist(self) -> None:
+        catalog, clock, waitlist, pods = self.current_catalog, self.clock, self.waitlist, self.pods
+        table, editing = self._store.waitlist, asyncio.Lock()
+        prospects = self.prospects = Prospects(
+            catalog,
+            self.admission,
+            self.quotas,
+            self.holdings,
+            self.promises,
+            self.occupancy,
+            self.bookings.is_open_for,
+        )
+        notices = self.waitlist_notices = WaitlistNotices(
+            catalog, clock, waitlist, self._store.events, pods, self.notifier, self.changes
+        )
+        actions = self.waitlist_actions = WaitlistActions(
+            catalog,
+            clock,
+            table,
+            editing,
+            waitlist,
+            prospects,
+            notices,
+            self.holdings,
+            self.drivers,
+            self.recorder,
+            self.stopper,
+            self.tasks,
+        )
+        self.waitlist_controller = WaitlistController(
+            catalog,
+            clock,
+            self.people,
+            table,
+            editing,
+            waitlist,
+            prospects,
+            notices,
+            actions,
+            self.drivers,
+            pods,
+            self.view,
+            self.changes,
+        )
+
+    def _build_bookings(self) -> None:
+        catalog, clock, people, ledger = self.current_catalog, self.clock, self.people, self.ledger
+        table, bookings, driver = self._store.bookings, self.bookings, self.drivers[NOTEBOOK]
+        self.booking_controller = BookingController(
+            catalog,
+            clock,
+            people,
+            table,
+            bookings,
+            ledger,
+            driver,
+            self.promises,
+            self.occupancy,
+            self.pods,
+            self.view,
+            self.alerts,
+            self.changes,
+        )
+        self.booking_actions = BookingActions(
+            catalog,
+            clock,
+            people,
+            table,
+            bookings,
+            self.booking_controller.replan,
+            ledger,
+            self.ends,
+            driver,
+            self.sizer,
+            self.rules,
+            self.view,
+            self.notifier,
+        )
+        self.placeholder_controller = PlaceholderController(
+            catalog,
+            clock,
+            ledger.installation,
+            self._around.namespace,
+            bookings,
+            self.rules,
+            self.pods,
+            self.pod_api,
+            self.alerts,
+            self.changes,
+        )
+
+    def _build_upgrades(self) -> None:
+        catalog, clock, people, ledger = self.current_catalog, self.clock, self.people, self.ledger
+        quotas, grants, reservations, pods = self.quotas, self.grants, self.reservations, self.pods
+        self.deciders = Deciders(catalog, people, self.request_table)
+        self.upgrade_requests = UpgradeRequests(
+            catalog,
+            clock,
+            people,
+            self.request_table,
+            self.deciders,
+            ledger,
+            self.admission,
+            quotas,
+            reservations,
+            pods,
+            self.notifier,
+            self.changes,
+        )
+        self.upgrade_restarts = UpgradeRestarts(
+            clock,
+            self.upgrade_requests,
+            self.restarts,
+            self.admission,
+            quotas,
+            grants,
+            self.sizer,
+            self.capacity,
+            reservations,
+            pods,
+            self.pod_api,
+        )
+        self.request_states = RequestStates(
+            catalog, clock, people, ledger, self.grant_table, grants, pods
+        )
+        self.grant_controller = GrantController(
+            clock, people, ledger, self.grant_table, grants, self.request_table, pods
+        )
+        self.resize_controller = ResizeController(
+            clock,
+            ledger,
+            self.grant_table,
+            grants,
+            quotas,
+            reservations,
+            pods,
+            self.pod_api,
+            self.stopper,
+            self.events,
+            self.changes,
+        )
+
+    def _build_handover(self) -> None:
+        hooks, problems = HookRunner(self._around.config, self.tasks), HandoverAlerts(self.alerts)
+        self.handover_controller = HandoverController(
+            self.current_catalog,
+            self.clock,
+            self.ledger.installation,
+            self.schedule,
+            self.occupancy,
+            self.pods,
+            self.view,
+            self._around.node_api,
+            hooks,
+            problems,
+            self.changes,
+        )

@@ -1,0 +1,24 @@
+"""Bookings."""
+
+from msgspec import Struct, field
+
+
+class Booking(Struct, frozen=True, omit_defaults=True):
+    template: str
+    seats: int
+    group: str
+    starts_at: int
+    ends_at: int
+    opens_at: int
+    """A little before the start."""
+    lapses_at: int
+    by: str
+    estimate: str = field(name="outline")
+    """A `PodEstimate` of one seat, as JSON."""
+    team: str | None = None
+    """Of the lead who made it."""
+    claimants: tuple[str, ...] = ()
+    """The accounts that have taken a seat. It stays theirs until the end."""
+
+    def is_open(self, now: int) -> bool:
+        return self.opens_at <= now < self.ends_at

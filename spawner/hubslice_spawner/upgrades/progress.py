@@ -1,0 +1,107 @@
+"""Where an upgrade request stands now, and what of that is news to the person who asked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from hubslice_config import Catalog
+
+from ..admission.grants import GrantsInForce
+from ..cluster.own_pods import OwnPods
+from ..hub.people import People, owner_of
+from ..notices.notice import NEWS_SECONDS, Level, Notice
+from ..policy.grants import HOUR
+from ..policy.stamp import NOTEBOOK
+from ..policy.stops import REVOKED
+from ..policy.words import describe_wish
+from ..store.grants import Grants
+from ..store.ledger import Ledger
+from ..store.upgrade_requests import UpgradeRequest
+from ..store.workloads import Run, WorkloadKey
+
+_NEWS: dict[str, Level] = {"approved": "success", "denied": "warning", REVOKED: "warning"}
+
+
+class Progress(NamedTuple):
+    state: Literal["ready", "applying", "applied", "needs_restart"]
+    message: str
+
+
+class GrantEnd(NamedTuple):
+    at: int
+    is_use_by: bool
+    """Its hours have not begun, and it lapses then unless they do."""
+
+
+class RequestState(NamedTuple):
+    status: str
+    progress: Progress | None = None
+    end: GrantEnd | None = None
+
+    @property
+    def status_text(self) -> str:
+        return "Waiting for approval" if self.status == "pending" else self.status.capitalize()
+
+
+@dataclass
+class RequestStates:
+    _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _people: People
+    _ledger: Ledger
+    _table: Grants
+    _grants: GrantsInForce
+    _pods: OwnPods
+
+    def of(self, request: UpgradeRequest) -> RequestState:
+        grant, now = self._table.get(request.grant_id, request.account), self._clock()
+        if request.grant_id and not (grant and now < grant.expires_at):
+            return RequestState(REVOKED if request.grant_ending == REVOKED else "expired")
+        if request.status != "approved":
+            return RequestState(request.status)
+        run, end = self._current_run(request), None
+        if grant and (grant.first_used_at is not None or grant.wish.budget):
+            end = GrantEnd(grant.expires_at, is_use_by=False)
+        elif grant:  # a renewal begins when the grant before it ends
+            ends = self._grants.ends_for(run, owner_of(self._people, run), now) if run else {}
+            end = GrantEnd(ends.get(grant.id, grant.expires_at), grant.id not in ends)
+        return RequestState(request.status, self._progress(request, run), end)
+
+    def news_of(self, request: UpgradeRequest, state: RequestState) -> Notice | None:
+        """Not of a withdrawal, which is their own doing, nor of an expiry, which is warned of."""
+        at = request.grant_ended_at if state.status == REVOKED else request.decided_at
+        if state.status not in _NEWS or at is None or self._clock() >= at + NEWS_SECONDS:
+            return None
+        title = self._catalog().title_of(request.wish.template)
+        words = [f"{state.status_text}: {describe_wish(request.wish, title)}."]
+        words += [state.progress.message] if state.progress else []
+        if request.message and state.status != REVOKED:
+            words.append(f"\u201c{request.message}\u201d")
+        stage = state.progress.state if state.progress else state.status
+        key, level = f"request:{request.id}:{request.created_at}:{stage}", _NEWS[state.status]
+        return Notice(key, at, "info", level, stage, (" ".join(words),), is_news=True)
+
+    def _progress(self, request: UpgradeRequest, run: Run | None) -> Progress | None:
+        """None if nothing is left to say."""
+        wish, is_old = request.wish, self._clock() > request.created_at + HOUR
+        if wish.kind == "budget" or (is_old and not request.grant_id):
+            return None
+        if wish.kind == "template":
+            if run is None:
+                return Progress("ready", "Pick it when you start your server.")
+            if run.stamp.template == wish.template:
+                return Progress("applied", "Your server has it.")
+            return Progress("needs_restart", "It takes a restart, whenever you choose.")
+        pod = self._pods.by_run.get(run.id) if run else None
+        if not (run and pod and run.stamp.template == wish.template):
+            return None
+        if pod.actual_size.has(wish):
+            return Progress("applied", "Your server has it.")
+        if cause := run.unmet.get(request.grant_id or 0):
+            advice = "A restart can apply it, whenever you choose."
+            return Progress("needs_restart", f"{cause} {advice}")
+        return Progress("applying", "Resizing your server. Kernels keep running.")
+
+    def _current_run(self, request: UpgradeRequest) -> Run | None:
+        workload = self._ledger.workload(WorkloadKey(NOTEBOOK, request.account, request.server))
+        return self._ledger.runs.get(workload.last_run)

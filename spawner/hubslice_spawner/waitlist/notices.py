@@ -1,0 +1,120 @@
+"""What people are told of their place on the waitlist."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hubslice_config import Catalog
+
+from ..cluster.own_pods import OwnPods
+from ..notices.notice import Kind, Moment, Notice, Text
+from ..notices.notifier import Notifier
+from ..policy.grants import HOUR
+from ..policy.people import Person
+from ..policy.turns import time_in_words
+from ..signals import Changes
+from ..store.events import WORDED, Event, Events
+from ..store.waitlist import WaitlistEntry
+from .waitlist import Waitlist
+
+_TOPIC = "waitlist"
+_SHOWN_SECONDS = 24 * HOUR
+_WORDS = {
+    "removed": "You have left the line for {title}. {why}",
+    "lapsed": "Your place in line for {title} has lapsed after {after}.",
+    "passed_on": "{title} was held for you, and has passed on, since it was not started.",
+    "hold_lost": "{title} is not held for you any more, but you keep your place in line. {why}",
+    "started": "{title} was started for you.",
+    "start_failed": "{title} did not start, so try it yourself. {why}",
+    WORDED: "{message}",
+}
+_OF_A_PAST_ENTRY = ("removed", "lapsed", "passed_on", WORDED)
+
+
+@dataclass
+class WaitlistNotices:
+    _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _waitlist: Waitlist
+    _events: Events
+    _pods: OwnPods
+    _notifier: Notifier
+    _changes: Changes
+
+    async def notices_of(self, person: Person) -> list[Notice]:
+        return list(filter(None, [self.notice_of(person.account)]))
+
+    def notice_of(self, account: str) -> Notice | None:
+        number, event = self._waitlist.number_of(account), self._last_event(account)
+        if number is None:
+            return self._news(event) if event and self._outlasts_entry(event) else None
+        entry = self._waitlist.entries[number]
+        # An event is about one entry, and one hold or the lack of one.
+        about = event and (event.facts.get("number"), event.facts.get("held_until"))
+        is_current = about == (number, entry.held_until)
+        is_starting = account in self._waitlist.starting
+        if not entry.held_until:
+            return self._news(event) if event and is_current else None
+        if event and is_current and event.code == "started":
+            return self._news(event) if self._runs(event) else None
+        if self._waitlist.runs_of(entry) and not is_starting:
+            return None
+        if event and is_current and not is_starting:
+            return self._news(event, "offer")
+        since = entry.held_until - round(self._catalog().waitlist.hold_minutes * 60)
+        key, text = f"offer:{number}:{entry.held_until}:{is_starting}", self._offer(entry)
+        return Notice(key, since, "offer", "success", "offer", text)
+
+    def send_offer(self, person: Person, entry: WaitlistEntry) -> None:
+        self._notifier.of_waitlist(person.name, self._offer(entry))
+
+    async def record(
+        self,
+        person: Person,
+        number: int,
+        entry: WaitlistEntry,
+        code: str,
+        run: str = "",
+        **facts: Any,
+    ) -> None:
+        facts |= {"template": entry.template, "number": number, "held_until": entry.held_until}
+        event = Event(code, self._clock(), run, facts)
+        if code in _WORDS:
+            self._notifier.of_waitlist(person.name, self._words(event))
+        await self._events.record(entry.workload, _TOPIC, event)
+        self._changes.notify()
+
+    async def supersede(self, person: Person, number: int, entry: WaitlistEntry) -> None:
+        """They have joined or left, so what they were told before is over."""
+        if (event := self._last_event(person.account)) and event.code in _WORDS:
+            await self.record(person, number, entry, "superseded")
+
+    def _last_event(self, account: str) -> Event | None:
+        events = [event for _, topic, event in self._events.of(account) if topic == _TOPIC]
+        return max(reversed(events), key=lambda event: event.at, default=None)
+
+    def _outlasts_entry(self, event: Event) -> bool:
+        holds = event.code in _OF_A_PAST_ENTRY or (event.code == "started" and self._runs(event))
+        return holds and self._clock() < event.at + _SHOWN_SECONDS
+
+    def _runs(self, event: Event) -> bool:
+        pod = self._pods.by_run.get(event.run)
+        return pod is not None and not (pod.terminating or pod.finished)
+
+    def _news(self, event: Event, kind: Kind = "info") -> Notice | None:
+        if event.code not in _WORDS:
+            return None
+        key, text = f"waitlist:{event.code}:{event.at}", self._words(event)
+        return Notice(key, event.at, kind, "info", event.code, text, is_news=kind == "info")
+
+    def _words(self, event: Event) -> Text:
+        title = self._catalog().title_of(event.facts.get("template", ""))
+        return (_WORDS[event.code].format(title=title, **event.facts),)
+
+    def _offer(self, entry: WaitlistEntry) -> Text:
+        catalog, until = self._catalog(), entry.held_until
+        opening = f"Your turn: {catalog.title_of(entry.template)} is"
+        if until is None or entry.account in self._waitlist.starting:
+            return (f"{opening} being started for you.",)
+        end = Moment(until, time_in_words(until, self._clock(), catalog.time_zone))
+        return f"{opening} held for you until ", end, "."

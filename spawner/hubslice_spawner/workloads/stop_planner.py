@@ -1,0 +1,87 @@
+"""Every stop that is coming to a run, worked out from the present state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hubslice_config import Catalog
+
+from ..admission.grants import GrantsInForce
+from ..admission.quotas import QuotaTracker
+from ..cluster.own_pods import OwnPods
+from ..cluster.workload_pod import WorkloadPod
+from ..nodes.schedule import OpeningSchedule
+from ..policy.people import is_enforced
+from ..policy.stops import (
+    ComingStop,
+    Stop,
+    end_of_booking,
+    ends_of_budgets,
+    time_limit,
+    with_warnings,
+)
+from ..store.workloads import Run
+from .usage import UsageTracker
+
+
+@dataclass
+class StopPlanner:
+    _catalog: Callable[[], Catalog]
+    _quotas: QuotaTracker
+    _grants: GrantsInForce
+    _pods: OwnPods
+    _schedule: OpeningSchedule
+    _usage: UsageTracker
+    _is_waited_for: Callable[[WorkloadPod], bool]
+    _stop_for_booking: Callable[[str], Stop | None]
+
+    def __post_init__(self) -> None:
+        self._read_from: Catalog | None = None
+        self._stops_any = False
+
+    def has_causes(self, run: Run) -> bool:
+        """False, and quickly, for the many runs that nothing would ever stop."""
+        if (catalog := self._catalog()) is not self._read_from:
+            self._read_from, self._stops_any = catalog, _stops_any_run(catalog)
+        stamp = run.stamp
+        own = stamp.max_hours or stamp.idle or stamp.booked_until or run.grant_id or run.base
+        return bool(self._stops_any or own or self._stop_for_booking(run.id))
+
+    async def coming(self, run: Run) -> list[ComingStop]:
+        """Earliest first, each late enough for its warning. None while limits are only observed."""
+        if not self.has_causes(run):
+            return []
+        stops, enforced, now = await self._causes(run)
+        started_at = run.started_at or now
+        coming = with_warnings(stops, run.warnings, started_at, run.stamp.shown_end, now)
+        return coming if enforced else []
+
+    async def earliest(self, run: Run) -> Stop | None:
+        """Without regard to warnings, or to whether limits are enforced."""
+        return min((await self._causes(run))[0], default=None)
+
+    async def _causes(self, run: Run) -> tuple[list[Stop], bool, int]:
+        payers = await self._quotas.payers_of(run)
+        catalog, now, stamp = self._catalog(), payers.now, run.stamp
+        pod = self._pods.by_run.get(run.id)
+        wanted = bool(stamp.idle and pod and self._is_waited_for(pod))
+        stops = (
+            time_limit(run.time_up_at),
+            *self._grants.stops_of(run, payers.person, now),
+            *ends_of_budgets(stamp.charge, self._quotas.status(payers).limits, now, running=True),
+            pod and self._schedule.stop_of(catalog, pod, now),
+            self._usage.stop_of(run, now, wanted),
+            self._stop_for_booking(run.id),
+            end_of_booking(stamp.booked_until),
+        )
+        return list(filter(None, stops)), is_enforced(catalog, payers.person), now
+
+
+def _stops_any_run(catalog: Catalog) -> bool:
+    """Even one whose own terms have no end."""
+    quotas = catalog.quotas
+    limited = (quotas.default, *quotas.groups.values(), *quotas.users.values())
+    return (
+        any(entry.when_spent == "stop" for entry in (*limited, *catalog.teams.values()))
+        or any(pool.hours for pool in catalog.pools.values())
+        or any(template.hours for template in catalog.templates.values())
+    )
