@@ -2,6 +2,9 @@
 
 export type Span = "recent" | "hour";
 
+/** A text whose times are left for the browser to word. */
+export type Parts = (string | { at: string })[];
+
 export interface Line {
   heights: (number | null)[];
   caption: string;
@@ -15,6 +18,8 @@ export interface Meter {
   warning: string | null;
   caption: string | null;
   lines: Partial<Record<Span, Line>>;
+  /** In place of `value`, where that is a phrase of the hub's. */
+  parts: Parts | null;
 }
 
 export interface Group {
@@ -40,13 +45,20 @@ export type Kind = "size" | "hours" | "template" | "budget";
 export interface Notice {
   id: string;
   at: string;
+  kind: "warning" | "admin_warning" | "stopped" | "offer" | "info" | "memory";
   level: "info" | "success" | "warning" | "error";
-  message: string;
+  parts: Parts;
+  /** It tells of something that goes on, so each browser shows it. Other notices are news. */
+  standing: boolean;
+  /** The views show it. News of a request is pinned while the request waits for its owner. */
   pinned: boolean;
+  /** The code of the stop that it warns of. */
+  code: string | null;
+  /** The kind of request that would help. */
   upgrade: Kind | null;
+  /** The request that it is news of. */
   request: number | null;
-  warns_of_stop: boolean;
-  /** The hub's page on which to take up an offer. */
+  /** A page of the hub. */
   url: string | null;
 }
 
@@ -62,6 +74,8 @@ export interface Usage extends Figures {
 }
 
 export interface Stop {
+  id: string;
+  code: string;
   text: string;
   at: string;
   reason: string;
@@ -71,7 +85,8 @@ export interface Stop {
 }
 
 export interface Status extends Polled {
-  stop: Stop | null;
+  stops: Stop[];
+  ending_url: string | null;
   notices: Notice[];
   advice: { text: string; detail: string } | null;
   can_request: boolean;
@@ -82,6 +97,7 @@ export interface RequestRow {
   title: string;
   status: string;
   status_text: string;
+  until_label: string | null;
   until: string | null;
   reason: string;
   message: string;
@@ -110,7 +126,7 @@ export interface Choice {
   kind: Kind;
   group: string;
   label: string;
-  hint: string;
+  hint_parts: Parts;
   fields: Wish;
   amounts: Amount[];
 }
@@ -125,6 +141,7 @@ export type Transport = (path: string, init: RequestInit) => Promise<Response>;
 
 const USAGE = "hubslice/usage";
 const TIMEOUT_MS = 15_000;
+const UP_TIMEOUT_MS = 3000;
 const NO_ANSWER = "Your server is not answering.";
 const NO_EXTENSION = "HubSlice is not enabled in this Jupyter server. Install it, then restart.";
 
@@ -142,6 +159,13 @@ export class Api {
   extend = (hours: number) => this.post("hubslice/extend", { hours });
   keep = () => this.post("hubslice/keep", {});
   noteInput = () => this.post("hubslice/input", {});
+  noteShown = (ids: string[]) => this.post<{ new: string[] }>("hubslice/shown", { ids });
+  /** This route needs no login. For a server that is gone, the proxy fails or the hub redirects. */
+  isUp = () =>
+    this.call("api", { redirect: "error", signal: AbortSignal.timeout(UP_TIMEOUT_MS) }).then(
+      () => true,
+      () => false,
+    );
   shutDown = (kernel: string) =>
     this.call<unknown>(`api/kernels/${encodeURIComponent(kernel)}`, { method: "DELETE" });
 
@@ -152,7 +176,7 @@ export class Api {
   /** Rejects with an error whose message is fit to show. */
   private async call<T>(path: string, init: RequestInit = {}): Promise<T> {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const response = await this.transport(path, { ...init, signal }).catch(() => {
+    const response = await this.transport(path, { signal, ...init }).catch(() => {
       throw new Error(NO_ANSWER);
     });
     const body = await response.json().catch(() => null);

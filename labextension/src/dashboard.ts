@@ -4,11 +4,12 @@ import type { Figures, Status, Usage } from "./api";
 import type { Server } from "./feed";
 import { AdviceView } from "./views/advice";
 import { h } from "./views/dom";
+import { EndingView } from "./views/ending";
 import { FiguresView } from "./views/figures";
 import { KernelsView } from "./views/kernels";
 import { NoticesView } from "./views/notices";
 import { spanSwitch } from "./views/span-switch";
-import { StopView } from "./views/stop";
+import { StopsView } from "./views/stop";
 import { UpgradeView } from "./views/upgrade";
 
 export class Dashboard {
@@ -17,7 +18,8 @@ export class Dashboard {
 
   /** It follows the server until `signal` aborts. */
   constructor(server: Server, signal?: AbortSignal) {
-    const stop = new StopView(server.api, server.status.refresh);
+    const ended = new EndingView();
+    const stops = new StopsView(server.api, server.status.refresh);
     const hubNotices = new NoticesView();
     const ownNotices = new NoticesView();
     const usage = new FiguresView("hubslice-usage");
@@ -27,7 +29,7 @@ export class Dashboard {
     const spans = spanSwitch((span) => usage.showSpan(span));
     const upgrade = new UpgradeView(server.api, server.requests.refresh);
     this.upgrade = upgrade;
-    this.node.append(stop.node, hubNotices.node, ownNotices.node, spans, usage.node);
+    this.node.append(ended.node, stops.node, hubNotices.node, ownNotices.node, spans, usage.node);
     this.node.append(advice.node, kernels.node, quota.node, upgrade.node);
     usage.update({ groups: [], note: "Measuring…" });
     spans.hidden = true;
@@ -39,15 +41,22 @@ export class Dashboard {
       kernels.update(answer.kernel_rows);
     };
     const showStatus = (answer: Status) => {
-      stop.update(answer.stop);
+      stops.update(answer.stops);
       hubNotices.update(answer.notices);
       advice.update(answer.advice);
     };
     const showQuota = (answer: Figures) => quota.update(answer);
     const fail = (message: string) => usage.markStale(message);
     server.usage.follow(this.node, { show: showUsage, fail }, signal);
-    server.status.follow(this.node, { show: showStatus, fail: () => stop.markStale() }, signal);
+    server.status.follow(this.node, { show: showStatus, fail: () => stops.markStale() }, signal);
     server.quota.follow(this.node, { show: showQuota, fail: () => quota.markStale() }, signal);
     server.requests.follow(this.node, { show: (answer) => upgrade.update(answer) }, signal);
+    server.ending.listen((ending) => {
+      ended.update(ending);
+      if (!ending) return;
+      for (const list of [stops, hubNotices, ownNotices, kernels]) list.update([]);
+      advice.update(null);
+      upgrade.node.hidden = true;
+    });
   }
 }

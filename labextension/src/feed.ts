@@ -1,6 +1,7 @@
 /** Asking the server again and again, but only while someone can see the answer. */
 
 import { type Api, messageOf, type Polled } from "./api";
+import { EndingWatch } from "./ending";
 
 const RETRY_SECONDS = 3;
 
@@ -55,9 +56,33 @@ export class Feed<T extends Polled> {
 
 /** Everything that the views need of the server. */
 export function connect(api: Api) {
-  const [usage, quota, status] = [new Feed(api.usage), new Feed(api.quota), new Feed(api.status)];
+  const ending = new EndingWatch(api);
+  const quota = new Feed(api.quota);
+  const status = new Feed(async () => {
+    try {
+      const answer = await api.status();
+      ending.serverAnswered(answer.ending_url);
+      return answer;
+    } catch (error) {
+      void ending.serverFailed();
+      throw error;
+    }
+  });
+  // Usage is asked for most often, so it is the first to show that the server has gone.
+  let answering = false;
+  const usage = new Feed(async () => {
+    try {
+      const answer = await api.usage();
+      answering = true;
+      return answer;
+    } catch (error) {
+      if (answering) status.refresh();
+      answering = false;
+      throw error;
+    }
+  });
   let standing: string | undefined;
-  // A request that moves on can change the server's size, its quota and its forced stop.
+  // A request that moves on can change the server's size, its quota and its coming stops.
   const requests = new Feed(async () => {
     const answer = await api.requests();
     const before = standing;
@@ -65,7 +90,7 @@ export function connect(api: Api) {
     if (before && before !== standing) for (const feed of [quota, status]) feed.refresh();
     return answer;
   });
-  return { api, usage, quota, status, requests };
+  return { api, usage, quota, status, requests, ending };
 }
 
 export type Server = ReturnType<typeof connect>;

@@ -4,7 +4,9 @@ import asyncio
 import os
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import IOLoop
@@ -18,6 +20,7 @@ from hubslice.measure.kernels import KernelDirectory
 from hubslice.measure.presence import Presence
 from hubslice.measure.sampler import IDLE_FACTOR
 from hubslice.monitor import Monitor
+from hubslice.shown_news import ShownNews
 
 
 class HubSliceExtension(ExtensionApp):
@@ -61,10 +64,13 @@ class HubSliceExtension(ExtensionApp):
         settings = Settings(self.work_interval, longest, self.work_cores, self.work_gpu_percent)
         activity = Activity(settings, presence.take, self._note_work, self._account, self.log)
         self._monitor.listeners.append(activity.add)
+        # A person's servers may share one home.
+        server = quote(self._account.server if self._account else "", safe="")
         parts = {
             "presence": presence,
             "monitor": self._monitor,
             "adviser": Adviser(self._monitor, self.advice_after),
+            "shown_news": ShownNews(Path(self.data_dir, "hubslice", f"shown-{server}.json")),
             "account": self._account,
         }
         self.handlers = [

@@ -1,6 +1,5 @@
 """The routes under `{base_url}hubslice/`."""
 
-import asyncio
 import json
 from collections.abc import Awaitable
 from http import HTTPStatus
@@ -11,7 +10,6 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from hubslice.adviser import Adviser
-from hubslice.display.choices import describe_choices
 from hubslice.display.requests import describe_requests
 from hubslice.display.status import describe_status
 from hubslice.hub.account import Account
@@ -19,6 +17,7 @@ from hubslice.hub.client import NO_HUB, HubError, Json
 from hubslice.hub.remembered import Answer
 from hubslice.measure.presence import Presence
 from hubslice.monitor import Monitor
+from hubslice.shown_news import ShownNews
 from hubslice.topics import quota_answer
 
 WANTED = ("template", "cpu", "memory", "budget", "amount", "scope", "hours")
@@ -32,11 +31,17 @@ class Handler(APIHandler):
     _track_activity = False
 
     def initialize(
-        self, monitor: Monitor, adviser: Adviser, presence: Presence, account: Account | None
+        self,
+        monitor: Monitor,
+        adviser: Adviser,
+        presence: Presence,
+        shown_news: ShownNews,
+        account: Account | None,
     ) -> None:
         self.presence = presence
         self.monitor = monitor
         self.adviser = adviser
+        self.shown_news = shown_news
         self.account = account
 
     def reply(self, body: object, status: int = HTTPStatus.OK) -> None:
@@ -139,19 +144,24 @@ class ChoicesHandler(Handler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        await self.relay(self._choices(self.require_own_account()))
+        await self.relay(self.require_own_account().upgrade_choices())
 
-    async def _choices(self, account: Account) -> Json:
-        offers, status, quota, requests = await asyncio.gather(
-            account.templates(), account.status.get(), account.quota.get(), account.requests.get()
-        )
-        choices = describe_choices(
-            status.field("run"),
-            offers["templates"],
-            quota.field("limits") or (),
-            requests.field("requests") or (),
-        )
-        return {"choices": choices}
+
+class ShownHandler(Handler):
+    """Takes the ids of news that a browser is about to show, and answers which are still new."""
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        ids = self.fields("ids").get("ids")
+        if not (isinstance(ids, list) and all(isinstance(each, str) for each in ids)):
+            raise web.HTTPError(HTTPStatus.BAD_REQUEST, "`ids` must be a list of strings.")
+        # What a collaborator has seen is still news to the owner.
+        if self.account and not self.own_account():
+            self.reply({"new": ids})
+            return
+        self.reply({"new": self.shown_news.add(ids)})
+        await self.shown_news.save()
 
 
 class RequestsHandler(Handler):
@@ -191,6 +201,7 @@ ROUTES = {
     "extend": ExtendHandler,
     "keep": KeepHandler,
     "input": InputHandler,
+    "shown": ShownHandler,
     "choices": ChoicesHandler,
     "requests": RequestsHandler,
     "requests/preview": PreviewHandler,

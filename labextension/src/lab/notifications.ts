@@ -1,125 +1,96 @@
-/** Shows each notice once, as a notification. */
+/** Shows each notice once as a notification, which goes when the notice is no longer sent. */
 
-import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
-import { type Kind, messageOf, type Notice, type Status } from "../api";
+import { Notification } from "@jupyterlab/apputils";
+import type { Notice, Status } from "../api";
 import type { Server } from "../feed";
-import { OPEN_OFFER, saveForOffer } from "../views/notices";
-import { reprieveOf } from "../views/stop";
+import { localText } from "../views/time";
+import { actionsFor, type Openers } from "./notice-actions";
+import { Shown } from "./shown";
 
-const REMEMBERED = 200;
-const INFO_MS = 15_000;
-/** JupyterLab cuts a notification at this length. */
-const LONGEST = 140;
-const KEEP_OPEN = { autoClose: false } as const;
+const PASSING_MS = 15_000;
 
-interface Openers {
-  panel(request: number | null): void;
-  upgradeForm(kind: Kind): void;
-}
+type Route = "requests" | "status" | "usage";
 
 export function notify(server: Server, storageKey: string, open: Openers): void {
-  const shown = new Shown(storageKey);
-  const stopWarnings: string[] = [];
-  const requestNews = new Map<number, string>();
-  const offers = new Map<string, string>();
+  const shown = new Shown(server.api, storageKey);
+  const sent = new Map<Route, Notice[]>();
+  const notifications = new Map<Notice["id"], NoticeNotification>();
   let status: Status | null = null;
 
-  const follow = (call: Promise<unknown>) =>
-    call.then(server.status.refresh, (error) => {
-      const message = messageOf(error);
-      Notification.error(message, { ...KEEP_OPEN, actions: readAll(message) });
-    });
+  const current = (id: string) => [...sent.values()].flat().find((notice) => notice.id === id);
+  const actions = (notice: Notice) => actionsFor(notice, status, server, open);
 
-  const actionsFor = (notice: Notice): Notification.IAction[] => {
-    const actions: Notification.IAction[] = [];
-    const reprieve = reprieveOf(status?.stop);
-    const { upgrade, url } = notice;
-    if (url) {
-      // In a tab of its own, since this one may hold work that cannot be saved.
-      const callback = () => {
-        void follow(saveForOffer());
-        window.open(url, "_blank", "noopener");
-      };
-      actions.push({ label: OPEN_OFFER, displayType: "accent", callback });
-    } else if (upgrade && status?.can_request) {
-      const callback = () => open.upgradeForm(upgrade);
-      actions.push({ label: "Request upgrade", displayType: "accent", callback });
-    } else if (notice.warns_of_stop && reprieve) {
-      const callback = () => void follow(reprieve.ask(server.api));
-      actions.push({ label: reprieve.text, displayType: "accent", callback });
+  const reconcile = () => {
+    for (const [id, notification] of notifications) {
+      const notice = current(id);
+      if (notice) {
+        notification.update(notice, actions(notice));
+      } else {
+        notification.dismiss();
+        notifications.delete(id);
+      }
     }
-    const details = { label: "Details", callback: () => open.panel(notice.request) };
-    return [...actions, ...readAll(notice.message), details];
   };
-
-  const announce = (notices: Notice[]) => {
-    for (const notice of [...notices].reverse()) {
-      if (!shown.add(notice.id)) continue;
-      const awaitsOwner = notice.url || (notice.request !== null && notice.pinned);
-      const passing = ["info", "success"].includes(notice.level) && !awaitsOwner;
-      const autoClose = passing ? INFO_MS : false;
-      const actions = actionsFor(notice);
-      const id = Notification.emit(notice.message, notice.level, { autoClose, actions });
-      if (notice.warns_of_stop) stopWarnings.push(id);
-      if (notice.url) offers.set(notice.id, id);
-      if (notice.request === null) continue;
-      const overtaken = requestNews.get(notice.request);
-      if (overtaken) Notification.dismiss(overtaken);
-      requestNews.set(notice.request, id);
+  const receive = async (route: Route, notices: Notice[]) => {
+    sent.set(route, notices);
+    reconcile();
+    for (const { id } of (await shown.claim(notices)).reverse()) {
+      // It may have gone while the server was asked.
+      const notice = current(id);
+      if (notice) notifications.set(id, new NoticeNotification(notice, actions(notice)));
     }
   };
 
-  server.requests.follow(document.body, { show: (answer) => announce(answer.notices) });
-
+  server.requests.follow(document.body, { show: (it) => receive("requests", it.notices) });
   // Which buttons a notice gets depends on the status, so none is shown before that was asked.
   let asked = false;
-  server.usage.follow(document.body, { show: (usage) => asked && announce(usage.notices) });
+  server.usage.follow(document.body, { show: (it) => asked && receive("usage", it.notices) });
   server.status.follow(document.body, {
     show: (answer) => {
-      const reprieved = status?.stop?.soon && !answer.stop?.soon;
-      if (reprieved) for (const id of stopWarnings.splice(0)) Notification.dismiss(id);
-      for (const [offer, id] of offers) {
-        if (answer.notices.some((notice) => notice.id === offer)) continue;
-        Notification.dismiss(id);
-        offers.delete(offer);
-      }
       [status, asked] = [answer, true];
-      announce(answer.notices);
+      void receive("status", answer.notices);
     },
     fail: () => {
       asked = true;
     },
   });
+  server.ending.listen((ending) => {
+    if (!ending) return;
+    sent.clear();
+    reconcile();
+  });
 }
 
-/** A button that shows the whole of a message, if it is too long for a notification. */
-function readAll(message: string): Notification.IAction[] {
-  const callback = (event: MouseEvent) => {
-    // The notification stays, with its other buttons.
-    event.preventDefault();
-    const buttons = [Dialog.okButton({ label: "Close" })];
-    void showDialog({ title: "Notice", body: message, buttons });
-  };
-  return message.length > LONGEST ? [{ label: "Read all", callback }] : [];
-}
+class NoticeNotification {
+  private readonly id: string;
+  private content: string;
 
-/** What this browser has shown, in any of its tabs. */
-class Shown {
-  private readonly inThisTab = new Set<string>();
-
-  constructor(private readonly key: string) {}
-
-  /** Whether `id` is new. */
-  add(id: string): boolean {
-    if (this.inThisTab.has(id)) return false;
-    this.inThisTab.add(id);
-    try {
-      const stored: string[] = JSON.parse(localStorage.getItem(this.key) ?? "[]");
-      if (stored.includes(id)) return false;
-      localStorage.setItem(this.key, JSON.stringify([...stored, id].slice(-REMEMBERED)));
-    } catch {
-      // With storage forbidden or full, a notice shows again after a reload.
-    }
-    return true;
+  constructor(notice: Notice, actions: Notification.IAction[]) {
+    const awaitsOwner = notice.standing || (notice.request !== null && notice.pinned);
+    const passing = ["info", "success"].includes(notice.level) && !awaitsOwner;
+    const autoClose = passing ? PASSING_MS : false;
+    this.id = Notification.emit(localText(notice.parts), notice.level, { autoClose, actions });
+    this.content = contentOf(notice, actions);
   }
+
+  update(notice: Notice, actions: Notification.IAction[]): void {
+    const content = contentOf(notice, actions);
+    if (content === this.content || !this.isOnScreen) return;
+    this.content = content;
+    Notification.update({ id: this.id, message: localText(notice.parts), actions });
+  }
+
+  dismiss(): void {
+    Notification.dismiss(this.id);
+  }
+
+  /** An update would bring back one that the person has hidden. */
+  private get isOnScreen(): boolean {
+    const toast = `.Toastify__toast[id="${this.id}"]:not([class*="-exit"])`;
+    return document.querySelector(`${toast}, .jp-Notification-Center`) !== null;
+  }
+}
+
+function contentOf(notice: Notice, actions: Notification.IAction[]): string {
+  return JSON.stringify([localText(notice.parts), actions]);
 }

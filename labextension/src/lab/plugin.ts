@@ -17,6 +17,7 @@ import { pageConfig, pageTransport } from "../page-transport";
 import { offerSaving } from "../saving";
 import { summaryButton } from "../views/summary";
 import { saveDocuments } from "./documents";
+import { explainEnding } from "./ending-dialog";
 import { reportInput } from "./input";
 import { notify } from "./notifications";
 
@@ -79,6 +80,7 @@ function activate(
   };
   // A notification that comes while the page is still loading is never drawn.
   void app.restored.then(() => notify(server, `hubslice:shown:${baseUrl}`, openers));
+  void app.started.then(() => explainEnding(app, server));
 }
 
 export default {

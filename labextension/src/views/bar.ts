@@ -14,6 +14,6 @@ export class Bar implements View<Meter> {
     this.fill.style.width = `${percent}%`;
     this.node.setAttribute("aria-label", meter.label);
     this.node.setAttribute("aria-valuenow", percent.toFixed(0));
-    this.node.setAttribute("aria-valuetext", `${meter.value} ${meter.detail}`);
+    this.node.setAttribute("aria-valuetext", `${meter.value} ${meter.detail}`.trim());
   }
 }

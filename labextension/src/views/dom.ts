@@ -21,19 +21,6 @@ export function setText(element: HTMLElement, text: string | null): void {
   if (element.textContent !== (text ?? "")) element.textContent = text;
 }
 
-const DAY_AND_TIME = new Intl.DateTimeFormat(undefined, {
-  dateStyle: "medium",
-  timeStyle: "short",
-});
-const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-
-/** In the person's own time zone, and with the date unless that is today's. */
-export function localTime(timestamp: string): string {
-  const date = new Date(timestamp);
-  const today = date.toDateString() === new Date().toDateString();
-  return (today ? TIME : DAY_AND_TIME).format(date);
-}
-
 export interface View<T> {
   readonly node: HTMLElement;
   update(data: T): void;

@@ -4,6 +4,7 @@ import type { Meter, Span } from "../api";
 import { Bar } from "./bar";
 import { h, setText, type View } from "./dom";
 import { Sparkline } from "./sparkline";
+import { localText } from "./time";
 
 export class MeterView implements View<Meter> {
   private readonly label = h("span", { class: "hubslice-label" });
@@ -27,16 +28,18 @@ export class MeterView implements View<Meter> {
 
   update(meter: Meter): void {
     const line = meter.lines[this.span()];
+    const value = meter.parts ? localText(meter.parts) : meter.value;
     setText(this.label, meter.label);
     setText(this.warning, meter.warning);
-    setText(this.value, meter.value ?? "Unavailable");
+    setText(this.value, value ?? "Unavailable");
     setText(this.detail, meter.detail);
     setText(this.caption, [meter.caption, line?.caption].filter(Boolean).join("\n"));
     this.node.classList.toggle("hubslice-unknown", meter.value === null);
+    this.node.classList.toggle("hubslice-phrase", meter.parts !== null);
     this.node.classList.toggle("hubslice-warned", meter.warning !== null);
     this.node.classList.toggle("hubslice-charted", line !== undefined);
     this.sparkline.node.hidden = !line;
     this.sparkline.update(line?.heights ?? []);
-    this.bar.update(meter);
+    this.bar.update({ ...meter, value });
   }
 }

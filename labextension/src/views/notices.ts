@@ -1,26 +1,38 @@
-/** Recent news in full, for whoever missed its notification. */
+/** Notices in full, for whoever missed their notifications. */
 
 import { messageOf, type Notice } from "../api";
 import { pageConfig } from "../page-transport";
 import { saveEverywhere } from "../saving";
-import { h, localTime, setText, type View, ViewList } from "./dom";
+import { h, setText, type View, ViewList } from "./dom";
+import { localText, localTime } from "./time";
 
-export const OPEN_OFFER = "Save all and open the offer";
+interface Link {
+  url: string;
+  text: string;
+  /** To run as the link is followed. */
+  prepare?(): Promise<void>;
+}
 
-/** Taking an offer up stops this server, from another tab. */
-export const saveForOffer = () => saveEverywhere(pageConfig().baseUrl ?? "");
+export function linkOf({ kind, url }: Notice): Link | null {
+  if (!url) return null;
+  if (kind !== "offer") return { url, text: "Open in the hub" };
+  // Taking an offer up stops this server, from another tab.
+  const prepare = () => saveEverywhere(pageConfig().baseUrl ?? "");
+  return { url, text: "Save all and open the offer", prepare };
+}
 
 class NoticeView implements View<Notice> {
+  private target: Link | null = null;
   private readonly message = h("div");
   private readonly time = h("div", { class: "hubslice-muted" });
-  private readonly link = h("a", { target: "_blank", rel: "noopener" }, OPEN_OFFER);
+  private readonly link = h("a", { target: "_blank", rel: "noopener" });
   private readonly failure = h("div", { role: "alert" });
   readonly node = h("div", { class: "hubslice-note" }, this.message, this.link, this.time);
 
   constructor() {
     this.link.addEventListener("click", () => {
       this.failure.remove();
-      saveForOffer().catch((error) => {
+      this.target?.prepare?.().catch((error) => {
         setText(this.failure, messageOf(error));
         this.link.after(this.failure);
       });
@@ -29,9 +41,11 @@ class NoticeView implements View<Notice> {
 
   update(notice: Notice): void {
     this.node.dataset.level = notice.level;
-    setText(this.message, notice.message);
-    this.link.hidden = !notice.url;
-    if (notice.url) this.link.href = notice.url;
+    setText(this.message, localText(notice.parts));
+    this.target = linkOf(notice);
+    this.link.hidden = !this.target;
+    setText(this.link, this.target?.text ?? null);
+    if (this.target) this.link.href = this.target.url;
     setText(this.time, localTime(notice.at));
   }
 }

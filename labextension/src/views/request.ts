@@ -2,8 +2,9 @@
 
 import type { Api, RequestRow } from "../api";
 import { action } from "./action";
-import { h, localTime, setText, type View } from "./dom";
+import { h, setText, type View } from "./dom";
 import { RestartView } from "./restart";
+import { localTime } from "./time";
 
 export class RequestView implements View<RequestRow> {
   private readonly title = h("span", { class: "hubslice-title" });
@@ -32,7 +33,7 @@ export class RequestView implements View<RequestRow> {
   }
 
   update(row: RequestRow): void {
-    const until = row.until && `Good until ${localTime(row.until)}.`;
+    const until = row.until_label && row.until && `${row.until_label} ${localTime(row.until)}.`;
     this.node.dataset.status = row.status;
     setText(this.title, row.title);
     setText(this.status, row.status_text);

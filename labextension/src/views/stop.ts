@@ -1,8 +1,10 @@
-/** The time to a forced stop, and the button that puts it off. */
+/** The time to each coming stop or shrink, and the button that puts it off. */
 
 import type { Api, Stop } from "../api";
 import { action } from "./action";
-import { h, localTime, setText, type View } from "./dom";
+import { h, setText, type View } from "./dom";
+import { KeyedList } from "./keyed-list";
+import { localTime } from "./time";
 
 interface Reprieve {
   text: string;
@@ -16,7 +18,7 @@ export function reprieveOf(stop?: Stop | null): Reprieve | null {
   return extension ? { text: extension.text, ask: (api) => api.extend(extension.hours) } : null;
 }
 
-export class StopView implements View<Stop | null> {
+class StopView implements View<Stop> {
   private stop: Stop | null = null;
   private readonly countdown = h("span", { class: "hubslice-title" });
   private readonly reason = h("div", { class: "hubslice-muted" });
@@ -24,7 +26,7 @@ export class StopView implements View<Stop | null> {
   private readonly refusal = h("div", { class: "hubslice-message", role: "alert" });
   readonly node = h(
     "div",
-    { class: "hubslice-note", hidden: "" },
+    { class: "hubslice-note hubslice-stop" },
     h("div", { class: "hubslice-row" }, this.countdown, this.button),
     this.reason,
     this.refusal,
@@ -38,21 +40,31 @@ export class StopView implements View<Stop | null> {
     this.button.addEventListener("click", putOff);
   }
 
-  update(stop: Stop | null): void {
+  update(stop: Stop): void {
     this.stop = stop;
-    this.node.hidden = !stop;
-    if (!stop) return;
     this.node.dataset.level = stop.soon ? "warning" : "info";
     setText(this.countdown, stop.text);
-    const clause = stop.reason.replace(/^./, (first) => first.toLowerCase());
-    setText(this.reason, `At ${localTime(stop.at)}, when ${clause}`);
+    setText(this.reason, `${localTime(stop.at)} · ${stop.reason}`);
     const reprieve = reprieveOf(stop);
     this.button.hidden = !reprieve;
     setText(this.button, reprieve?.text ?? null);
   }
+}
+
+export class StopsView extends KeyedList<Stop> {
+  private stops: Stop[] = [];
+
+  constructor(api: Api, onPutOff: () => void) {
+    super(h("div"), () => new StopView(api, onPutOff));
+  }
+
+  override update(stops: Stop[]): void {
+    this.stops = stops;
+    super.update(stops);
+  }
 
   /** A countdown that has stopped would promise time that is gone. */
   markStale(): void {
-    if (this.stop) setText(this.countdown, `Due at ${localTime(this.stop.at)}`);
+    super.update(this.stops.map((stop) => ({ ...stop, text: `Due ${localTime(stop.at)}` })));
   }
 }

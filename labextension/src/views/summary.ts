@@ -1,9 +1,10 @@
-/** Usage in one line, with the time to a forced stop. It is the button that opens the panel. */
+/** Usage in one line, with the time to a stop. It is the button that opens the panel. */
 
 import type { Meter } from "../api";
 import type { Server } from "../feed";
 import { Bar } from "./bar";
 import { h, setText, type View, ViewList } from "./dom";
+import { ENDED } from "./ending";
 
 class FigureView implements View<Meter> {
   private readonly text = h("span");
@@ -37,15 +38,17 @@ export function summaryButton(server: Server, open: () => void): HTMLElement {
     },
     fail: () => {
       figures.update([]);
-      setText(note, "Usage unavailable");
+      setText(note, server.ending.hasEnded ? ENDED : "Usage unavailable");
     },
   });
   server.status.follow(document.body, {
-    show: (status) => {
-      setText(stop, status.stop?.text ?? null);
-      stop.classList.toggle("hubslice-warning", status.stop?.soon ?? false);
+    show: ({ stops }) => {
+      const nearest = stops.filter((each, index) => index === 0 || each.soon);
+      setText(stop, nearest.map((each) => each.text).join(" · "));
+      stop.classList.toggle("hubslice-warning", stops[0]?.soon ?? false);
     },
     fail: () => setText(stop, null),
   });
+  server.ending.listen((ending) => setText(note, ending && ENDED));
   return button;
 }

@@ -3,6 +3,7 @@
 import type { Amount, Choice, Kind, Wish } from "../api";
 import { h, setText } from "./dom";
 import { field, numberInput } from "./field";
+import { localText } from "./time";
 
 export class WishFields {
   private choices: Choice[] = [];
@@ -60,7 +61,7 @@ export class WishFields {
   private showChoice(): void {
     const { choice } = this;
     if (!choice) return;
-    setText(this.hint, choice.hint);
+    setText(this.hint, localText(choice.hint_parts));
     this.amounts = choice.amounts.map((amount) => [
       amount,
       numberInput({ value: String(amount.suggested ?? "") }),

@@ -8,6 +8,8 @@ from hubslice.measure.figures import Gauge
 from hubslice.measure.pressure import NEARLY_FULL
 
 Spelling = Callable[[float], str]
+# A text whose times are `{"at": timestamp}`, for the browser to show in its own zone.
+Parts = list[str | dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Meter:
-    """One figure. `fraction` fills the bar, and `lines` has a history for each span of time."""
+    """One figure. `fraction` fills the bar, and `lines` has a history for each span of time.
+
+    Where `value` is a phrase of the hub's, `parts` is the same phrase for the browser.
+    """
 
     label: str
     value: str | None
@@ -29,6 +34,7 @@ class Meter:
     warning: str | None = None
     caption: str | None = None
     lines: dict[str, Line] = field(default_factory=dict)
+    parts: Parts | None = None
 
 
 @dataclass(frozen=True)

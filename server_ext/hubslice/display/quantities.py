@@ -1,7 +1,5 @@
 """Amounts as people read them."""
 
-from fractions import Fraction
-
 BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 
 
@@ -20,14 +18,6 @@ def counted(value: float, unit: str) -> str:
 
 def cores(value: float) -> str:
     return counted(value, "core")
-
-
-def hours(value: float) -> str:
-    return counted(value, "hour")
-
-
-def money(value: float) -> str:
-    return f"{value:,.2f}".removesuffix(".00")
 
 
 def percent(value: float) -> str:
@@ -50,16 +40,6 @@ def _byte_unit(value: float) -> tuple[int, str]:
     while value >= 1023.5 * 1024**power and power < len(BYTE_UNITS) - 1:
         power += 1
     return 1024**power, BYTE_UNITS[power]
-
-
-def cards(value: float) -> str:
-    """Shares of a card stay fractions: 0.142857 is "1/7 GPU", and 1.5 is "1 1/2 GPUs"."""
-    # 28 covers sevenths (MIG) added to quarters (time-shares).
-    exact = Fraction(value).limit_denominator(28)
-    if abs(exact - value) > 1e-4 or exact.denominator == 1:
-        return counted(value, "GPU")
-    whole, share = divmod(exact, 1)
-    return f"{whole} {share} GPUs" if whole else f"{share} GPU"
 
 
 def duration(seconds: float) -> str:

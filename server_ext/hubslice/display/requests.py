@@ -1,17 +1,13 @@
-"""The answer of the requests route: each request in words, and news of those that have moved."""
+"""The answer of the requests route: a row for each request, and the hub's news of them."""
 
-from datetime import datetime
+from dataclasses import replace
 
-from hubslice.display.notices import Level, Notice
+from hubslice.display.notices import Notice, from_hub
 from hubslice.hub.account import Account
 from hubslice.hub.client import Json
 from hubslice.hub.remembered import Answer
-from hubslice.hub.request_news import stage_of
+from hubslice.hub.request_stages import stage_of
 
-STATUS_WORDS = {"pending": "Waiting for approval"}
-# The user withdrew it themselves, and the hub warns of an expiry.
-NO_NEWS = ("pending", "withdrawn", "expired")
-NEWS_LEVELS: dict[str, Level] = {"approved": "success", "denied": "warning", "revoked": "warning"}
 # Most of these polls end here. `Account.current_requests` decides which go on to the hub.
 POLL_SECONDS = {"connected": 1, "away": 2, "absent": 60}
 SHOWN_CLOSED = 2
@@ -35,10 +31,6 @@ def describe_requests(answer: Answer, account: Account | None) -> dict[str, obje
     }
 
 
-def status_text(status: str) -> str:
-    return STATUS_WORDS.get(status, status.capitalize())
-
-
 def _row(request: Json, account: Account) -> Json:
     status, server = request["status"], request["server"]
     # Progress speaks of "your server", and only this server's documents can be saved from here.
@@ -49,9 +41,10 @@ def _row(request: Json, account: Account) -> Json:
         "id": request["id"],
         "title": request["summary"],
         "status": status,
-        "status_text": status_text(status),
+        "status_text": request.get("status_text", status),
+        "until_label": request.get("expires_label"),
         # Left as a timestamp, since only the browser knows the person's time zone.
-        "until": request["expires"] if status == "approved" else None,
+        "until": request["expires"],
         "reason": request["reason"],
         "message": request["message"],
         "progress": progress if here else elsewhere,
@@ -62,23 +55,12 @@ def _row(request: Json, account: Account) -> Json:
 
 def _news(requests: list[Json], account: Account) -> list[Notice]:
     return [
-        _notice(request, at)
+        replace(
+            from_hub(request["news"], account),
+            standing=False,
+            pinned=stage_of(request) == "needs_restart",
+            request=request["id"],
+        )
         for request in requests
-        if request["server"] == account.server and request["status"] not in NO_NEWS
-        if (at := account.request_news.moved_at.get(request["id"]))
+        if request["server"] == account.server and request.get("news")
     ]
-
-
-def _notice(request: Json, at: datetime) -> Notice:
-    status, progress = request["status"], request["progress"]
-    quoted = request["message"] and f"\u201c{request['message']}\u201d"
-    said = [progress and progress["message"], quoted]
-    message = " ".join(filter(None, [f"{status_text(status)}: {request['summary']}.", *said]))
-    return Notice(
-        f"request-{request['id']}-{request['created']}-{stage_of(request)}",
-        at.isoformat(),
-        NEWS_LEVELS.get(status, "info"),
-        message,
-        pinned=stage_of(request) == "needs_restart",
-        request=request["id"],
-    )

@@ -7,7 +7,7 @@ from typing import Self
 
 from hubslice.hub.client import HubClient, Json
 from hubslice.hub.remembered import FRESH_SECONDS, Answer, Remembered
-from hubslice.hub.request_news import RequestNews
+from hubslice.hub.request_stages import UNSETTLED, stages_of
 
 # With no decision due, the hub is spared.
 SETTLED_FRESH_SECONDS = 10
@@ -20,13 +20,12 @@ class Account:
         self._hub = hub
         self.owner = hub.owner
         self.server = hub.server
-        self.hub_host = hub.host
         self.page_url = hub.page_url
-        self.request_news = RequestNews()
+        self._stages: dict[int, str] = {}
         self.quota = Remembered(partial(hub.call, "quota"))
         self.requests = Remembered(self._read_requests)
         self.status = Remembered(partial(hub.call, "status"))
-        self.offers = Remembered(self.templates)
+        self.offers = Remembered(partial(hub.call, "templates"))
         self.gpu_metrics = Remembered(partial(hub.call, "gpu-metrics"))
 
     @classmethod
@@ -37,11 +36,11 @@ class Account:
     @property
     def is_warned_as_idle(self) -> bool:
         """As far as is known, without asking."""
-        run = self.status.peek(math.inf).field("run")
-        return bool(run and run.get("keeps_left") is not None)
+        run = self.status.peek(math.inf).field("run") or {}
+        return any(stop["keeps_left"] is not None for stop in run.get("stops", ()))
 
-    async def templates(self) -> Json:
-        return await self._hub.call("templates")
+    async def upgrade_choices(self) -> Json:
+        return await self._hub.call("upgrade-choices")
 
     async def current_status(self) -> Answer:
         return await self.status.get(self._paced(FRESH_SECONDS))
@@ -51,7 +50,7 @@ class Account:
 
     def _paced(self, seconds: float) -> float:
         """A large hub asks for fewer polls, which it gets unless a decision is due."""
-        if self.request_news.expected:
+        if any(stage in UNSETTLED for stage in self._stages.values()):
             return FRESH_SECONDS
         return max(seconds, float(self.status.last.field("next_seconds") or 0))
 
@@ -82,7 +81,8 @@ class Account:
 
     async def _read_requests(self) -> Json:
         answer = await self._hub.call("requests")
-        if self.request_news.update(answer["requests"]):
-            # A request that moves on can change the server's size and its forced stop.
+        before, self._stages = self._stages, stages_of(answer["requests"])
+        if self._stages != before:
+            # A request that moves on can change the server's size and its coming stops.
             self.status.renew()
         return answer

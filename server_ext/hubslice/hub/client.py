@@ -15,7 +15,7 @@ from tornado.simple_httpclient import SimpleAsyncHTTPClient
 TIMEOUT_SECONDS = 10
 AWAY = "The hub is not answering. Try again in a moment."
 NO_HUB = "This server was not started by a hub."
-NO_HUBSLICE = "This hub does not run HubSlice."
+NO_HUBSLICE = "This hub does not run HubSlice, or runs an older version than this server does."
 
 Json = dict[str, Any]
 

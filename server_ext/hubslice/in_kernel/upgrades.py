@@ -11,9 +11,8 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from hubslice import local_socket
-from hubslice.display.requests import status_text
 from hubslice.hub.client import NO_HUB, HubClient, HubError, Json
-from hubslice.hub.request_news import UNSETTLED
+from hubslice.hub.request_stages import UNSETTLED
 from hubslice.in_kernel.reading import run_aside
 
 WAIT_POLL_SECONDS = 0.5
@@ -41,6 +40,8 @@ class UpgradeRequest:
     expires: datetime | None
     progress: Progress | None
     restart_url: str | None
+    status_text: str = ""
+    expires_label: str | None = None
 
     def current(self) -> "UpgradeRequest":
         """The same request, as it stands now."""
@@ -66,9 +67,10 @@ class UpgradeRequest:
         return _typed(_call(hub, f"requests/{self.id}/withdraw", {}), hub)
 
     def __repr__(self) -> str:
+        progress = self.progress.message if self.progress else ""
         lines = [
             f"Request {self.id}: {self.summary}",
-            f"{status_text(self.status)}. {self.progress.message if self.progress else ''}".strip(),
+            f"{self.status_text or self.status}. {progress}".strip(),
             self.message,
             self.restart_url and f"Save your work, then restart at {self.restart_url}",
         ]

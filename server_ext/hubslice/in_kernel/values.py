@@ -5,10 +5,12 @@ from datetime import datetime
 
 from hubslice.display.gpus import remark
 from hubslice.display.meters import Group, as_text
-from hubslice.display.quota import away_note, quota_groups
+from hubslice.display.quota import away_note
 from hubslice.display.usage import kernel_meter, usage_groups
 from hubslice.hub.remembered import HubState
 from hubslice.measure.figures import Sample
+
+NO_LIMITS = "Your quota has no limits."
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,10 +49,10 @@ class Quota:
     limits: tuple[Limit, ...]
     hub: HubState
     age: float | None = field(compare=False)
+    groups: tuple[Group, ...] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         if self.hub == "absent":
             return "No quota: this server has no hub with HubSlice."
-        limits = (vars(it) | {"resets": it.resets and it.resets.isoformat()} for it in self.limits)
         note = away_note(self.age) if self.hub == "away" else None
-        return as_text(quota_groups(limits), note) or "Your quota has no limits."
+        return as_text(self.groups, note) or "\n".join(map(str, self.limits)) or NO_LIMITS

@@ -7,30 +7,24 @@ from playwright.sync_api import expect
 
 from tests.support.browser import axe_violations
 from tests.support.hubs import SCREENSHOTS
-from tests.support.server_ext.cgroup_files import V2, v2, write
+from tests.support.server_ext.cgroup_files import write
 from tests.support.server_ext.fake_hub import GIB, in_minutes, notice, stop_in
 from tests.support.server_ext.lab import (
     MARKUP,
+    PANEL,
     SHOW_WIDGET,
+    SUMMARY,
     open_notebook,
     run_cell,
     set_theme,
     toast,
 )
-from tests.support.server_ext.servers import answer, eventually, hub_server
+from tests.support.server_ext.servers import answer, cgroup_server, eventually
 
-PANEL, SUMMARY = "#hubslice-panel", ".hubslice-summary"
-USE_OUR_CGROUP = """
-from pathlib import Path
-from hubslice.measure import cgroup, host
-host.find_cgroup = lambda: cgroup.find_cgroup(Path.home() / "proc")
-c.HubSliceExtension.measure = "cgroup"
-c.HubSliceExtension.advice_after = 0
-c.HubSliceExtension.work_cores = c.HubSliceExtension.work_gpu_percent = 1000
-"""
 IDLE_WARNING = (
-    "Your server will stop in 15 minutes, at 11:00 UTC, because its GPU has been idle for over "
-    '1 hour. Use it, or press "Keep it".'
+    "Your server will stop at ",
+    {"at": in_minutes(15)},
+    ', because its GPU has been idle for over 1 hour. Use it, or press "Keep it".',
 )
 # What Linux does at the limit: it counts the kill, and sends the signal.
 BE_KILLED = """
@@ -42,16 +36,12 @@ os.kill(os.getpid(), 9)
 
 @pytest.fixture
 def server(tmp_path, fake_hub, fake_driver):
-    v2(tmp_path / "proc", files=V2 | {"memory.current": GIB, "memory.max": 8 * GIB})
-    (tmp_path / "config.py").write_text(USE_OUR_CGROUP)
-    environment = fake_driver | {"FAKE_GPUS": "c"}
-    with hub_server(tmp_path, fake_hub, environment, f"--config={tmp_path}/config.py") as client:
+    with cgroup_server(tmp_path, fake_hub, fake_driver | {"FAKE_GPUS": "c"}) as client:
         yield client
 
 
 def test_a_run_from_advice_to_its_end(chromium, server, fake_hub):
-    fake_hub.run["stop"] = stop_in(29, MARKUP)
-    fake_hub.run["extendable_hours"] = 1
+    fake_hub.run["stops"] = [stop_in(29, MARKUP, extendable_hours=1)]
     page, name = open_notebook(chromium, server, SHOW_WIDGET, BE_KILLED)
     check_the_status_bar_opens_the_panel(page)
     check_watching_is_not_activity(page, server)
@@ -110,7 +100,7 @@ def check_watching_is_not_activity(page, server):
 
 def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
     too_long = f"Stops soon. {MARKUP} {'And so on. ' * 10}The end."
-    fake_hub.notices = [notice(1, "warning", too_long)]
+    fake_hub.notices = [notice("warning", too_long)]
     warning = toast(page, f"Stops soon. {MARKUP}")
     expect(warning.get_by_role("button", name="Extend by 1 h")).to_be_visible(timeout=12_000)
     warning.get_by_role("button", name="Read all").click()
@@ -121,20 +111,22 @@ def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
     expect(page.locator(SUMMARY)).to_contain_text("Stops in 1 h 2")
     expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
     assert fake_hub.posted == [{"hours": 1, "server": ""}]
-    expect(warning).to_have_count(0)
+    expect(warning.get_by_role("button", name="Extend")).to_have_count(0)
+    fake_hub.notices = []
+    expect(warning).to_have_count(0, timeout=12_000)
 
 
 def check_keeping_an_idle_server_is_not_input_but_typing_is(page, fake_hub):
-    inputs, former_stop = [], fake_hub.run["stop"]
+    inputs, former_stops = [], fake_hub.run["stops"]
     fake_hub.posted, fake_hub.in_line = [], True  # In line, the status is polled briskly.
     page.on("request", lambda it: it.url.endswith("/hubslice/input") and inputs.append(it))
     warning = toast(page, "its GPU has been idle")
     places = [warning, page.locator(PANEL), page.locator(".hubslice-widget")]
-    for number, place in enumerate(places, 2):
-        fake_hub.run |= {"stop": stop_in(15, "Its GPU has been idle."), "keeps_left": 5 - number}
-        fake_hub.notices = [notice(number, "warning", IDLE_WARNING)]
+    for place in places:
+        fake_hub.run["stops"] = [stop_in(15, "Its GPU has been idle.", code="idle", keeps_left=3)]
+        fake_hub.notices = [notice("warning", *IDLE_WARNING, code="idle")]
         expect(warning.get_by_role("button", name="Keep it")).to_be_visible(timeout=20_000)
-        expect(page.locator(PANEL)).to_contain_text(", when its GPU has been idle.")
+        expect(page.locator(PANEL)).to_contain_text("Its GPU has been idle.")
         if place is warning:
             page.screenshot(path=SCREENSHOTS / "idle-warning.png", animations="disabled")
             assert axe_violations(page, PANEL) == []
@@ -148,12 +140,12 @@ def check_keeping_an_idle_server_is_not_input_but_typing_is(page, fake_hub):
         return inputs
 
     assert eventually(type_a_key, 20)[0].response().status == 200
-    fake_hub.run["stop"] = former_stop
+    fake_hub.run["stops"] = former_stops
 
 
 def check_an_offer_leads_to_the_hub(page, server, fake_hub):
     held = "A GPU slice is held for you until 11:10 UTC."
-    fake_hub.notices = [notice(5, "offer", held) | {"url": "/hub/spawn"}]
+    fake_hub.notices = [notice("offer", held, url="/hub/spawn")]
     button = toast(page, held).get_by_role("button", name="open the offer")
     link = page.locator(PANEL).get_by_role("link", name="open the offer")
     expect(link).to_have_attribute("href", "/hub/spawn", timeout=20_000)
@@ -166,7 +158,7 @@ def check_an_offer_leads_to_the_hub(page, server, fake_hub):
     opened.value.wait_for_url(str(server.base_url.join("/hub/spawn")))
     opened.value.close()
 
-    fake_hub.notices = [notice(6, "offer", "Another is held.") | {"url": "/hub/spawn"}]
+    fake_hub.notices = [notice("offer", "Another is held.", url="/hub/spawn")]
     expect(toast(page, "Another is held.")).to_be_visible(timeout=20_000)
     fake_hub.notices, fake_hub.in_line = [], False
     expect(toast(page, "Another is held.")).to_have_count(0, timeout=20_000)
@@ -214,7 +206,8 @@ def check_shutting_down_a_kernel(page, name, server):
 
 
 def check_nothing_is_announced_twice(page, fake_hub):
-    fake_hub.run["last_oom"] = in_minutes(0)
+    killed = "This server ran out of memory, and was killed and restarted."
+    fake_hub.notices = [notice("stopped", killed, upgrade="size")]
     page.reload()
     expect(toast(page, "was killed and restarted")).to_be_visible(timeout=30_000)
     for _ in range(3):

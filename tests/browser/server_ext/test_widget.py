@@ -5,10 +5,11 @@ from unittest.mock import ANY
 from playwright.sync_api import expect
 
 from tests.support.browser import axe_violations
-from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN, request
+from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN, notice, request
 from tests.support.server_ext.lab import (
     MARKUP,
     SHOW_WIDGET,
+    WIDGET,
     command,
     open_notebook,
     run_cell,
@@ -17,13 +18,12 @@ from tests.support.server_ext.lab import (
 )
 from tests.support.server_ext.servers import eventually, plain_server
 
-ROOT = ".hubslice-widget"
 HOLD_MEMORY = "import time\nheld = b'x' * 2**28\ntime.sleep(60)"
 
 
 def test_watching_usage(chromium, anns_server, fake_hub):
     page, name = open_notebook(chromium, anns_server, SHOW_WIDGET, HOLD_MEMORY)
-    widget = page.locator(ROOT)
+    widget = page.locator(WIDGET)
     check_usage_and_quota_are_shown(widget)
     check_a_saved_notebook_holds_no_token(page, name, anns_server)
     check_it_stays_live_while_a_cell_runs(widget)
@@ -33,7 +33,7 @@ def test_watching_usage(chromium, anns_server, fake_hub):
 
 def test_requesting_an_upgrade(chromium, anns_server, fake_hub):
     page, name = open_notebook(chromium, anns_server, SHOW_WIDGET, "")
-    widget = page.locator(ROOT)
+    widget = page.locator(WIDGET)
     check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub)
     check_more_memory_and_its_withdrawal(widget, fake_hub)
     check_more_budget_and_a_denial(widget, fake_hub)
@@ -54,7 +54,7 @@ def test_notebook_7_saves_its_other_tabs_before_a_restart(chromium, anns_server,
     editor.locator(".jp-FileEditor .cm-content").fill("Typed in another tab")
 
     page.bring_to_front()
-    page.locator(ROOT).get_by_role("button", name="Save all and restart").click()
+    page.locator(WIDGET).get_by_role("button", name="Save all and restart").click()
     page.wait_for_url(f"**/hub/hubslice/requests/{number}/restart")
     assert (anns_server.home / "notes.txt").read_text() == "Typed in another tab"
     assert "widget-view" in (anns_server.home / name).read_text()
@@ -65,7 +65,7 @@ def test_notebook_7_without_a_hub(chromium, tmp_path):
         page, name = open_notebook(chromium, server, SHOW_WIDGET, route="notebooks")
         expect(page.get_by_role("alert").filter(has_text="Memory is running out")).to_be_visible()
         page.get_by_title("Show resources and quota").filter(has_text="Mem").click()
-        for view in (page.locator(ROOT), page.get_by_role("region", name="Resources")):
+        for view in (page.locator(WIDGET), page.get_by_role("region", name="Resources")):
             expect(view.get_by_role("listitem")).to_contain_text(name)
             expect(view).not_to_contain_text("quota")
         expect(page.get_by_role("button", name="Request upgrade")).to_have_count(0)
@@ -120,7 +120,7 @@ def check_usage_and_quota_are_shown(widget):
     for text in ("MIG 1g.10gb (simulated)", "2 GiB of 10 GiB", "Not reported for this slice"):
         expect(slice_).to_contain_text(text)
     expect(widget.get_by_role("group", name="This server")).to_contain_text("of 2 cores")
-    expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 GPU of 1 GPU")
+    expect(widget.get_by_role("group", name="Your quota")).to_contain_text("1/7 of 1 GPU in use")
     expect(widget).to_contain_text("61 of 100 GPU-hours left, resets Monday")
     expect(meter(widget, "Team vision", "GPU time")).to_have_attribute("aria-valuenow", "39")
     widget.get_by_role("button", name="1 hour").click()
@@ -162,8 +162,8 @@ def check_a_request_by_keyboard_alone_and_its_approval(widget, fake_hub):
     assert fake_hub.posted == [wanted | {"reason": "add a batch", "peak": ANY}]
     expect(page.locator(".jp-Notebook .jp-Cell")).to_have_count(2)
 
-    fake_hub.requests[0] = request(fake_hub.requests[0]["id"], "approved", "needs_restart")
-    fake_hub.requests[0]["message"] = MARKUP
+    number, news = fake_hub.requests[0]["id"], notice("info", f"Approved. {MARKUP}")
+    fake_hub.requests[0] = request(number, "approved", "needs_restart", message=MARKUP, news=news)
     expect(widget).to_contain_text("Approved", timeout=3000)
     expect(widget).to_contain_text(MARKUP)
     toast(page, MARKUP).get_by_title("Hide notification").click()
@@ -200,7 +200,8 @@ def check_more_budget_and_a_denial(widget, fake_hub):
     expect(widget).to_contain_text("Waiting for approval")
     wanted = {"budget": "gpu_hours", "scope": "team:vision", "amount": 20}
     assert wanted.items() <= fake_hub.posted[-1].items()
-    fake_hub.requests[0] |= {"status": "denied", "message": "x" * 80}
+    fake_hub.requests[0] |= {"status": "denied", "status_text": "Denied", "message": "x" * 80}
+    fake_hub.requests[0]["news"] = notice("info", "Denied.", level="warning")
     expect(widget).to_contain_text("Denied", timeout=3000)
     toast(widget.page, "Denied").get_by_title("Hide notification").click()
 
@@ -216,10 +217,10 @@ def check_a_failed_save_holds_up_the_restart(widget, name):
 
 
 def check_accessible_in_both_themes_and_250_pixels(widget):
-    assert axe_violations(widget.page, ROOT) == []
+    assert axe_violations(widget.page, WIDGET) == []
     set_theme(widget.page, "JupyterLab Dark")
     widget.evaluate("root => { root.style.width = '250px' }")
-    assert axe_violations(widget.page, ROOT) == []
+    assert axe_violations(widget.page, WIDGET) == []
     assert widget.evaluate("root => root.scrollWidth <= root.clientWidth")
 
 

@@ -6,8 +6,18 @@ import time
 import httpx
 import pytest
 
-from tests.support.server_ext.fake_hub import GIB, LIMITS, notice, request, run_of, size_of, stop_in
-from tests.support.server_ext.servers import answer, plain_server
+from tests.support.server_ext.fake_hub import (
+    CHOICES,
+    ENDING_PATH,
+    GIB,
+    LIMITS,
+    notice,
+    request,
+    run_of,
+    size_of,
+    stop_in,
+)
+from tests.support.server_ext.servers import answer, eventually, plain_server
 
 ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
 ROUTES = [("GET", route) for route in ("usage", "quota", "status", "choices", "requests")]
@@ -47,7 +57,7 @@ def test_usage_under_a_hub(anns_server):
 
 
 def test_an_extension_is_relayed_and_shown_at_once(anns_server, fake_hub):
-    fake_hub.run = run_of("train", stop=dict(STOP), extendable_hours=1.5)
+    fake_hub.run = run_of("train", stops=[STOP | {"extendable_hours": 1.5}])
     before = answer(anns_server, "status", lambda it: it["stop"])["stop"]
     assert before["extension"] == {"hours": 1, "text": "Extend by 1 h"}
     anns_server.post("hubslice/extend", json={"hours": 1, "server": "another"}).raise_for_status()
@@ -77,7 +87,7 @@ def test_a_request_goes_with_the_measured_peak_and_is_listed_at_once(anns_server
 def test_the_hub_is_asked_often_only_while_a_decision_is_due(anns_server, fake_hub):
     anns_server.post("hubslice/requests", json=ASK)
     anns_server.get("hubslice/requests")
-    fake_hub.requests[0] |= {"status": "denied"}
+    fake_hub.requests[0] |= {"status": "denied", "news": notice("info", "Denied.")}
     answer(anns_server, "requests", lambda it: it["notices"], timeout=1)
     fake_hub.paths.clear()
     time.sleep(0.6)
@@ -90,7 +100,7 @@ def test_limits_follow_a_resize_that_the_environment_missed(anns_server, fake_hu
     anns_server.get("hubslice/requests")
     fake_hub.run["memory"] = size_of(16 * GIB)
     fake_hub.requests = [request(number, "approved", "applied")]
-    answer(anns_server, "requests", lambda it: it["notices"])
+    answer(anns_server, "requests", lambda it: it["rows"][0]["progress"])
     answer(anns_server, "usage", lambda it: it["memory"]["limit"] == 16 * GIB, timeout=2)
 
 
@@ -117,11 +127,32 @@ def test_a_collaborator_sees_usage_but_cannot_ask(anns_server, fake_hub, token):
         assert (refused.status_code, fake_hub.posted) == (403, [])
         assert "owner" in refused.json()["message"]
 
-    fake_hub.run = run_of("train", stop=STOP, extendable_hours=1)
-    fake_hub.notices = [notice(1, "info", f"Not for {token}")]
+    fake_hub.run = run_of("train", stops=[STOP | {"extendable_hours": 1}])
+    fake_hub.notices = [notice("info", f"Not for {token}")]
     answer(anns_server, "status", lambda it: token in str(it["notices"]))
     status = anns_server.get("hubslice/status", headers=guest).json()
     assert (status["stop"]["extension"], status["notices"]) == (None, [])
+    assert "signature" not in str(status)
+    assert anns_server.get("hubslice/status").json()["ending_url"] == ENDING_PATH
+
+
+def test_news_is_new_once_and_a_collaborator_does_not_use_it_up(anns_server):
+    def new(*ids, token="token-of-ann"):
+        headers = {"Authorization": f"token {token}"}
+        return anns_server.post("hubslice/shown", json={"ids": ids}, headers=headers).json()["new"]
+
+    assert new("a", token="token-of-bob") == ["a"]
+    assert (new("a"), new("a", "b"), new("b", token="token-of-bob")) == (["a"], ["b"], ["b"])
+    eventually(lambda: any('"b"' in it.read_text() for it in anns_server.home.rglob("shown-.json")))
+
+
+@pytest.mark.parametrize("body", [{}, {"ids": "a"}, {"ids": [["a"]]}])
+def test_shown_takes_only_a_list_of_strings(anns_server, body):
+    assert anns_server.post("hubslice/shown", json=body).status_code == 400
+
+
+def test_the_choices_are_the_hubs(anns_server, fake_hub):
+    assert anns_server.get("hubslice/choices").json() == {"choices": CHOICES}
 
 
 def test_the_last_quota_stays_up_while_the_hub_is_away(anns_server, fake_hub):
@@ -140,22 +171,39 @@ def test_a_hub_without_hubslice_leaves_usage_alone(anns_server, fake_hub):
     answer(anns_server, "requests", lambda it: not it["can_request"], timeout=15)
 
 
+def test_a_hub_of_0_2_0_breaks_nothing(anns_server, fake_hub):
+    stop = {"at": STOP["at"], "reason": "Its time is up.", "shrinks": False}
+    run = without(run_of("train"), "stops", "ending_url") | {"stop": stop, "keeps_left": None}
+    warning = {"id": 1, "at": STOP["at"], "kind": "warning", "message": "It stops.", "url": ""}
+    asked = without(request(1, "approved"), "status_text", "expires_label", "news")
+    fake_hub.failure = 200, {"run": run, "notices": [warning], "limits": [], "requests": [asked]}
+    assert answer(anns_server, "status", lambda it: it["run"] == run)["stops"] == []
+    assert answer(anns_server, "quota", lambda it: it["limits"] == [])["groups"] == []
+    answer(anns_server, "requests", lambda it: it["requests"] == [asked], timeout=15)
+    assert anns_server.get("hubslice/usage").json()["memory"]["used"] > 0
+
+
+def without(fields, *names):
+    return {name: value for name, value in fields.items() if name not in names}
+
+
 def test_watching_is_not_activity(anns_server, fake_hub):
     def last_activity():
         return anns_server.get("api/status").json()["last_activity"]
 
-    fake_hub.run = run_of("train", stop=dict(STOP))
+    fake_hub.run = run_of("train", stops=[STOP | {"extendable_hours": 2}])
     fake_hub.requests = [request(0)]
     before = last_activity()
     for method, route in ROUTES:
         body = ASK if method == "POST" else None
         assert anns_server.request(method, f"hubslice/{route}", json=body).is_success
+    anns_server.post("hubslice/shown", json={"ids": []}).raise_for_status()
     assert last_activity() == before
     anns_server.get("api/contents")
     assert last_activity() != before
 
 
-@pytest.mark.parametrize(("method", "route"), ROUTES)
+@pytest.mark.parametrize(("method", "route"), [*ROUTES, ("POST", "shown")])
 def test_every_route_needs_a_login_and_the_authorizers_consent(lone_server, method, route):
     url = lone_server.base_url.join(f"hubslice/{route}")
     assert httpx.request(method, url, trust_env=False).status_code == 403

@@ -30,6 +30,71 @@ LIMITS = [
     },
 ]
 
+LEVELS = {"warning": "warning", "admin_warning": "warning", "stopped": "error", "offer": "success"}
+ENDING_PATH = "/hub/api/hubslice/ending?run=1&signature=abc"
+
+
+def text_of(parts):
+    """As a hub in UTC words it."""
+    return "".join(it if isinstance(it, str) else f"{it['at'][11:16]} UTC" for it in parts)
+
+
+def meter(name, *parts, percent=25, warning=None):
+    words = {"name": name, "text": text_of(parts), "parts": list(parts)}
+    return {"resource": name.lower(), "percent": percent, "warning": warning} | words
+
+
+def group(scope, title, *meters):
+    subtitle = "Reserved by your servers" if scope == "user" else "Shared quota"
+    return {"scope": scope, "title": title, "subtitle": subtitle, "meters": list(meters)}
+
+
+GROUPS = [
+    group(
+        "user",
+        "Your quota",
+        meter("CPU", "2 of 8 cores in use"),
+        meter("Memory", "8 of 32 GiB in use"),
+        meter("GPUs", "1/7 of 1 GPU in use", percent=14),
+    ),
+    group(
+        "team:vision",
+        "Team vision",
+        meter("GPU time", "61 of 100 GPU-hours left, resets Monday", percent=39),
+    ),
+]
+
+
+def choice(key, kind, label, *hint, amounts=(), **fields):
+    words = {"group": kind, "label": label, "hint": text_of(hint), "hint_parts": list(hint)}
+    return {"key": key, "kind": kind, "fields": fields, "amounts": list(amounts)} | words
+
+
+def amount(name, label, suggested=None, scale=1):
+    return {"name": name, "label": label, "suggested": suggested, "scale": scale}
+
+
+CHOICES = [
+    choice(
+        ":size",
+        "size",
+        "More memory or cores",
+        "Give the new total.",
+        amounts=[amount("cpu", "Cores"), amount("memory", "Memory (GiB)", 16, GIB)],
+    ),
+    choice("small", "template", "Small", "1 core, 2 GiB", template="small"),
+    choice("slice", "template", "GPU slice", "2 cores, 8 GiB", template="slice"),
+    choice(
+        ":gpu_hours:team:vision",
+        "budget",
+        "GPU time of team vision",
+        "The GPU-hours to add.",
+        amounts=[amount("amount", "Amount")],
+        budget="gpu_hours",
+        scope="team:vision",
+    ),
+]
+
 
 def gpu(profile, cards, gib, count=1, shared=False):
     size = {"cards": cards, "memory": gib * GIB, "count": count}
@@ -57,8 +122,9 @@ def size_of(amount):
     return {"guarantee": amount, "limit": amount}
 
 
-def stop_in(minutes, reason="The template allows 10 hours.", shrinks=False):
-    return {"at": in_minutes(minutes), "reason": reason, "shrinks": shrinks}
+def stop_in(minutes, reason="The template allows 10 hours.", **changes):
+    stop = {"at": in_minutes(minutes), "code": "max_hours", "reason": reason, "shrinks": False}
+    return stop | {"advice": "", "extendable_hours": 0, "keeps_left": None} | changes
 
 
 def request(number, status="pending", state=None, **changes):
@@ -71,9 +137,12 @@ def request(number, status="pending", state=None, **changes):
         "server": "",
         "reason": "",
         "status": status,
+        "status_text": "Waiting for approval" if status == "pending" else status.capitalize(),
         "message": "",
         "created": "2030-01-01T00:00:00+00:00",
         "expires": None,
+        "expires_label": None,
+        "news": None,
         "progress": state and {"state": state, "message": f"Its state is {state}."},
         "restart_url": f"/hub/hubslice/requests/{number}/restart" if restarts else None,
     } | changes
@@ -83,13 +152,23 @@ def run_of(name, **changes):
     [it] = [each for each in TEMPLATES if each["name"] == name]
     started = {"template": name, "team": None, "started": in_minutes(-600), "gpu": it["gpu"]}
     started |= {"cpu": size_of(2), "memory": size_of(8 * GIB)}
-    return started | {"stop": None, "extendable_hours": 0, "last_oom": None} | changes
+    return started | {"stops": [], "last_oom": None, "ending_url": ENDING_PATH} | changes
 
 
-def notice(number, kind, message, minutes_ago=0):
-    return {"id": number, "at": in_minutes(-minutes_ago), "kind": kind, "message": message}
+def notice(kind, *parts, **changes):
+    """Each one has a key of its own."""
+    number, level = next(_notice_numbers), LEVELS.get(kind, "info")
+    named = {"id": number, "key": f"{kind}-{number}", "at": in_minutes(0), "kind": kind}
+    words = {"level": level, "message": text_of(parts), "parts": list(parts)}
+    code = "max_hours" if kind == "warning" else kind
+    return named | words | {"code": code, "url": "", "upgrade": None} | changes
 
 
+def ending(*parts):
+    return {"ended": bool(parts), "parts": parts, "message": text_of(parts), "url": "/hub/home"}
+
+
+_notice_numbers = itertools.count(1)
 _request_numbers = itertools.count(1)
 
 
@@ -100,6 +179,9 @@ class FakeHub:
 
     def reset(self):
         self.templates = TEMPLATES
+        self.groups = GROUPS
+        self.choices = CHOICES
+        self.ending = ending()
         self.requests = []
         self.run = run_of("train")
         self.notices = []
@@ -118,7 +200,7 @@ class FakeHub:
         if path == "/hub/api/user" and token in HOLDERS:
             kind, name = HOLDERS[token]
             return 200, {"kind": kind, "name": name, "scopes": ["access:servers!user=ann"]}
-        if token != SERVER_TOKEN:
+        if token != SERVER_TOKEN and path != ENDING_PATH:
             return 403, {"status": 403, "message": "Forbidden"}
         if not path.startswith("/hub/api/hubslice/"):
             return 200, {}
@@ -127,7 +209,11 @@ class FakeHub:
             return self.failure
         match method, path.partition("?")[0].rpartition("/")[2]:
             case "GET", "quota":
-                return 200, {"limits": LIMITS}
+                return 200, {"limits": LIMITS, "groups": self.groups}
+            case "GET", "upgrade-choices":
+                return 200, {"choices": self.choices}
+            case "GET", "ending":
+                return 200, self.ending
             case "GET", "templates":
                 return 200, {"templates": self.templates}
             case "GET", "status":
@@ -135,14 +221,14 @@ class FakeHub:
                 return 200, {"run": self.run, "notices": self.notices} | pace
             case "POST", "extend":
                 self.posted.append(body)
-                stop = self.run["stop"]
+                [stop] = [it for it in self.run["stops"] if it["extendable_hours"]]
                 later = datetime.fromisoformat(stop["at"]) + timedelta(hours=body["hours"])
                 stop["at"] = later.isoformat()
-                self.run["extendable_hours"] -= body["hours"]
+                stop["extendable_hours"] -= body["hours"]
                 return 200, {"run": self.run, "notices": self.notices}
             case "POST", "keep":
                 self.posted.append(body)
-                self.run |= {"stop": None, "keeps_left": None}
+                self.run["stops"] = []
                 self.notices = []
                 return 200, {"run": self.run, "notices": self.notices}
             case "POST", "usage":
@@ -161,7 +247,7 @@ class FakeHub:
                 return 200, {"outcome": "needs_approval", "message": "It needs approval."}
             case "POST", "withdraw":
                 [named] = [it for it in self.requests if f"/requests/{it['id']}/" in path]
-                named["status"] = "withdrawn"
+                named |= {"status": "withdrawn", "status_text": "Withdrawn"}
                 return 200, named
         return 404, {"status": 404, "message": "Not Found"}
 
@@ -183,6 +269,7 @@ def serve_fake_hub(tls=None):
             self.send_response(status)
             self.send_header("Content-Length", str(len(content)))
             self.send_header("X-JupyterHub-Version", jupyterhub.__version__)
+            self.send_header("Access-Control-Allow-Origin", "*")
             self.end_headers()
             self.wfile.write(content)
 

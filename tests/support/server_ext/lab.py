@@ -5,10 +5,11 @@ import uuid
 from playwright.sync_api import expect
 
 SHOW_WIDGET = "from hubslice import ResourceWidget\nResourceWidget()"
+PANEL, SUMMARY, WIDGET = "#hubslice-panel", ".hubslice-summary", ".hubslice-widget"
 MARKUP = "<img src=x onerror=alert(1)> **fine**"
 
 
-def open_notebook(browser, server, *sources, route="lab/workspaces/{workspace}/tree"):
+def open_notebook(browser, server, *sources, route="lab/workspaces/{workspace}/tree", **context):
     """Open a new notebook with these cells and run the first. Return the page and the file."""
     workspace = uuid.uuid4().hex[:8]  # A new one, so that no earlier notebook is restored.
     name = f"{workspace}.ipynb"
@@ -20,12 +21,12 @@ def open_notebook(browser, server, *sources, route="lab/workspaces/{workspace}/t
         "cells": [blank | {"source": source} for source in sources],
     }
     server.put(f"api/contents/{name}", json={"type": "notebook", "content": notebook})
-    page = browser.new_context(viewport={"width": 1200, "height": 1200}).new_page()
+    page = browser.new_context(viewport={"width": 1200, "height": 1200}, **context).new_page()
     token = server.headers["Authorization"].split()[1]
     page.goto(f"{server.base_url}{route.format(workspace=workspace)}/{name}?token={token}")
     wait_for_kernel(page)
     run_cell(page, 0)
-    expect(page.locator(".hubslice-widget")).to_be_visible(timeout=60_000)
+    expect(page.locator(WIDGET)).to_be_visible(timeout=60_000)
     return page, name
 
 

@@ -9,10 +9,19 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
+from tests.support.server_ext.cgroup_files import V2, v2
 from tests.support.server_ext.fake_hub import GIB, SERVER_TOKEN
 
 PLAIN_TOKEN = "token-of-a-plain-server"
 QUICK_INTERVAL = 0.25
+USE_OUR_CGROUP = """
+from pathlib import Path
+from hubslice.measure import cgroup, host
+host.find_cgroup = lambda: cgroup.find_cgroup(Path.home() / "proc")
+c.HubSliceExtension.measure = "cgroup"
+c.HubSliceExtension.advice_after = 0
+c.HubSliceExtension.work_cores = c.HubSliceExtension.work_gpu_percent = 1000
+"""
 QUIET_LAB = [
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -51,9 +60,11 @@ def plain_server(home, environment, *options, app="jupyterlab", interval=QUICK_I
     return _running(command, f"http://127.0.0.1:{port}/", PLAIN_TOKEN, home, environment, interval)
 
 
-def hub_server(home, hub, environment, *options, token="token-of-ann", interval=QUICK_INTERVAL):
+def hub_server(
+    home, hub, environment, *options, token="token-of-ann", interval=QUICK_INTERVAL, port=None
+):
     """Ann's server, started as a hub would start it."""
-    url = f"http://127.0.0.1:{free_port()}/user/ann/"
+    url = f"http://127.0.0.1:{port or free_port()}/user/ann/"
     given = {
         "JUPYTERHUB_API_URL": hub.url,
         "JUPYTERHUB_API_TOKEN": SERVER_TOKEN,
@@ -106,3 +117,10 @@ def _running(command, url, token, home, environment, interval=QUICK_INTERVAL):
             process.wait(20)
         finally:
             process.kill()
+
+
+def cgroup_server(home, hub, environment):
+    """Ann's server, with 1 of 8 GiB in use in a cgroup whose files are in `home / "proc/fs"`."""
+    v2(home / "proc", files=V2 | {"memory.current": GIB, "memory.max": 8 * GIB})
+    (home / "config.py").write_text(USE_OUR_CGROUP)
+    return hub_server(home, hub, environment, f"--config={home}/config.py")

@@ -12,7 +12,7 @@ from hubslice.hub.client import HubClient, HubError
 from hubslice.hub.reporter import Reporter
 from hubslice.measure.figures import Gauge, Gpu, Sample
 from hubslice.measure.tally import Tally
-from tests.support.server_ext.fake_hub import SERVER_TOKEN
+from tests.support.server_ext.fake_hub import SERVER_TOKEN, stop_in
 
 
 def card(busy, **more):
@@ -111,12 +111,12 @@ async def test_a_hub_that_does_not_know_the_route_is_tried_once_an_hour(caplog):
 
 @pytest.mark.parametrize(("keeps_left", "sent"), [(0, [2]), (None, [])])
 async def test_input_is_reported_at_once_only_under_a_warning(fake_hub, keeps_left, sent):
-    fake_hub.run["keeps_left"] = keeps_left
+    fake_hub.run["stops"] = [stop_in(5), stop_in(9, keeps_left=keeps_left)]
     account = Account(HubClient(fake_hub.url, "ann", "", "", SERVER_TOKEN))
     await account.status.get()
     settings = Settings(60, 30, 0.1, 5)
     activity = Activity(settings, lambda: True, pytest.fail, account, logging.getLogger())
-    fake_hub.run["keeps_left"] = None
+    fake_hub.run["stops"] = []
     for now in (0, 2):
         activity.add(now, sample(0))
     await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})

@@ -57,7 +57,7 @@ async def test_internal_ssl(tmp_path):
     keys = {"SSL_KEYFILE": files["key"], "SSL_CERTFILE": files["cert"]}
     with serve_fake_hub(tls) as hub:
         trusting = client(hub.url, **keys, SSL_CLIENT_CA=authority)
-        assert await trusting.call("quota") == {"limits": LIMITS}
+        assert (await trusting.call("quota"))["limits"] == LIMITS
         with pytest.raises(HubError):
             await client(hub.url, **keys).call("quota")
 

@@ -60,6 +60,28 @@ def test_one_warning_for_each_shortage(percents, warnings):
     assert len(seen - {None}) == warnings
 
 
+@pytest.mark.parametrize(
+    ("later", "holds"),
+    [
+        ([Gauge(92, 110)], False),
+        ([Gauge(92, 101)], True),
+        ([Gauge(85, 100)] * 5, True),
+        ([Gauge(85, 100)] * 30, False),
+    ],
+    ids=["more memory", "hardly more", "a dip", "calm"],
+)
+def test_a_warning_ends_with_the_shortage(later, holds):
+    pressure = Pressure()
+    for memory in (Gauge(92, 100), *later):
+        pressure.update(memory)
+    assert (pressure.since is not None) is holds
+
+
+def test_a_kill_is_news_for_an_hour():
+    kills = [OomKill(datetime.now(UTC) - timedelta(minutes=ago), "a") for ago in (61, 59)]
+    assert [notice.at for notice in notices.of_kills(kills)] == [kills[1].at.isoformat()]
+
+
 def test_a_long_name_does_not_push_the_news_out_of_a_notification():
     name = "folder/" + "x" * 200
     sample = Sample(memory=Gauge(123.4 * 2**30, 128 * 2**30), kernels=(Kernel("1", name),) * 2)
