@@ -5,12 +5,12 @@ from hubslice_spawner.web.json_handler import JsonHandler
 from hubslice_spawner.web.routes import ROUTES
 
 
-class UpgradeRequests:
+class Limiter:
     def __init__(self):
         self.now = 5000.0
         self.callers = Callers(lambda: self.now)
 
-    def admitted(self, token, rate, tries):
+    def let_through(self, token, rate, tries):
         caller = self.callers.find(token) or self.callers.take_in(token)
         count = 0
         for _ in range(tries):
@@ -20,31 +20,37 @@ class UpgradeRequests:
 
 
 def test_a_burst_is_followed_by_a_steady_rate_that_refusals_do_not_use_up():
-    desk = UpgradeRequests()
-    assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (100, 30)
-    assert desk.admitted("b", CALLS, 500) == 100
-    desk.now += 1
-    assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (20, 0)
-    desk.now += 9
-    assert (desk.admitted("a", CALLS, 500), desk.admitted("a", CHANGES, 500)) == (100, 2)
+    limiter = Limiter()
+    assert (limiter.let_through("a", CALLS, 500), limiter.let_through("a", CHANGES, 500)) == (
+        100,
+        30,
+    )
+    assert limiter.let_through("b", CALLS, 500) == 100
+    limiter.now += 1
+    assert (limiter.let_through("a", CALLS, 500), limiter.let_through("a", CHANGES, 500)) == (20, 0)
+    limiter.now += 9
+    assert (limiter.let_through("a", CALLS, 500), limiter.let_through("a", CHANGES, 500)) == (
+        100,
+        2,
+    )
 
 
 def test_silent_tokens_are_forgotten():
-    desk = UpgradeRequests()
+    limiter = Limiter()
     for token in "abc":
-        desk.admitted(token, CALLS, 1)
+        limiter.let_through(token, CALLS, 1)
     for token in "ad":
-        desk.now += 400
-        desk.admitted(token, CALLS, 1)
-    assert [token for token in "abcd" if desk.callers.find(token)] == ["a", "d"]
+        limiter.now += 400
+        limiter.let_through(token, CALLS, 1)
+    assert [token for token in "abcd" if limiter.callers.find(token)] == ["a", "d"]
 
 
 def test_one_refusal_a_minute_is_logged():
-    desk = UpgradeRequests()
-    caller, news = desk.callers.take_in("a"), []
+    limiter = Limiter()
+    caller, news = limiter.callers.take_in("a"), []
     for _ in range(4):
-        news.append(desk.callers.is_news(caller))
-        desk.now += 30
+        news.append(limiter.callers.is_news(caller))
+        limiter.now += 30
     assert news == [True, False, True, False]
 
 
