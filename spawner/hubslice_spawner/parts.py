@@ -49,6 +49,7 @@ from .store import Store
 from .tasks import Controller, Tasks
 from .upgrades.deciders import Deciders
 from .upgrades.grant_controller import GrantController
+from .upgrades.granting import Granting
 from .upgrades.progress import RequestStates
 from .upgrades.requests import UpgradeRequests
 from .upgrades.resize_controller import ResizeController
@@ -58,6 +59,7 @@ from .waitlist.controller import WaitlistController
 from .waitlist.notices import WaitlistNotices
 from .waitlist.prospects import Prospects
 from .waitlist.waitlist import Waitlist
+from .workloads.actions import RunActions
 from .workloads.drivers import Drivers
 from .workloads.endings import Endings
 from .workloads.events import WorkloadEvents
@@ -275,6 +277,7 @@ class Parts:
         self.workload_notices = WorkloadNotices(
             catalog, clock, ledger, table, self.holdings, pods, nodes, planner, drivers
         )
+        self.run_actions = RunActions(clock, people, ledger, pods, self.usage, stopper, events)
         pods.listen(
             Endings(catalog, clock, ledger, nodes, drivers, self.restarts, events, tasks).on_pod
         )
@@ -317,7 +320,14 @@ class Parts:
             self.bookings.is_open_for,
         )
         notices = self.waitlist_notices = WaitlistNotices(
-            catalog, clock, waitlist, self._store.events, pods, self.notifier, self.changes
+            catalog,
+            clock,
+            waitlist,
+            self._store.events,
+            self.ledger,
+            pods,
+            self.notifier,
+            self.changes,
         )
         actions = self.waitlist_actions = WaitlistActions(
             catalog,
@@ -426,6 +436,7 @@ class Parts:
             pods,
             self.pod_api,
         )
+        self.granting = Granting(catalog, clock, self.grant_table, quotas, self.changes)
         self.request_states = RequestStates(
             catalog, clock, people, ledger, self.grant_table, grants, pods
         )

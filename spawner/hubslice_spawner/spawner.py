@@ -10,9 +10,9 @@ from .hub.people import person_of
 from .hub.spawner import maybe_future
 from .kinds.notebook.spawner import NotebookSpawner
 from .notices.notice import Notice
+from .store.workloads import WorkloadKey
 from .web.frame import navigation_for
 from .web.picker import render_picker, render_team_choice
-from .web.status import run_of
 
 
 class HubSliceSpawner(NotebookSpawner):
@@ -54,10 +54,10 @@ class HubSliceSpawner(NotebookSpawner):
         parts = self.hubslice.open_parts
         return list(parts.alerts.by_topic.values()) if parts else []
 
-    def can_keep(self) -> bool:
+    def can_keep(self, workload: WorkloadKey) -> bool:
         """For the home page: whether "Keep it" would answer a warning that it is idle."""
         parts = self.hubslice.open_parts
-        run = run_of(parts, self) if parts else None
+        run = parts.ledger.runs.get(parts.ledger.workload(workload).last_run) if parts else None
         return bool(parts and run and parts.usage.keeps_left(run, parts.clock()))
 
     async def notices(self) -> list[Notice]:

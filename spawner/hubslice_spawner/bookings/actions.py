@@ -32,13 +32,11 @@ from ..workloads.drivers import Driver
 from ..workloads.wording import early_warning_of
 from .seat_plan import SeatPlan
 from .seats import Bookings
-from .terms import describe, opening_of
+from .terms import NOTICE_SECONDS, describe, opening_of
 
 log = logging.getLogger(__name__)
 
 MAX_BOOKINGS = 200
-NOTICE_SECONDS = 24 * HOUR
-"""A booking ends a server that runs already only with this much notice."""
 _NEW = 2**31
 
 
@@ -100,7 +98,7 @@ class BookingActions:
             raise Refused(429, f"There are {MAX_BOOKINGS} bookings to come already.")
         if (members := self._people.accounts_in(order.group)) is None:
             raise Refused(400, f"The hub has no group {order.group!r}.")
-        self._bookings.members_of(order.group).update(members)
+        self._bookings.add_members(order.group, members)
         try:
             estimate = self._driver.estimate_for_groups([order.group], order.template)
         except ValueError:

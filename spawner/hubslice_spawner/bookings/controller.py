@@ -20,7 +20,7 @@ from ..store.cached_table import CachedTable
 from ..store.ledger import Ledger
 from ..workloads.drivers import Driver
 from .seats import Bookings
-from .terms import describe, opening_of
+from .terms import NOTICE_SECONDS, describe, opening_of
 
 _MEMBERS_SECONDS = 10
 
@@ -121,15 +121,18 @@ class BookingController:
 
     async def _follow_catalog(self) -> None:
         """A booking whose template is gone lies dormant, and returns with it."""
-        catalog, dormant = self._catalog(), set()
+        catalog, now = self._catalog(), self._clock()
         for number, booking in list(self._table.items.items()):
+            since = booking.dormant_since
             try:
                 estimate = self._driver.estimate_for_groups([booking.group], booking.template)
             except ValueError:
-                dormant.add(number)
+                await self._table.amend(number, dormant_since=since or now)
             else:
-                if estimate:
-                    await self._table.amend(number, estimate=estimate.encode())
+                changes: dict[str, object] = {"dormant_since": None}
+                changes |= {"estimate": estimate.encode()} if estimate else {}
+                if since and booking.opens_at < now + NOTICE_SECONDS:
+                    changes["spares"] = (booking.spares[0] if booking.spares else since, now)
+                await self._table.amend(number, **changes)
             await asyncio.sleep(0)
-        self._bookings.set_dormant(dormant)
         self._followed = catalog

@@ -27,6 +27,7 @@ class Need(NamedTuple):
     seats: int
     seated: frozenset[str]
     """The runs that have one of the seats already."""
+    spares: tuple[int, int] | None
 
 
 class _Moment(NamedTuple):
@@ -61,7 +62,8 @@ class Sites:
                 pod = self._pods.by_key.get(key)
                 if not pod or pod.terminating or pod.stamp.run in ending:
                     continue
-                if pod.stamp.run in seated:
+                is_spared = need.spares and need.spares[0] <= (pod.bound_at or 0) <= need.spares[1]
+                if pod.stamp.run in seated or is_spared:
                     free = dict(less(free, dict(requests)))
                 else:
                     foretold = (pod.stamp.shown_end or math.inf) <= need.opens_at

@@ -1,7 +1,7 @@
 """Seats that are booked for a group: who has one, and what they mean for everyone else."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from hubslice_config import Catalog
@@ -41,7 +41,6 @@ class Bookings:
     def __post_init__(self) -> None:
         self.active: dict[int, Booking] = {}
         """By number, those that hold seats."""
-        self._dormant: set[int] = set()
         self._members: dict[str, set[str]] = {}  # by group in lower case, their accounts
         self._plan = SeatPlan(self._sites, self._occupancy)
         self._open: list[int] = []
@@ -65,18 +64,18 @@ class Bookings:
 
     def lacking(self, number: int) -> int:
         """Its seats that find no place."""
-        is_dormant = number in self._dormant
-        return self._table.items[number].seats if is_dormant else self._plan.lacking.get(number, 0)
+        return (
+            self._plan.lacking.get(number, 0) if number in self.active else self.all[number].seats
+        )
 
-    def members_of(self, group: str) -> set[str]:
-        return self._members.setdefault(group.casefold(), set())
+    def members_of(self, group: str) -> Set[str]:
+        return self._members.get(group.casefold(), frozenset())
+
+    def add_members(self, group: str, accounts: Iterable[str]) -> None:
+        self._members.setdefault(group.casefold(), set()).update(accounts)
 
     def set_members(self, by_group: Mapping[str, set[str]]) -> None:
         self._members = {group.casefold(): accounts for group, accounts in by_group.items()}
-
-    def set_dormant(self, numbers: set[int]) -> None:
-        self._dormant = numbers
-        self._changed()
 
     def is_open_for(self, person: Person) -> bool:
         return any(person.is_in(each.group) for _, each in self._open_ones(self._clock()))
@@ -85,7 +84,9 @@ class Bookings:
         self._plan = self.planned(catalog, self.active)
 
     def _changed(self) -> None:
-        self.active = {n: each for n, each in self._table.items.items() if n not in self._dormant}
+        self.active = {
+            n: each for n, each in self._table.items.items() if each.dormant_since is None
+        }
         self._promises.renew()
         self._changes.notify()
 
@@ -154,6 +155,7 @@ class Bookings:
                 catalog.pool_of(template) if template else None,
                 booking.seats if self._clock() < booking.lapses_at else len(takers),
                 frozenset(filter(None, takers.values())),
+                booking.spares,
             )
 
         return SeatPlan(self._sites, self._occupancy, [need(*each) for each in bookings.items()])
@@ -169,7 +171,7 @@ class Bookings:
         group = booking.group.casefold()
         if template != booking.template or group not in map(str.casefold, who.groups):
             return False
-        self.members_of(group).add(who.account)  # they may have just logged in
+        self.add_members(group, [who.account])  # they may have just logged in
         elsewhere = self._seated_before(number, booking)
         takers = self._takers(booking, elsewhere)
         if who.account in takers:

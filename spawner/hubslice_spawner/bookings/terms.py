@@ -2,8 +2,12 @@
 
 from hubslice_config import Catalog
 
+from ..policy.grants import HOUR
 from ..policy.hours import hours_of, open_spans
 from ..store.bookings import Booking
+
+NOTICE_SECONDS = 24 * HOUR
+"""A booking ends a server that runs already only with this much notice."""
 
 
 def opening_of(catalog: Catalog, template: str, start: int, end: int) -> int | None:

@@ -82,6 +82,11 @@ class OwnPods:
         component = pod.metadata.labels.get("component", "")
         return any((each, component) in self._followed for each in (pod.metadata.namespace, None))
 
+    def going_on(self, run_id: str) -> WorkloadPod | None:
+        """A run's pod, unless that is ending or gone."""
+        pod = self.by_run.get(run_id)
+        return None if pod is None or pod.is_ending else pod
+
     def whole(self, key: str) -> Json:
         """As the API server gives it."""
         return next(each.pods[key] for each in self._followed.values() if key in each.pods)

@@ -56,6 +56,10 @@ class WorkloadPod(NamedTuple):
     resize_problem: str
 
     @property
+    def is_ending(self) -> bool:
+        return self.terminating or self.finished
+
+    @property
     def workload(self) -> WorkloadKey:
         return WorkloadKey(self.stamp.kind, self.stamp.account, self.name)
 

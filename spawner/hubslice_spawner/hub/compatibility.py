@@ -47,7 +47,7 @@ _ATTRIBUTES: list[tuple[type, str, tuple[str, ...], str]] = [
     *((orm.Spawner, name, (), "") for name in ("server_id", "user", "user_options")),
     (orm.Service, "api_tokens", (), ""),
     *((BaseHandler, name, (), "") for name in ("find_user", "get_auth_token", "get_token")),
-    (BaseHandler, "has_scope", (), ""),
+    *((BaseHandler, name, (), "") for name in ("db", "has_scope")),
     (BaseHandler, "get_template", ("name", "sync"), ""),
     (BaseHandler, "stop_single_user", ("user", "server_name"), _NO_STOP),
     (BaseHandler, "_record_activity", ("obj", "timestamp"), "polls are written to its database"),

@@ -5,7 +5,7 @@ from typing import Any
 from jupyterhub.apihandlers import APIHandler
 from jupyterhub.handlers import BaseHandler
 
-__all__ = ["SERVER_TOKEN_NOTE", "ApiHandler", "BaseHandler", "template_environment"]
+__all__ = ["SERVER_TOKEN_NOTE", "ApiHandler", "BaseHandler", "roll_back", "template_environment"]
 
 SERVER_TOKEN_NOTE = "Server at "
 
@@ -32,6 +32,11 @@ class ApiHandler(APIHandler):
     def _log(self) -> None:
         if self.is_logged():
             super()._log()
+
+
+def roll_back(handler: BaseHandler) -> None:
+    """The hub's own session, after an error."""
+    handler.db.rollback()
 
 
 def template_environment(handler: BaseHandler, sync: bool) -> Any:

@@ -19,6 +19,10 @@ class Roster:
     def __init__(self, db: Any) -> None:
         self._db = db
 
+    @classmethod
+    def of(cls, handler: Any) -> "Roster":
+        return cls(handler.db)
+
     async def users(self) -> dict[int, str]:
         """Names, by id."""
         return await self._names(_USERS)

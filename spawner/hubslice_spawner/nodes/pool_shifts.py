@@ -71,7 +71,7 @@ def _choose(
     }
     people: dict[str, list[str]] = {name: [] for name in nodes}
     for pod in pods:
-        leaves = pod.terminating or pod.finished or pod.stamp.template in closing
+        leaves = pod.is_ending or pod.stamp.template in closing
         if pod.node in people and pod.node not in lent and not leaves:
             people[pod.node].append(pod.stamp.account)
     unfit = {

@@ -12,7 +12,8 @@ LAST_RUN = "last_run"
 
 
 class NoticeSource(Protocol):
-    async def notices_of(self, person: Person) -> Iterable[Notice]: ...
+    async def notices_of(self, person: Person, only: WorkloadKey | None) -> Iterable[Notice]:
+        """With `only`, none about their other workloads."""
 
 
 class NoticeBoard:
@@ -20,19 +21,20 @@ class NoticeBoard:
         self._sources, self._clock = sources, clock
 
     async def for_pages(self, person: Person) -> list[Notice]:
-        return [notice for notice in await self._all(person) if notice.code != LAST_RUN]
+        return [notice for notice in await self._all(person, None) if notice.code != LAST_RUN]
 
     async def for_workload(self, person: Person, key: WorkloadKey, running: bool) -> list[Notice]:
         """Someone who is at work in it is spared old news."""
         since = self._clock() - NEWS_SECONDS
         return [
             notice
-            for notice in await self._all(person)
-            if notice.workload in (None, key)
+            for notice in await self._all(person, key)
             if not (running and notice.is_news and notice.at <= since)
         ]
 
-    async def _all(self, person: Person) -> list[Notice]:
+    async def _all(self, person: Person, only: WorkloadKey | None) -> list[Notice]:
         """Newest first."""
-        found = [notice for source in self._sources for notice in await source.notices_of(person)]
+        found = [
+            notice for source in self._sources for notice in await source.notices_of(person, only)
+        ]
         return sorted(found, key=lambda notice: -notice.at)

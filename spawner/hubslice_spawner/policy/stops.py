@@ -106,16 +106,18 @@ def with_warnings(
     now: int,
 ) -> list[ComingStop]:
     """Earliest first. `given` is by cause, and `shown_end` is what the picker said."""
-    coming = []
-    for stop in stops:
-        just_chosen = now - started_at <= WARNINGS[-1] and was_foretold(stop, shown_end)
+    coming, ends_at = [], math.inf
+    for stop in sorted(stops):
+        just_chosen = now - started_at <= WARNINGS[-1] and _was_foretold(stop, shown_end)
         warned = _next_warning(stop, given.get(stop.cause), just_chosen, now)
         at = max(stop.at, warned.not_before) if warned else stop.at
-        coming.append(ComingStop(stop._replace(at=at), warned))
+        # A warning of what comes after its end would promise time that it does not have.
+        coming.append(ComingStop(stop._replace(at=at), warned if stop.at <= ends_at else None))
+        ends_at = ends_at if stop.code == SHRINK else min(ends_at, at)
     return sorted(coming, key=lambda each: each.stop)
 
 
-def was_foretold(stop: Stop, shown_end: int | None) -> bool:
+def _was_foretold(stop: Stop, shown_end: int | None) -> bool:
     """No picker shows a shrink, but its owner chose the hours."""
     shown = stop.code == SHRINK or (shown_end is not None and stop.at >= shown_end - _PUNCTUAL)
     return shown and stop.subject != REVOKED

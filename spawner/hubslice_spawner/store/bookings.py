@@ -19,6 +19,10 @@ class Booking(Struct, frozen=True, omit_defaults=True):
     """Of the lead who made it."""
     claimants: tuple[str, ...] = ()
     """The accounts that have taken a seat. It stays theirs until the end."""
+    dormant_since: int | None = None
+    """While its template is gone from the catalog. It holds no seats then."""
+    spares: tuple[int, int] | None = None
+    """Runs that began in this span could not be shown an end, so they are not stopped for it."""
 
     def is_open(self, now: int) -> bool:
         return self.opens_at <= now < self.ends_at

@@ -67,7 +67,7 @@ class UpgradeRequests:
     def running(self, asker: Asker) -> WorkloadPod | None:
         pod = self._pods.by_key.get(asker.pod_key)
         own = pod and pod.stamp.account == asker.person.account
-        return pod if pod and own and not (pod.finished or pod.terminating) else None
+        return pod if pod and own and not pod.is_ending else None
 
     def candidate(self, asker: Asker, wish: Wish) -> Candidate:
         """The server as it would be."""

@@ -97,7 +97,9 @@ class WaitlistActions:
         """Whether they were in line."""
         async with self._editing:
             if number := self._waitlist.number_of(person.account):
+                entry = self._waitlist.entries[number]
                 await self._table.remove(number)
+                await self._notices.supersede(person, number, entry)
         return number is not None
 
     def start(self, person: Person, replace: bool) -> None:
@@ -109,8 +111,7 @@ class WaitlistActions:
             return  # a page that was left open: what runs is the new one
         if not replace and self._drivers[entry.kind].is_active(entry.workload):
             raise Refused(409, "Your server is running, and would have to be stopped.")
-        if person.account not in self._waitlist.starting:
-            self._waitlist.starting.add(person.account)
+        if self._waitlist.begin_start(person.account):
             self._tasks.start(self._start(person, number, entry, replace))
 
     async def _start(
@@ -125,13 +126,12 @@ class WaitlistActions:
             log.exception("HubSlice could not start the server of %s", person.name)
             failure = StartFailure("The hub did not take the start.")
         finally:
-            self._waitlist.starting.discard(person.account)
+            self._waitlist.end_start(person.account)
         entry = self._waitlist.entries.get(number, entry)
         if failure:
             await self._notices.record(person, number, entry, "start_failed", why=failure.message)
         elif not replace:
-            run = next(iter(self._waitlist.runs_of(entry)), "")
-            await self._notices.record(person, number, entry, "started", run)
+            await self._notices.record(person, number, entry, "started")
 
     async def _estimate(self, key: WorkloadKey, options: dict[str, Any]) -> str:
         try:

@@ -14,7 +14,9 @@ from ..policy.people import Person
 from ..policy.turns import time_in_words
 from ..signals import Changes
 from ..store.events import WORDED, Event, Events
+from ..store.ledger import Ledger
 from ..store.waitlist import WaitlistEntry
+from ..store.workloads import WorkloadKey
 from .waitlist import Waitlist
 
 _TOPIC = "waitlist"
@@ -37,17 +39,18 @@ class WaitlistNotices:
     _clock: Callable[[], int]
     _waitlist: Waitlist
     _events: Events
+    _ledger: Ledger
     _pods: OwnPods
     _notifier: Notifier
     _changes: Changes
 
-    async def notices_of(self, person: Person) -> list[Notice]:
+    async def notices_of(self, person: Person, only: WorkloadKey | None) -> list[Notice]:
         return list(filter(None, [self.notice_of(person.account)]))
 
     def notice_of(self, account: str) -> Notice | None:
-        number, event = self._waitlist.number_of(account), self._last_event(account)
+        number, (key, event) = self._waitlist.number_of(account), self._last_event(account)
         if number is None:
-            return self._news(event) if event and self._outlasts_entry(event) else None
+            return self._news(event) if key and event and self._outlasts_entry(key, event) else None
         entry = self._waitlist.entries[number]
         # An event is about one entry, and one hold or the lack of one.
         about = event and (event.facts.get("number"), event.facts.get("held_until"))
@@ -56,14 +59,14 @@ class WaitlistNotices:
         if not entry.held_until:
             return self._news(event) if event and is_current else None
         if event and is_current and event.code == "started":
-            return self._news(event) if self._runs(event) else None
+            return self._news(event) if self._pods.going_on(event.run) else None
         if self._waitlist.runs_of(entry) and not is_starting:
             return None
         if event and is_current and not is_starting:
             return self._news(event, "offer")
         since = entry.held_until - round(self._catalog().waitlist.hold_minutes * 60)
-        key, text = f"offer:{number}:{entry.held_until}:{is_starting}", self._offer(entry)
-        return Notice(key, since, "offer", "success", "offer", text)
+        name, text = f"offer:{number}:{entry.held_until}:{is_starting}", self._offer(entry)
+        return Notice(name, since, "offer", "success", "offer", text)
 
     def send_offer(self, person: Person, entry: WaitlistEntry) -> None:
         self._notifier.of_waitlist(person.name, self._offer(entry))
@@ -74,11 +77,10 @@ class WaitlistNotices:
         number: int,
         entry: WaitlistEntry,
         code: str,
-        run: str = "",
         **facts: Any,
     ) -> None:
         facts |= {"template": entry.template, "number": number, "held_until": entry.held_until}
-        event = Event(code, self._clock(), run, facts)
+        event = Event(code, self._clock(), self._ledger.workload(entry.workload).last_run, facts)
         if code in _WORDS:
             self._notifier.of_waitlist(person.name, self._words(event))
         await self._events.record(entry.workload, _TOPIC, event)
@@ -86,20 +88,21 @@ class WaitlistNotices:
 
     async def supersede(self, person: Person, number: int, entry: WaitlistEntry) -> None:
         """They have joined or left, so what they were told before is over."""
-        if (event := self._last_event(person.account)) and event.code in _WORDS:
+        if (event := self._last_event(person.account)[1]) and event.code in _WORDS:
             await self.record(person, number, entry, "superseded")
 
-    def _last_event(self, account: str) -> Event | None:
-        events = [event for _, topic, event in self._events.of(account) if topic == _TOPIC]
-        return max(reversed(events), key=lambda event: event.at, default=None)
+    def _last_event(self, account: str) -> tuple[WorkloadKey, Event] | tuple[None, None]:
+        found = [(key, event) for key, topic, event in self._events.of(account) if topic == _TOPIC]
+        return max(reversed(found), key=lambda each: each[1].at) if found else (None, None)
 
-    def _outlasts_entry(self, event: Event) -> bool:
-        holds = event.code in _OF_A_PAST_ENTRY or (event.code == "started" and self._runs(event))
+    def _outlasts_entry(self, key: WorkloadKey, event: Event) -> bool:
+        if event.code == "started":
+            holds = self._pods.going_on(event.run) is not None
+        elif event.code == "start_failed":
+            holds = event.run == self._ledger.workload(key).last_run
+        else:
+            holds = event.code in _OF_A_PAST_ENTRY
         return holds and self._clock() < event.at + _SHOWN_SECONDS
-
-    def _runs(self, event: Event) -> bool:
-        pod = self._pods.by_run.get(event.run)
-        return pod is not None and not (pod.terminating or pod.finished)
 
     def _news(self, event: Event, kind: Kind = "info") -> Notice | None:
         if event.code not in _WORDS:

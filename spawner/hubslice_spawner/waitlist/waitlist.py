@@ -90,6 +90,15 @@ class Waitlist:
             self._seated ^= {number}
             self._changed()
 
+    def begin_start(self, account: str) -> bool:
+        """False if one is under way already."""
+        is_new = account not in self.starting
+        self.starting.add(account)
+        return is_new
+
+    def end_start(self, account: str) -> None:
+        self.starting.discard(account)
+
     def is_promised(self, number: int) -> bool:
         """Whether a place is kept for them, which they may not have been told yet."""
         self._promises.settle()

@@ -7,8 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 from tornado import web
 
-from hubslice_config.periods import window
-
 from ..hub.handlers import BaseHandler
 from ..hub.people import person_of
 from ..hub.servers import has_server, spawner_in_use
@@ -16,12 +14,10 @@ from ..kinds.notebook.menu import paying_team
 from ..kinds.notebook.offers import offers_for
 from ..parts import Parts
 from ..policy.errors import Refused
-from ..policy.grants import HOUR, Grant, Wish
+from ..policy.grants import Grant, Wish
 from ..policy.outlook import Outlook
 from ..policy.people import teams_of
 from ..policy.quota import PERSONAL
-from ..policy.stamp import account_scope, team_scope
-from ..policy.stops import REVOKED
 from ..store.upgrade_requests import UpgradeRequest, Verdict
 from ..upgrades.deciders import Decider
 from ..upgrades.requests import Asker
@@ -130,45 +126,18 @@ async def restart(
 
 async def give(handler: BaseHandler, given: NewGrant) -> Grant:
     parts = await parts_of(handler)
-    catalog, now = parts.catalog, parts.clock()
-    if given.user:
-        person = parts.people.named(parts.people.normalize(given.user))
-        if person is None:
-            raise web.HTTPError(400, "There is no such user.")
-        holder, subject = account_scope(person.account), person.name
-        payers = await parts.quotas.payers(person, [])
-        allowances = payers.allowances[holder]
-        menu = [o.candidate.name for o in await offers_for(handler.find_user(person.name).spawner)]
-    elif given.team:
-        if given.team not in catalog.teams:
-            raise web.HTTPError(400, "There is no such team.")
-        holder, subject = team_scope(given.team), f"team {given.team}"
-        allowances, menu = catalog.teams[given.team].limits, list(catalog.templates)
-    else:
-        assert given.group
-        holder, subject = f"group:{given.group.casefold()}", f"group {given.group}"
-        allowances, menu = (
-            catalog.quotas.allowances_for("", [given.group], catalog.local_time(now).date()),
-            list(catalog.templates),
-        )
-
-    lapses_at = now + round(given.lapses_in_days * 24 * HOUR)
-    if given.budget:
-        period = allowances[given.budget].per if given.budget in allowances else None
-        if period is None or (lapses_at := window(period, now, catalog.time_zone).end) <= now:
-            raise web.HTTPError(400, "%s", f"No such budget applies to {subject}.")
-    elif given.template not in menu:
-        raise web.HTTPError(400, "%s", f"There is no template {given.template!r} for {subject}.")
-    wish = given.wish(holder if given.team else PERSONAL)
-    grant = await parts.grant_table.give(
-        Grant(0, holder, wish, lapses_at), subject, handler.current_user.name
-    )
-    parts.changes.notify()
-    return grant
+    granting, by = parts.granting, handler.current_user.name
+    with refusals_as_http():
+        if given.user:
+            if (user := handler.find_user(parts.people.normalize(given.user))) is None:
+                raise web.HTTPError(400, "There is no such user.")
+            menu = [offer.candidate.name for offer in await offers_for(user.spawner)]
+            to = await granting.person(person_of(user), menu)
+        else:
+            to = granting.team(given.team) if given.team else granting.group(given.group or "")
+        return await granting.give(to, given.wish(PERSONAL), given.lapses_in_days, by)
 
 
 async def revoke(handler: BaseHandler, grant_id: str) -> None:
-    parts = await parts_of(handler)
-    if not await parts.grant_table.end(int(grant_id), REVOKED, handler.current_user.name):
-        raise web.HTTPError(404, "There is no such grant in force.")
-    parts.changes.notify()
+    with refusals_as_http():
+        await (await parts_of(handler)).granting.revoke(int(grant_id), handler.current_user.name)

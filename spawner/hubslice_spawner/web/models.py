@@ -1,5 +1,6 @@
 """Our values as the REST API gives them."""
 
+import zlib
 from typing import cast, overload
 
 from hubslice_config import Catalog
@@ -28,7 +29,7 @@ def parts_model(text: Text, catalog: Catalog) -> common.TextParts:
 
 def notice_model(notice: Notice, catalog: Catalog, hub_url: str) -> notices.Notice:
     return notices.Notice(
-        id=notice.at,
+        id=zlib.crc32(notice.key.encode()),
         key=notice.key,
         at=iso(notice.at, catalog),
         kind=notice.kind,

@@ -1,14 +1,9 @@
 """What a running server asks about itself."""
 
 from msgspec import convert
-from msgspec.structs import replace
-from tornado import web
 
-from ..policy.words import exact_duration
-from ..store.audit import Step
-from ..store.ledger import Change
-from ..store.workloads import Run
 from .access import hubslice_of, parts_of, require_user, spawner_of
+from .actions import refusals_as_http
 from .answers import servers as answers
 from .forms import Extension, ServerQuery, parse
 from .json_handler import JsonHandler
@@ -40,25 +35,9 @@ class ExtendHandler(JsonHandler):
     async def post(self, name: str) -> answers.Status:
         user, asked = require_user(self, name), parse(Extension, self.body())
         parts, spawner = await parts_of(self), await spawner_of(user, asked.server)
-
-        step = Step(
-            parts.clock(),
-            self.current_user.name,
-            "extended",
-            user.name,
-            exact_duration(asked.hours * 3600),
-        )
-
-        def extend(run: Run | None) -> Change:
-            if run is None or run.stop_code:
-                raise web.HTTPError(409, "The server is not running, or is being stopped.")
-            if asked.hours > run.extendable_hours:
-                left = f"by {run.extendable_hours:g} more hours at most"
-                raise web.HTTPError(403, f"This run can be extended {left}.")
-            return Change(replace(run, extended_hours=run.extended_hours + asked.hours), step=step)
-
-        run = run_of(parts, spawner)
-        await parts.ledger.edit({run.id if run else "": extend})
+        with refusals_as_http():
+            run = run_of(parts, spawner)
+            await parts.run_actions.extend(run, asked.hours, self.current_user.name)
         return await status_of(self, spawner)
 
 

@@ -60,7 +60,7 @@ def _run_model(parts: Parts, run: Run, stops: list[Stop], ending: str) -> answer
         stop=first and answers.Stop(first.at, first.reason, first.shrinks),
         stops=coming,
         extendable_hours=first.extendable_hours if first else 0,
-        keeps_left=next((each.keeps_left for each in coming if each.code == IDLE), None),
+        keeps_left=first.keeps_left if first else None,
         last_oom=iso(pod.last_oom, parts.catalog),
         cpu=answers.Size(has.cpu / 1000 or None, has.cpu_limit / 1000 or None),
         memory=answers.Size(has.memory or None, has.memory_limit or None),

@@ -47,8 +47,7 @@ async def upgrade_choices(parts: Parts, spawner: Any) -> list[Choice]:
 
 def _for_this_server(parts: Parts, run: Run, judged: list[Judged]) -> Iterator[Choice]:
     """More of it, and more time with whatever it has only by a grant."""
-    server = parts.pods.by_run.get(run.id)
-    if server is None or server.finished or server.terminating:
+    if (server := parts.pods.going_on(run.id)) is None:
         return
     has = server.actual_size
     yield _larger(Size(has.cpu_limit or has.cpu, has.memory_limit or has.memory))

@@ -16,7 +16,7 @@ from ..notices.board import LAST_RUN
 from ..notices.notice import Kind, Level, Notice, Text, Upgrade, called
 from ..policy.people import Person
 from ..policy.stamp import account_scope
-from ..policy.stops import BOOKING, SHRINK, ComingStop, was_foretold
+from ..policy.stops import BOOKING, SHRINK, ComingStop, Stop, Warned
 from ..store.events import Event, Events
 from ..store.ledger import Ledger
 from ..store.workloads import Run, WorkloadKey
@@ -43,25 +43,39 @@ class WorkloadNotices:
     _planner: StopPlanner
     _drivers: Drivers
 
-    async def notices_of(self, person: Person) -> list[Notice]:
+    async def notices_of(self, person: Person, only: WorkloadKey | None) -> list[Notice]:
         notices: list[Notice] = []
         for stamp in list(self._holdings.of(account_scope(person.account)).values()):
-            if pod := self._pods.by_run.get(stamp.run):
-                notices += self._of_pod(pod)
-            if run := self._ledger.runs.get(stamp.run):
-                notices += await self.warnings_of(run)
+            run, pod = self._ledger.runs.get(stamp.run), self._pods.by_run.get(stamp.run)
+            if run and pod and only in (None, run.workload) and self._is_its_own(run):
+                notices += [*self._of_pod(pod), *await self.warnings_of(run)]
         for key, topic, event in self._events.of(person.account):
-            if notice := self._of_event(key, topic, event):
+            if only in (None, key) and (notice := self._of_event(key, topic, event)):
                 notices.append(notice)
         return notices
 
     async def warnings_of(self, run: Run) -> list[Notice]:
         """Of the stops that are coming."""
         coming: list[ComingStop] = []
-        if self._live_pod(run.id) and run.started_at is not None and not run.stop_code:
+        if self._pods.going_on(run.id) and run.started_at is not None and not run.stop_code:
             with suppress(SQLAlchemyError):  # a page must open, and no stop comes meanwhile
                 coming = await self._planner.coming(run)
-        return [notice for each in coming if (notice := self._of_stop(run, each))]
+        notices = [self._warning(run, stop, warned) for stop, warned in coming if warned]
+        end, warned = next((it for it in coming if it.stop.code != SHRINK), (None, None))
+        # The picker could not show a booking that was made after the start.
+        if (
+            end
+            and not warned
+            and end.code == BOOKING
+            and end.subject
+            and end.at != run.stamp.shown_end
+        ):
+            text = early_warning_of(end, self._catalog(), self._clock(), called(run.workload))
+            name = f"{run.id}:{end.cause}:{end.at}"
+            notices.append(
+                Notice(name, run.created_at, "info", "info", BOOKING, text, run.workload)
+            )
+        return notices
 
     def admins_warning_of(self, run: Run) -> Notice | None:
         event = self._events.get(run.workload, Topic.ADMIN_WARNING)
@@ -70,35 +84,30 @@ class WorkloadNotices:
     def ending_of(self, key: WorkloadKey, run_id: str) -> Text | None:
         """Why a run has ended or is ending. None while it goes on."""
         run, workload = self._ledger.runs.get(run_id), self._ledger.workload(key)
-        if run and not run.stop_code and (self._live_pod(run_id) or not self._pods.live):
+        if run and not run.stop_code and (self._pods.going_on(run_id) or not self._pods.live):
             return None
-        event = self._events.get(key, Topic.ENDING)
+        ended, restarted = (self._events.get(key, it) for it in (Topic.ENDING, Topic.RESTART))
         if workload.restart and workload.restart.old_run == run_id:
             event = Event("restarting", self._clock())
-        elif not (event and event.run == run_id):
+        elif restarted and restarted.facts.get("old_run") == run_id:
+            event = restarted
+        elif ended and ended.run == run_id:
+            event = ended
+        elif run and run.stop_reason:
+            event = Event("forced", self._clock(), run_id, {"reason": run.stop_reason})
+        else:
             event = Event("stopped", self._clock())
-            if run and run.stop_reason:
-                event = Event("forced", self._clock(), run_id, {"reason": run.stop_reason})
         return words_for(event, self._catalog(), called(key))
 
-    def _live_pod(self, run_id: str) -> WorkloadPod | None:
-        pod = self._pods.by_run.get(run_id)
-        return pod if pod and not (pod.terminating or pod.finished) else None
+    def _is_its_own(self, run: Run) -> bool:
+        """And not that of a pod which merely bears the workload's stamp."""
+        return run.id in self._ledger.workload(run.workload).runs
 
-    def _of_stop(self, run: Run, coming: ComingStop) -> Notice | None:
-        (stop, warned), key = coming, run.workload
-        catalog, now, name = self._catalog(), self._clock(), f"{run.id}:{stop.cause}"
-        if warned:
-            text, upgrade = (
-                warning_of(stop, run, catalog, now, called(key)),
-                _WOULD_HELP.get(stop.code),
-            )
-            name = f"{name}:{warned.level}:{run.extended_hours:g}:{run.times_kept}"
-            return Notice(name, warned.at, "warning", "warning", stop.code, text, key, upgrade)
-        if stop.code == BOOKING and stop.subject and not was_foretold(stop, run.stamp.shown_end):
-            text = early_warning_of(stop, catalog, now, called(key))
-            return Notice(f"{name}:{stop.at}", run.created_at, "info", "info", BOOKING, text, key)
-        return None
+    def _warning(self, run: Run, stop: Stop, warned: Warned) -> Notice:
+        key, name = run.workload, f"{run.id}:{stop.cause}:{warned.level}:{warned.at}"
+        text = warning_of(stop, run, self._catalog(), self._clock(), called(key))
+        upgrade = _WOULD_HELP.get(stop.code)
+        return Notice(name, warned.at, "warning", "warning", stop.code, text, key, upgrade)
 
     def _of_pod(self, pod: WorkloadPod) -> Iterator[Notice]:
         if pod.last_oom:
@@ -113,7 +122,7 @@ class WorkloadNotices:
 
     def _of_event(self, key: WorkloadKey, topic: str, event: Event) -> Notice | None:
         """None once it has been overtaken."""
-        pod, driver = self._live_pod(event.run), self._drivers.get(key.kind)
+        pod, driver = self._pods.going_on(event.run), self._drivers.get(key.kind)
         is_latest = event.run == self._ledger.workload(key).last_run
         kind: Kind | None = None
         match topic:
@@ -135,7 +144,7 @@ class WorkloadNotices:
         workload, restart = self._ledger.workload(key), self._events.get(key, Topic.RESTART)
         told = restart and restart.run == workload.last_run
         *_, before, _ = ("", "", *workload.runs)
-        return before == run_id and not told and bool(self._live_pod(workload.last_run))
+        return before == run_id and not told and bool(self._pods.going_on(workload.last_run))
 
     def _worded(self, key: WorkloadKey, event: Event, kind: Kind) -> Notice:
         text, name = words_for(event, self._catalog(), called(key)), f"{event.run}:{event.code}"

@@ -107,7 +107,8 @@ class Restarts:
                 action, code, failure = "restart_failed", "restart_failed", ""
             if code:
                 last_run = self._ledger.workload(key).last_run
-                event = Event(code, self._clock(), last_run, {"failure": failure})
+                facts = {"failure": failure, "old_run": restart.old_run}
+                event = Event(code, self._clock(), last_run, facts)
                 await self._events.record(key, Topic.RESTART, event)
             await self._close(key, restart, action, failure)
 

@@ -53,6 +53,7 @@ class StopController:
             self._checked_on, self._checked = grounds, {}
         runs = {key: run for key, run in self._ledger.runs.items() if self._may_be_stopped(run)}
         self._checked = {key: checked for key, checked in self._checked.items() if key in runs}
+        self._planner.forget_ended(self._ledger.runs)
         for key in self._ends.keys() - runs.keys():
             del self._ends[key]
         # A newcomer brings the end of a shared budget closer for all.
@@ -106,7 +107,7 @@ class StopController:
         if warnings == run.warnings:
             return
         sent = self._sent.setdefault(run.id, {})
-        for stop, warned in coming:
+        for stop, warned in coming if run.id in self._ledger.workload(run.workload).runs else ():
             is_new = warned and warned != run.warnings.get(stop.cause)
             if warned and is_new and sent.get(stop.cause) != warned.level:
                 sent[stop.cause] = warned.level

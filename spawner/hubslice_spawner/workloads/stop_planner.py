@@ -1,6 +1,6 @@
 """Every stop that is coming to a run, worked out from the present state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from hubslice_config import Catalog
@@ -37,6 +37,7 @@ class StopPlanner:
     def __post_init__(self) -> None:
         self._read_from: Catalog | None = None
         self._stops_any = False
+        self._due_since: dict[str, dict[tuple[str, int], int]] = {}  # by run, cause and level
 
     def has_causes(self, run: Run) -> bool:
         """False, and quickly, for the many runs that nothing would ever stop."""
@@ -49,11 +50,27 @@ class StopPlanner:
     async def coming(self, run: Run) -> list[ComingStop]:
         """Earliest first, each late enough for its warning. None while limits are only observed."""
         if not self.has_causes(run):
+            self._due_since.pop(run.id, None)
             return []
         stops, enforced, now = await self._causes(run)
         started_at = run.started_at or now
         coming = with_warnings(stops, run.warnings, started_at, run.stamp.shown_end, now)
-        return coming if enforced else []
+        return self._with_steady_times(run, coming if enforced else [])
+
+    def forget_ended(self, runs: Container[str]) -> None:
+        self._due_since = {key: each for key, each in self._due_since.items() if key in runs}
+
+    def _with_steady_times(self, run: Run, coming: list[ComingStop]) -> list[ComingStop]:
+        """Until a warning is recorded it is worked out anew, and must not look new each time."""
+        before, since, steady = self._due_since.pop(run.id, {}), {}, []
+        for stop, warned in coming:
+            if warned:
+                which = (stop.cause, warned.level)
+                since[which] = before.get(which, warned.at)
+                warned = warned._replace(at=since[which])
+            steady.append(ComingStop(stop, warned))
+        self._due_since |= {run.id: since} if since else {}
+        return steady
 
     async def earliest(self, run: Run) -> Stop | None:
         """Without regard to warnings, or to whether limits are enforced."""

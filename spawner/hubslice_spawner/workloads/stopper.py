@@ -91,7 +91,7 @@ class Stopper:
         elif usual_grace and pod.ready:
             by_us = self._ledger.workload(pod.workload).restart or (run and run.stop_reason)
             grace = max(usual_grace, pod.stamp.grace, _FORCED_GRACE if by_us else 0)
-        if not (pod.terminating or pod.finished):  # or the cause of its end is another
+        if not pod.is_ending:  # or the cause of its end is another
             self._recorder.note_stop(pod.stamp.run)
         return grace
 

@@ -26,7 +26,7 @@ class Attempt:
         self._pods, self._pod_api, self._recorder, self._stopper, self._changes, self._tasks = parts
         self._runs_with_pods: set[str] = set()
         self._created = False
-        self._awaits_storage = False
+        self._awaits_storage = spawner.timed_out_on_storage = False
 
     async def run(self, start: Callable[[], Awaitable[str]]) -> str:
         spawner = self._spawner
@@ -122,7 +122,7 @@ class Attempt:
             return out_of_reach()
         if self._start.awaits_database:
             return no_database()
-        self._progress.timed_out_on_storage = self._awaits_storage
+        self._spawner.timed_out_on_storage = self._awaits_storage
         message = f"The server did not start within {timeout} seconds."
         return StartError(504, f"{message} {self._progress.last_message}")
 

@@ -51,7 +51,7 @@ class NotebookDriver:
         await self.until_settled(key)
         if (spawner := self._in_use(key)) and spawner.ready:
             return None
-        awaits_storage = bool(starting and starting.start_progress.timed_out_on_storage)
+        awaits_storage = bool(starting and starting.timed_out_on_storage)
         return StartFailure(why or "The server did not start.", awaits_storage)
 
     async def stop(self, key: WorkloadKey) -> None:

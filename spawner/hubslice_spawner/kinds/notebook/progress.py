@@ -9,7 +9,6 @@ from ...signals import Signals
 class Progress:
     def __init__(self) -> None:
         self.last_message = ""
-        self.timed_out_on_storage = False
         self._events: list[dict[str, Any]] = []
         self._signals = Signals()
         self._percent = 0

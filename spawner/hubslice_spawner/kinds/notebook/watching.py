@@ -14,6 +14,8 @@ from .progress import Progress
 
 class WatchingSpawner(ProfileSpawner):
     start_progress = Instance(Progress, ())
+    timed_out_on_storage = False
+    """Of its last start. It outlasts `clear_state`, which the hub calls when one fails."""
     _own_pods: OwnPods | None = None
     _followed: WholePods | None = None
     _pod_events: PodEvents | None = None

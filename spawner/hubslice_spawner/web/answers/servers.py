@@ -68,7 +68,7 @@ class Size(Struct):
 
 
 class Run(Struct):
-    """`stops` is all that is coming, in order. `stop` and `extendable_hours` are of the first.
+    """`stops` is all that is coming. `stop`, `extendable_hours` and `keeps_left` are of the first.
 
     `ending_url` tells why the run has ended, to a caller that has lost its token with it.
     """

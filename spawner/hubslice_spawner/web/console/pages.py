@@ -8,6 +8,7 @@ from hubslice_config.quantities import format_bytes, format_cards, format_cores,
 
 from ...pacing import in_turns
 from ..access import require_admin
+from ..actions import refusals_as_http
 from ..forms import Fields, PageSize, parse
 from ..page_handler import PageHandler, query_string
 from . import orders
@@ -59,7 +60,9 @@ class OrderPage(_ConsolePage):
         require_admin(self)
         viewer, query = await Viewer.of(self), self.query(ServersQuery)
         parts = viewer.parts
-        server = await server_model(parts, row_of(parts, orders.run_to_act_on(parts, run_id)))
+        with refusals_as_http():
+            run = parts.run_actions.find(run_id)
+        server = await server_model(parts, row_of(parts, run))
         await self.show_to(viewer, "order", query, server=server, action=action)
 
     @web.authenticated

@@ -19,7 +19,7 @@ class Viewer(NamedTuple):
     @classmethod
     async def of(cls, handler: BaseHandler) -> Self:
         decider = await require_decider(handler)
-        return cls(await parts_of(handler), Roster(handler.db), decider.teams)
+        return cls(await parts_of(handler), Roster.of(handler), decider.teams)
 
     @property
     def is_admin(self) -> bool:

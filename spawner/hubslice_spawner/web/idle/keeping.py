@@ -3,15 +3,12 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from msgspec.structs import replace
 from tornado import web
 
 from ...hub.handlers import BaseHandler
 from ...policy.words import exact_duration
-from ...store.audit import Step
-from ...store.ledger import Change
-from ...store.workloads import Run
 from ..access import parts_of, require_user, spawner_of
+from ..actions import refusals_as_http
 from ..answers.servers import Status
 from ..forms import Fields, Name, parse
 from ..json_handler import JsonHandler
@@ -25,24 +22,9 @@ class Keeping(Fields):
 
 
 async def _keep(handler: BaseHandler, spawner: Any) -> None:
-    """With no warning standing, as after a double click, nothing is used up."""
     parts = await parts_of(handler)
-    now, actor, owner = parts.clock(), handler.current_user.name, spawner.user.name
-
-    def keep(run: Run | None) -> Change:
-        if run is None or run.stop_code:
-            raise web.HTTPError(409, "The server is not running, or is being stopped.")
-        left = parts.usage.keeps_left(run, now)
-        if left is None:
-            return Change(run)
-        if not left:
-            raise web.HTTPError(403, "This run cannot be kept idle any longer. Use it to keep it.")
-        kept = replace(run, kept_at=now, times_kept=run.times_kept + 1)
-        step = Step(now, actor, "kept", owner, "An idle server", team=run.stamp.team)
-        return Change(kept, step=step)
-
-    run = run_of(parts, spawner)
-    await parts.ledger.edit({run.id if run else "": keep})
+    with refusals_as_http():
+        await parts.run_actions.keep(run_of(parts, spawner), handler.current_user.name)
 
 
 class KeepHandler(JsonHandler):

@@ -206,6 +206,23 @@ async def test_the_alert_of_a_booking_without_its_template_ends_with_its_cause(c
         assert (await campus.card("s0", "card")).status == "A seat is booked for you"
 
 
+async def test_a_booking_that_returns_late_spares_what_started_while_it_lay_dormant(campus):
+    number, usual = await campus.book("card", 3, "class", 2, 4), campus.catalog
+    campus.catalog = load_catalog(CATALOG | {"templates": {"pair": CATALOG["templates"]["pair"]}})
+    campus.parts.use(campus.catalog)
+    await campus.tick()
+    assert (await campus.start("ann", "pair")).stop is None
+    await campus.tick(60)
+    await campus.crash()
+    campus.catalog = usual
+    await campus.boot()
+    for _ in range(36):
+        await campus.tick(200)
+
+    assert campus.stopped == []
+    assert campus.parts.bookings.lacking(number) == 1
+
+
 async def test_a_second_booking_for_a_group_adds_seats(campus):
     await campus.book("special", 2, "class", 2, 4)
     await campus.book("special", 1, "class", 2, 4)

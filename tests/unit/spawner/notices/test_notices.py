@@ -351,3 +351,82 @@ async def test_why_it_stopped_is_told_until_the_next_start_and_then_only_inside(
     assert await inside() == []
     await hub.stop("ann")
     assert await hub.told("ann") == []
+
+
+async def test_a_second_round_of_warnings_is_new_and_each_stays_the_same_meanwhile(hub):
+    async def key():
+        (notice,) = await hub.notices("ann")
+        return notice.key
+
+    await start(hub, "timed")
+    hub.now += HOUR - 200
+    first = await key()  # before the controller has recorded it
+    hub.now += 8
+    assert await key() == first
+    await wait(hub, 8)
+    assert await key() == first
+
+    await hub.parts.run_actions.extend(run_of(hub), 1, "ann")
+    await wait(hub)
+    await wait(hub, HOUR)
+    assert await key() != first
+
+
+async def test_no_warning_promises_time_beyond_the_first_stop(hub):
+    timed = CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:28"}}
+    hub.catalog = load_catalog(CATALOG | {"templates": {"timed": timed}})
+    hub.parts.use(hub.catalog)
+    await start(hub, "timed")
+    await wait(hub, HOUR - 300)
+    await wait(hub, 240)
+    coming = await hub.parts.stop_planner.coming(run_of(hub))
+    assert [each.stop.code for each in coming] == ["max_hours", "closing"]
+    assert await codes(hub) == ["max_hours"]
+    assert not any("10:28" in body for _, body in hub.sent)
+
+    await hub.parts.run_actions.extend(run_of(hub), 1, "ann")
+    assert await codes(hub) == ["closing"]
+
+
+async def test_small_extensions_do_not_put_off_another_stop(hub):
+    timed = CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:03"}}
+    hub.catalog = load_catalog(CATALOG | {"templates": {"timed": timed}})
+    hub.parts.use(hub.catalog)
+    await start(hub, "timed")
+    await wait(hub, HOUR - 300)
+    await wait(hub, 240)
+    for _ in range(10):
+        if not hub.stopped:
+            await hub.parts.run_actions.extend(run_of(hub), 1 / 60, "ann")
+            await wait(hub, 60)
+    assert run_of(hub).stop_code == "closing"
+
+
+async def test_a_booking_is_told_of_though_it_lies_beyond_the_end_that_was_shown(hub):
+    card = CATALOG["templates"]["card"] | {"max_hours": 24, "extend_to_hours": 96}
+    hub.catalog = load_catalog(CATALOG | {"templates": {"card": card}})
+    hub.parts.use(hub.catalog)
+    await start(hub, "card")
+    await hub.book("card", 1, "class", 48, 50)
+    assert await codes(hub) == []
+    await hub.parts.run_actions.extend(run_of(hub), 72, "ann")
+    assert await codes(hub) == ["booking"]
+
+
+async def test_an_automatic_start_that_fails_late_is_told_until_the_next_start(hub, monkeypatch):
+    async def fails_once_ready(key, options):
+        await hub.start("ann", "card")
+        await hub.parts.waitlist_controller.reconcile()
+        hub.parts.recorder.note_stop(run_of(hub).id)
+        hub.delete("ann")
+        return StartFailure("Jupyter did not answer.")
+
+    await start(hub, "card", "bob")
+    await hub.join("ann", "card", auto_start=True)
+    monkeypatch.setattr(hub.drivers["notebook"], "start", fails_once_ready)
+    await hub.stop("bob")
+    assert await hub.told("ann") == [
+        "card did not start, so try it yourself. Jupyter did not answer."
+    ]
+    await start(hub, "plain")
+    assert await hub.told("ann") == []

@@ -153,3 +153,16 @@ async def test_a_copy_of_a_servers_pod_is_charged_apart(hub, first_to_go):
     assert await spent(hub) == [2, 3]
     is_told = bool(await hub.told("ann"))
     assert is_told == (first_to_go == "hub/ann-"), "the copy's end is not the server's"
+
+
+async def test_a_copys_time_limit_is_not_told_as_the_servers(hub):
+    await hub.start("ann", "timed")
+    twin = copy.deepcopy(hub.pods["hub/ann-"])
+    twin["metadata"] |= {"name": "copy", "uid": "uid-copy"}
+    hub.add(twin)
+    await hub.tick()
+    await hub.parts.ledger.amend(hub.parts.pods.by_key["hub/ann-"].stamp.run, extended_hours=2)
+    await hub.tick(2 * HOUR - 300)
+    assert (await hub.told("ann"), hub.sent) == ([], [])
+    await hub.tick(300)
+    assert list(hub.pods) == ["hub/ann-"]

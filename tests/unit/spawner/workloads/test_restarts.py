@@ -98,6 +98,14 @@ async def test_an_upgrade_that_fails_goes_back_and_says_so_until_the_run_ends(hu
     assert await hub.told("ann") == []
 
 
+async def test_the_old_servers_tab_is_told_why_the_restart_failed(hub):
+    old_run = hub.parts.ledger.workload(ANN).last_run
+    await upgrade(hub, StartFailure("Large: Full."), StartFailure("Steady: Full."))
+    assert hub.parts.workload_notices.ending_of(ANN, old_run) == (
+        "Your server is stopped, and you can start it again. The upgrade failed: Large: Full.",
+    )
+
+
 async def test_a_later_restart_that_works_is_not_taken_for_the_one_that_failed(hub):
     await upgrade(hub, LATE)
     assert hub.parts.restarts.failure_of(ANN).code == "rolled_back"

@@ -1,0 +1,75 @@
+"""An admin's grants, given without a request, and their revocation."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from hubslice_config import Catalog
+from hubslice_config.periods import window
+from hubslice_config.quotas import Allowance
+
+from ..admission.quotas import QuotaTracker
+from ..policy.errors import Refused
+from ..policy.grants import HOUR, Grant, Wish
+from ..policy.people import Person
+from ..policy.quota import PERSONAL
+from ..policy.stamp import account_scope, team_scope
+from ..policy.stops import REVOKED
+from ..signals import Changes
+from ..store.grants import Grants
+
+
+class Recipient(NamedTuple):
+    holder: str
+    subject: str
+    """Its name, for people to read."""
+    allowances: Mapping[str, Allowance]
+    templates: Collection[str]
+    budget_scope: str = PERSONAL
+
+
+@dataclass
+class Granting:
+    _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _table: Grants
+    _quotas: QuotaTracker
+    _changes: Changes
+
+    async def person(self, person: Person, menu: Collection[str]) -> Recipient:
+        holder, payers = account_scope(person.account), await self._quotas.payers(person, [])
+        return Recipient(holder, person.name, payers.allowances[holder], menu)
+
+    def team(self, name: str) -> Recipient:
+        catalog, scope = self._catalog(), team_scope(name)
+        if name not in catalog.teams:
+            raise Refused(400, "There is no such team.")
+        return Recipient(
+            scope, f"team {name}", catalog.teams[name].limits, catalog.templates, scope
+        )
+
+    def group(self, name: str) -> Recipient:
+        catalog = self._catalog()
+        limits = catalog.quotas.allowances_for("", [name], catalog.local_time(self._clock()).date())
+        return Recipient(f"group:{name.casefold()}", f"group {name}", limits, catalog.templates)
+
+    async def give(self, to: Recipient, wish: Wish, lapses_in_days: float, by: str) -> Grant:
+        now = self._clock()
+        lapses_at = now + round(lapses_in_days * 24 * HOUR)
+        if wish.budget:
+            wish, budget = replace(wish, scope=to.budget_scope), to.allowances.get(wish.budget)
+            period, zone = budget.per if budget else None, self._catalog().time_zone
+            if period is None or (lapses_at := window(period, now, zone).end) <= now:
+                raise Refused(400, f"No such budget applies to {to.subject}.")
+        elif wish.template not in to.templates:
+            raise Refused(400, f"There is no template {wish.template!r} for {to.subject}.")
+        grant = await self._table.give(Grant(0, to.holder, wish, lapses_at), to.subject, by)
+        self._changes.notify()
+        return grant
+
+    async def revoke(self, grant_id: int, by: str) -> None:
+        if not await self._table.end(grant_id, REVOKED, by):
+            raise Refused(404, "There is no such grant in force.")
+        self._changes.notify()

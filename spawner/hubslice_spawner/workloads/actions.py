@@ -1,0 +1,92 @@
+"""What owners and admins do to a run. Callers have checked the credentials."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..cluster.own_pods import OwnPods
+from ..hub.people import People, owner_of
+from ..policy.errors import Refused
+from ..policy.grants import HOUR
+from ..policy.stops import Stop
+from ..policy.words import exact_duration
+from ..store.audit import Step
+from ..store.events import Event
+from ..store.ledger import Change, Ledger
+from ..store.workloads import Run
+from .events import Topic, WorkloadEvents
+from .stopper import Stopper
+from .usage import UsageTracker
+from .wording import quoted
+
+
+@dataclass
+class RunActions:
+    _clock: Callable[[], int]
+    _people: People
+    _ledger: Ledger
+    _pods: OwnPods
+    _usage: UsageTracker
+    _stopper: Stopper
+    _events: WorkloadEvents
+
+    async def extend(self, run: Run | None, hours: float, by: str) -> None:
+        def extend(latest: Run) -> Change:
+            if hours > latest.extendable_hours:
+                left = f"by {latest.extendable_hours:g} more hours at most"
+                raise Refused(403, f"This run can be extended {left}.")
+            step = self._step(latest, by, "extended", exact_duration(hours * HOUR))
+            return Change(replace(latest, extended_hours=latest.extended_hours + hours), step=step)
+
+        await self._edit(run, extend)
+
+    async def keep(self, run: Run | None, by: str) -> None:
+        """Answers a warning of idleness. With none, as after a double click, it is free."""
+        now = self._clock()
+
+        def keep(latest: Run) -> Change:
+            left = self._usage.keeps_left(latest, now)
+            if left is None:
+                return Change(latest)
+            if not left:
+                raise Refused(403, "This run cannot be kept idle any longer. Use it to keep it.")
+            kept = replace(latest, kept_at=now, times_kept=latest.times_kept + 1)
+            return Change(kept, step=self._step(latest, by, "kept", "An idle server"))
+
+        await self._edit(run, keep)
+
+    def find(self, run_id: str) -> Run:
+        """Named by its run, so that an old page cannot reach the server that came after it."""
+        run, pod = self._ledger.runs.get(run_id), self._pods.by_run.get(run_id)
+        if run is None or pod is None:
+            raise Refused(404, "That server is not running any more.")
+        if run.stop_code or pod.terminating:
+            raise Refused(409, "That server is being stopped already.")
+        if run.started_at is None:
+            raise Refused(409, "That server is still waiting for a node.")
+        return run
+
+    async def order_stop(self, run_id: str, by: str, words: str) -> None:
+        reason = f"an admin, {by}, ordered it" + (f": {quoted(words)}" if words else "")
+        await self._stopper.force(self.find(run_id), Stop(self._clock(), "admin", reason), by)
+
+    async def warn(self, run_id: str, by: str, words: str) -> None:
+        run = self.find(run_id)
+        if not words:
+            raise Refused(400, "message: a warning needs words for the owner")
+        await self._ledger.edit({}, step=self._step(run, by, "warned", words))
+        event = Event("admin_warning", self._clock(), run.id, {"by": by, "words": quoted(words)})
+        await self._events.record(run.workload, Topic.ADMIN_WARNING, event)
+
+    async def _edit(self, run: Run | None, edit: Callable[[Run], Change]) -> None:
+        def if_running(latest: Run | None) -> Change:
+            if latest is None or latest.stop_code:
+                raise Refused(409, "The server is not running, or is being stopped.")
+            return edit(latest)
+
+        await self._ledger.edit({run.id if run else "": if_running})
+
+    def _step(self, run: Run, by: str, action: str, detail: str) -> Step:
+        owner = owner_of(self._people, run).name
+        return Step(self._clock(), by, action, owner, detail, team=run.stamp.team)
