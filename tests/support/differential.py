@@ -239,16 +239,16 @@ def prepare(plane):
 async def compare(plane, seeds):
     """Yield `(seed, predicted, placed)`. One view follows all the clusters, by its watches."""
     prepare(plane)
-    async with viewing(plane, "ours") as view:
+    async with viewing(plane, "ours") as parts:
         for seed in seeds:
             rng = random.Random(seed)
             marker = await asyncio.to_thread(build_cluster, plane.api, rng, seed)
             two = filler_pod("two", {marker: 2})["spec"]
-            assert await view.signals.until(
-                lambda two=two: "has 2 of these" in predict(view, two).cause, None, 30
+            assert await parts.changes.until(
+                lambda two=two: "has 2 of these" in predict(parts, two).cause, None, 30
             )
             await asyncio.to_thread(add_namespace_rules, plane.api, rng)
             await asyncio.sleep(0.2)  # for their watches
             spec = random_notebook(rng)
-            predicted = predict(view, spec).free
+            predicted = predict(parts, spec).free
             yield seed, predicted, await asyncio.to_thread(place_until_full, plane.api, spec)

@@ -160,7 +160,7 @@ class Night:
             await parts.quotas.payers(parts.people.named(user), []), candidate, key
         )
         assert stamp, decision
-        await parts.recorder.announce(stamp, key, user, "")
+        await parts.recorder.announce(stamp, key, user, "", {})
         pod["metadata"] |= {
             "labels": {"component": "singleuser-server"},
             "annotations": {"hub.jupyter.org/username": user, ANNOTATION: stamp.encode()},

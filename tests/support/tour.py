@@ -54,6 +54,7 @@ CATALOG = {
 # Plain values, each of which would take a fault, a resize or a long wait.
 NULL_ON_THE_TOUR = {
     "Alert.message",
+    "Alerts.alerts",
     "CatalogFile.failure",
     "CatalogFile.not_allowed",
     "CatalogFile.read_only",

@@ -31,6 +31,10 @@ class HubSpawner(KubeSpawner):
         """Of its last start, even before a restart of the hub."""
         return dict(self.orm_spawner.user_options or {})
 
+    def set_out_of_touch(self, out_of_touch: bool) -> None:
+        """Never of one that has stopped meanwhile, which the hub would take to be active."""
+        self.out_of_touch = out_of_touch and self.server is not None
+
     def clear_state(self) -> None:
         self.start_cancelled = self.out_of_touch = False
         super().clear_state()

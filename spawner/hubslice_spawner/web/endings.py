@@ -1,8 +1,10 @@
 """Tells a tab why its server has gone. Its token went with it, so the address is signed."""
 
 import json
+from typing import Annotated
 from urllib.parse import urlencode
 
+from pydantic import StringConstraints
 from tornado import web
 
 from ..hub.handlers import BaseHandler
@@ -21,7 +23,8 @@ _GOOD_FOR_DAYS = 7
 
 
 class EndingQuery(Lenient):
-    key: str = ""
+    key: Annotated[str, StringConstraints(pattern=r"^2\|", max_length=4096)] = ""
+    """A value as Tornado signs it."""
 
 
 def ending_url(handler: BaseHandler, run: Run) -> str:

@@ -101,6 +101,7 @@ def test_a_silent_server_is_kept_until_its_owner_or_an_admin_stops_it(rig):
     rig.run(patient, "small")
     with rig.node_lost("cpu"):
         eventually(lambda: all("lost contact" in rig.told(user) for user in (hasty, ordered)))
+        eventually(lambda: not rig.server(hasty)["ready"])
         with rig.hub.logged_in(hasty) as browser:
             page = browser.get("/spawn", follow_redirects=True).text
         assert "lost contact" in page

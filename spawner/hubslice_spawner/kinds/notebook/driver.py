@@ -109,7 +109,7 @@ class _Server:
         return await self._spawner.answers(seconds)
 
     def set_unreachable(self, unreachable: bool) -> None:
-        self._spawner.out_of_touch = unreachable
+        self._spawner.set_out_of_touch(unreachable)
 
     async def follow_end(self) -> None:
         await self._driver.until_ready()

@@ -26,6 +26,6 @@ async def test_a_cluster_that_tolerates_gpu_taints_for_its_pods(tmp_path):
     with ControlPlane(tmp_path, apiserver_args=[plugin]) as plane:
         plane.create_namespace("ours")
         add_node(plane.api, node("gke", resources={GPU: 2}, taints=[taint]))
-        async with viewing(plane, "ours") as view:
-            assert not await view.signals.until(lambda: predict(view, spec).free != 2, None, 0.5)
+        async with viewing(plane, "ours") as parts:
+            assert not await parts.changes.until(lambda: predict(parts, spec).free != 2, None, 0.5)
         assert place_until_full(plane.api, spec) == 2

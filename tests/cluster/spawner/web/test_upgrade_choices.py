@@ -57,9 +57,9 @@ def test_without_a_server_what_is_open_already_and_a_term_to_come_are_left_out(h
 def test_a_closed_template_says_when_it_opens(hub):
     later = choices(hub, hub.user())["later"]
     assert later["label"].endswith("(closed now)")
-    assert later["hint"] == f"1 core. It is closed now, and opens on {OPENS:%A} at 06:00."
+    assert later["hint"] == f"1 core. It is closed until {OPENS:%A} at 06:00."
     assert later["hint_parts"] == [
-        "1 core. It is closed now, and opens ",
+        "1 core. It is closed until ",
         {"at": OPENS.isoformat()},
         ".",
     ]

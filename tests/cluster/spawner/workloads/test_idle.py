@@ -1,7 +1,10 @@
 """Reports, idle reclaim and the chart's culler on the real hub, whose clock the tests move on."""
 
+import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 
 import httpx
@@ -48,6 +51,12 @@ def test_bad_reports_are_refused_by_name_and_then_by_rate(hub):
     eventually(lambda: server.report(IDLE).status_code == 429)
 
 
+def recorded_warnings(hub):
+    with closing(sqlite3.connect(hub.local.log_path.with_name("hubslice.sqlite"))) as db:
+        runs = [json.loads(state) for (state,) in db.execute("SELECT state FROM hubslice_runs")]
+    return [level for run in runs for level, *_ in run.get("warnings", {}).values()]
+
+
 def test_an_idle_server_is_warned_kept_up_to_the_cap_and_stopped(hub):
     server = Server(hub, "slice", "second")
     server.live(9)
@@ -64,6 +73,7 @@ def test_an_idle_server_is_warned_kept_up_to_the_cap_and_stopped(hub):
 
     server.live(10)
     eventually(lambda: "in 5 minutes" in server.warning())
+    eventually(lambda: 300 in recorded_warnings(hub))  # or the jump would be like an outage
     server.live(6)
     eventually(lambda: not server.model(), 30)
     with hub.logged_in(server.user) as browser:
