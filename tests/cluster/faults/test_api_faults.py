@@ -58,13 +58,13 @@ def test_what_changed_before_a_watch_expired_is_found_page_by_page(rig):
 
 
 def test_a_watch_that_ends_silently_goes_on_where_it_was(rig):
-    (user, pod), lists = rig.doomed("card"), rig.proxy.seen["limit"]
+    (user, pod), lists = rig.doomed("card"), rig.proxy.seen["list of notebooks"]
     rig.proxy.hang_watches()
     rig.delete(pod, gracePeriodSeconds=0)
     rig.proxy.end_watches()
 
     eventually(lambda: not rig.server(user) and "was removed" in rig.told(user))
-    assert rig.proxy.seen["limit"] == lists
+    assert rig.proxy.seen["list of notebooks"] == lists
 
 
 def test_a_start_finds_out_that_its_watch_hangs_and_whether_its_pod_is_there(rig):

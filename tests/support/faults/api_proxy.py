@@ -136,6 +136,7 @@ class ApiProxy:
         if "limit" in query and self.page_size:
             query["limit"] = self.page_size
         self.seen.update(query.keys() & {"continue", "limit", "watch"})
+        self.seen["list of notebooks"] += query.keys() >= {"limit", "labelSelector"}
         line = f"{request.method} {request.path_qs}"
         traps = (t for t in self._traps if t.caught < t.times and re.search(t.pattern, line))
         headers = {name: request.headers[name] for name in PASSED_ON if name in request.headers}
