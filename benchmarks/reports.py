@@ -21,6 +21,7 @@ from tests.support.simulation import HOUR, Simulation, epoch
 ROWS, YEAR = 10**6, 365 * 24 * HOUR
 DAYS = (date(2099, 1, 29), date(2100, 1, 29))
 LAST_30_DAYS = (date(2099, 12, 30), DAYS[1])
+FIVE_TEAMS = frozenset(f"t{n}" for n in range(5))
 # Runs of up to eight hours, of 600 sizes, spread evenly over people, templates and the year.
 _FILL = f"""
 INSERT INTO hubslice_ledger (run, part, account, user_name, server, team, cost_center, template,
@@ -95,6 +96,7 @@ async def measure(name, url, rows=ROWS):
             f"A year's report in {name}": await over_groupings(DAYS),
             "That of 30 days": await over_groupings(LAST_30_DAYS),
             "That of one team's year": await over_groupings(DAYS, frozenset({"t1"})),
+            "That of five teams' year": await over_groupings(DAYS, FIVE_TEAMS),
         }
     usual, reading = (1000 * statistics.quantiles(w, n=100)[-1] for w in (waits, first_waits))
     return [

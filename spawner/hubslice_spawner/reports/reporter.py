@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from hubslice_config import Catalog
 
+from ..pacing import in_turns
 from ..store.database import Database
 from ..store.ledger import Ledger
 from ..store.sums import SavedSums, Sums
@@ -16,7 +17,7 @@ from ..workloads.usage import UsageTracker
 from .compiling import REFUSED_UNDER, as_causes, compile_report
 from .report import Cause, Question, Report
 from .sources import Sources, zone_of
-from .sums import COLUMNS, Totals, add_day
+from .sums import COLUMNS, Totals, add_day, split_by_team
 from .tallies import Tallies
 
 _REST_SECONDS = 5
@@ -66,13 +67,16 @@ class Reporter:
             first, last = (_day_of(moment, catalog) for moment in self._sources.extent())
             since = max(question.since.toordinal(), first)
             before = min(question.before.toordinal(), last + 1)
-            # The peak of some teams together is in no saved sum, so theirs are summed from rows.
-            saved = await self._saved_until(catalog) if question.teams is None else None
+            # The peak of several teams together is in no saved sum, so theirs are summed from rows.
+            team = next(iter(question.teams or ()), None)
+            is_saved = question.teams is None or len(question.teams) == 1
+            saved = await self._saved_until(catalog) if is_saved else None
             split = since if saved is None else max(since, min(_day_of(saved, catalog), before))
 
             by = question.by
             groupings = [by, REFUSED_UNDER[by]] if by in REFUSED_UNDER else [by]
-            found = Totals(Sums, await self._saved.read(range(since, split), groupings + _ALWAYS))
+            past = await self._saved.read(range(since, split), groupings + _ALWAYS, team)
+            found = Totals(Sums, past)
             unsaved = self._sources.days(range(split, before), catalog, groupings, question.teams)
             async for day in unsaved:
                 await add_day(found, day, groupings, catalog.currency or "")
@@ -99,11 +103,15 @@ class Reporter:
         number = first if until is None else max(first, _day_of(until, catalog))
         if number >= _day_of(self._sources.now, catalog):
             return False
-        groupings, of_day = list(COLUMNS), Totals(Sums)
+        groupings, currency = list(COLUMNS), catalog.currency or ""
         async for day in self._sources.days(range(number, number + 1), catalog, groupings):
-            await add_day(of_day, day, groupings, catalog.currency or "")
+            of_all, of_teams = Totals(Sums), {}
+            await add_day(of_all, day, groupings, currency)
+            async for team, own in in_turns((await split_by_team(day)).items()):
+                of_teams[team] = Totals(Sums)
+                await add_day(of_teams[team], own, groupings, currency)
             await self._saved.set_progress(self._sources.progress(catalog, day.window.start))
-            await self._saved.save(number, of_day, groupings + _ALWAYS)
+            await self._saved.save(number, of_all, of_teams, groupings + _ALWAYS)
             await self._saved.set_progress(self._sources.progress(catalog, day.window.end))
         return True
 

@@ -101,6 +101,18 @@ async def add_day(found: Totals, day: Day, groupings: Sequence[str], currency: s
                     sums.user_name = max(sums.user_name, _dated(at, user_name))
 
 
+async def split_by_team(day: Day) -> dict[str, Day]:
+    """Of a day that was read with `team` as its first grouping."""
+    days: dict[str, Day] = defaultdict(lambda: Day(day.name, day.window, [], [], []))
+    async for row in in_turns(day.runs):
+        days[row[len(RUN)]].runs.append(row)
+    async for row in in_turns(day.tallies):
+        days[row[len(TALLY)]].tallies.append(row)
+    async for row in in_turns(day.interventions):
+        days[row[INTERVENTION.index("team")]].interventions.append(row)
+    return {team: own for team, own in days.items() if team}
+
+
 def _names(day: Day, rows: Iterable[Values], fields: int, column: int | None) -> list[str]:
     return [day.name if column is None else row[fields + column] or "" for row in rows]
 

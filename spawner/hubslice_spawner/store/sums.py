@@ -5,15 +5,16 @@ replaced before it moves on, so a crash at any point does no harm.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import msgspec
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
+from ..pacing import in_turns
 from .bulk import Values, decode_rows, encode_rows, in_short_transactions, insert_rows, read_rows
 from .database import Database
 from .tables import sums, sums_progress
@@ -69,21 +70,29 @@ class Progress(NamedTuple):
     under_way: list[Values]
 
 
-_KEY = (sums.c.dimension, sums.c.name, sums.c.currency)
-_ADD_UP = (
-    sa.select(
-        *_KEY,
-        *(sa.func.sum(sums.c[f"{name}_high"]) for name in ("cpu", "gpus", "cost")),
-        *(sa.func.sum(sums.c[name]) for name in Sums.__struct_fields__[:_ADDED]),
-        *(sa.func.max(sums.c[name]) for name in Sums.__struct_fields__[_ADDED:]),
+def _add_up_by(key: str, *wanted: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    columns = [sums.c[name] for name in key.split()]
+    return (
+        sa.select(
+            *(sa.func.sum(sums.c[f"{name}_high"]) for name in ("cpu", "gpus", "cost")),
+            *(sa.func.sum(sums.c[name]) for name in Sums.__struct_fields__[:_ADDED]),
+            *(sa.func.max(sums.c[name]) for name in Sums.__struct_fields__[_ADDED:]),
+            *columns,
+        )
+        .where(
+            sums.c.shard == sa.bindparam("shard"),
+            sums.c.period.in_(sa.bindparam("periods", expanding=True)),
+            sums.c.dimension.in_(sa.bindparam("groupings", expanding=True)),
+            *wanted,
+        )
+        .group_by(sums.c.name, *(each for each in columns if each is not sums.c.name))
     )
-    .where(
-        sums.c.shard == sa.bindparam("shard"),
-        sums.c.period.in_(sa.bindparam("periods", expanding=True)),
-        sums.c.dimension.in_(sa.bindparam("groupings", expanding=True)),
-    )
-    .group_by(sums.c.name, sums.c.dimension, sums.c.currency)
-)
+
+
+_KEY_FROM = 3 + len(Sums.__struct_fields__)
+_OF_ALL = _add_up_by("dimension name currency", sums.c.overall == 1)
+_OF_TEAM = _add_up_by("dimension name currency", sums.c.team == sa.bindparam("team"))
+_AS_SAVED = _add_up_by("overall team dimension name currency")
 _DELETE = sums.delete().filter_by(shard=sa.bindparam("shard"), period=sa.bindparam("period"))
 
 
@@ -105,34 +114,58 @@ class SavedSums:
 
         await self._database.transact(write)
 
-    async def read(self, days: range, groupings: Collection[str]) -> dict[Key, Sums]:
+    async def read(
+        self, days: range, groupings: Collection[str], team: str | None
+    ) -> dict[Key, Sums]:
         found: dict[Key, Sums] = {}
-        periods = list(_periods(days, _PERIOD_DAYS[-1]))
+        query = _OF_ALL if team is None else _OF_TEAM
+        asked = {"periods": list(_periods(days, _PERIOD_DAYS[-1])), "groupings": list(groupings)}
         await in_short_transactions(
             self._database,
             range(_SHARDS if days else 0),
-            lambda db, shard: found.update(_add_up(db, shard, periods, groupings)),
+            lambda db, shard: found.update(_add_up(db, query, shard=shard, team=team, **asked)),
         )
         return found
 
-    async def save(self, day: int, of_day: dict[Key, Sums], groupings: Collection[str]) -> None:
+    async def save(
+        self,
+        day: int,
+        of_all: Mapping[Key, Sums],
+        of_teams: Mapping[str, Mapping[Key, Sums]],
+        groupings: Collection[str],
+    ) -> None:
         """Also makes the sums of each longer period that ends with this day."""
-        shards: dict[int, dict[Key, Sums]] = defaultdict(dict)
-        for key, each in of_day.items():
-            shards[crc32(key[1].encode()) % _SHARDS][key] = each
+        shards: dict[int, dict[Values, Sums]] = defaultdict(dict)
+        async for saved_as, each in in_turns(_without_repeats(of_all, of_teams)):
+            shards[crc32(saved_as[3].encode()) % _SHARDS][saved_as] = each
 
         def write(db: sa.Connection, item: tuple[int, int]) -> None:
             length, shard = item
             days = range(day + 1 - length, day + 1)
             (period,), found = _periods(days, length), shards[shard]
             if length > 1:
-                found = _add_up(db, shard, list(_periods(days, length - 1)), groupings)
+                asked = {"periods": list(_periods(days, length - 1)), "groupings": list(groupings)}
+                found = _add_up(db, _AS_SAVED, shard=shard, **asked)
             db.execute(_DELETE, {"shard": shard, "period": period})
             insert_rows(db, sums, [(shard, period, *key, *_split(found[key])) for key in found])
 
         lengths = [length for length in _PERIOD_DAYS if (day + 1) % length == 0]
         items = [(length, shard) for length in lengths for shard in range(_SHARDS)]
         await in_short_transactions(self._database, items, write)
+
+
+def _without_repeats(
+    of_all: Mapping[Key, Sums], of_teams: Mapping[str, Mapping[Key, Sums]]
+) -> Iterator[tuple[Values, Sums]]:
+    """Most people work for one team in a day, so one row serves that team and the whole hub."""
+    left = dict(of_all)
+    for team, own in of_teams.items():
+        for key, each in own.items():
+            if overall := left.get(key) == each:
+                del left[key]
+            yield (int(overall), team, *key), each
+    for key, each in left.items():
+        yield (1, "", *key), each
 
 
 def _periods(days: range, longest: int) -> Iterator[int]:
@@ -144,13 +177,12 @@ def _periods(days: range, longest: int) -> Iterator[int]:
         day += length
 
 
-def _add_up(
-    db: sa.Connection, shard: int, periods: list[int], groupings: Collection[str]
-) -> dict[Key, Sums]:
-    rows = read_rows(db, _ADD_UP, shard=shard, periods=periods, groupings=list(groupings))
+def _add_up(db: sa.Connection, query: sa.Executable, **parameters: object) -> dict[Any, Sums]:
     return {
-        r[:3]: Sums(r[3] * _HIGH + r[6], r[4] * _HIGH + r[7], r[5] * _HIGH + r[8], *r[9:])
-        for r in rows
+        r[_KEY_FROM:]: Sums(
+            r[0] * _HIGH + r[3], r[1] * _HIGH + r[4], r[2] * _HIGH + r[5], *r[6:_KEY_FROM]
+        )
+        for r in read_rows(db, query, **parameters)
     }
 
 

@@ -225,7 +225,8 @@ blocks = sa.Table(
 sums = sa.Table(
     "hubslice_sums",
     metadata,
-    *_numbers(sa.Integer, "shard", "period"),
+    *_numbers(sa.Integer, "shard", "period", "overall"),
+    _name("team"),
     sa.Column("dimension", sa.String(16), nullable=False),
     sa.Column("name", sa.UnicodeText, nullable=False),
     _name("currency"),

@@ -220,8 +220,18 @@ async def test_runs_count_once_as_they_start_end_and_end_unseen_over_many_days(h
         check(await hub.report(list(FIELDS)[turn % 6], days=120), rows, ZONES[0])
 
 
+async def test_each_teams_saved_sums_equal_its_rows_where_people_work_for_several(hub):
+    rng = random.Random(0)
+    rows = [random_row(rng, ZONES[0]) for _ in range(80)]
+    await add_rows(hub.database, rows)
+    await catch_up(hub.reporter)
+    for by in FIELDS:
+        for teams in (None, {"a"}, {"b"}):
+            check(await hub.report(by, date(2099, 3, 1), 400, teams), rows, ZONES[0], teams)
+
+
 async def test_summed_days_are_not_read_again_even_when_a_long_run_ends(hub):
-    await add_rows(hub.database, [row("eve", hub.now - 200 * DAY, hub.now - DAY)])
+    await add_rows(hub.database, [row("eve", hub.now - 200 * DAY, hub.now - DAY, team="b")])
     await hub.start("ann", "cpu")
     await hub.tick()
     await hub.tick(3 * DAY)
@@ -232,11 +242,12 @@ async def test_summed_days_are_not_read_again_even_when_a_long_run_ends(hub):
     await hub.database.transact(lambda db: db.execute(rename))
     await hub.restart()
 
-    async def hours():
-        report = await hub.report("template", date(2099, 1, 1), 400)
+    async def hours(teams=None):
+        report = await hub.report("template", date(2099, 1, 1), 400, teams)
         return {line.name: line.hours for line in report.rows}
 
     assert await hours() == {"cpu": 202 * 24}
+    assert await hours({"b"}) == {"cpu": 199 * 24}
     for table in (tables.sums, tables.sums_progress, tables.blocks):  # as the manual says
         await hub.database.transact(lambda db, table=table: db.execute(table.delete()))
     await hub.restart()

@@ -40,10 +40,10 @@ def upgrade() -> None:
     )
     op.create_table(
         "hubslice_sums",
-        *_columns(sa.Integer, "shard period simulated peak_servers"),
+        *_columns(sa.Integer, "shard period overall simulated peak_servers"),
         *_columns(sa.String(16), "dimension"),
         *_columns(sa.UnicodeText, "name user_name"),
-        *_columns(_NAME, "currency"),
+        *_columns(_NAME, "team currency"),
         *_columns(sa.BigInteger, "cpu_high gpus_high cost_high cpu gpus cost"),
         *_columns(sa.BigInteger, "seconds refusals stops measured"),
         *_columns(sa.Double, f"{_USE} peak_cpu peak_gpus"),
