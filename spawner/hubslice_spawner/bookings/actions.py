@@ -177,7 +177,13 @@ class BookingActions:
                 f"It would stop {count(len(sudden), 'running server')}, which takes a day's "
                 "notice. Book fewer seats or a later day, or have them stopped first.",
             )
-        return ended
+        # Also those that only an extension would bring so far.
+        return ended + [
+            run.id
+            for run in map(self._ledger.runs.get, after.must_end.keys() - before.must_end.keys())
+            if run and run.id not in ended and self._ends.get(run.id) == run.time_up_at
+            if run.may_run_past(bookings[after.must_end[run.id]].opens_at)
+        ]
 
     def _beside(self, booking: Booking) -> list[Booking]:
         others = self._bookings.active.values()

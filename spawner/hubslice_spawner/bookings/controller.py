@@ -132,7 +132,7 @@ class BookingController:
                 changes: dict[str, object] = {"dormant_since": None}
                 changes |= {"estimate": estimate.encode()} if estimate else {}
                 if since and booking.opens_at < now + NOTICE_SECONDS:
-                    changes["spares"] = (booking.spares[0] if booking.spares else since, now)
+                    changes["returned_at"] = now
                 await self._table.amend(number, **changes)
             await asyncio.sleep(0)
         self._followed = catalog

@@ -27,7 +27,7 @@ class Need(NamedTuple):
     seats: int
     seated: frozenset[str]
     """The runs that have one of the seats already."""
-    spares: tuple[int, int] | None
+    returned_at: int | None
 
 
 class _Moment(NamedTuple):
@@ -62,11 +62,11 @@ class Sites:
                 pod = self._pods.by_key.get(key)
                 if not pod or pod.terminating or pod.stamp.run in ending:
                     continue
-                is_spared = need.spares and need.spares[0] <= (pod.bound_at or 0) <= need.spares[1]
+                foretold = (pod.stamp.shown_end or math.inf) <= need.opens_at
+                is_spared = not foretold and (pod.bound_at or math.inf) <= (need.returned_at or 0)
                 if pod.stamp.run in seated or is_spared:
                     free = dict(less(free, dict(requests)))
                 else:
-                    foretold = (pod.stamp.shown_end or math.inf) <= need.opens_at
                     rank = (foretold, pod.bound_at or math.inf)
                     occupants.append(Occupant(rank, pod.stamp.run, dict(requests)))
             yield Site(name, free, sorted(occupants))

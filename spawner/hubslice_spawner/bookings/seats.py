@@ -155,7 +155,7 @@ class Bookings:
                 catalog.pool_of(template) if template else None,
                 booking.seats if self._clock() < booking.lapses_at else len(takers),
                 frozenset(filter(None, takers.values())),
-                booking.spares,
+                booking.returned_at,
             )
 
         return SeatPlan(self._sites, self._occupancy, [need(*each) for each in bookings.items()])

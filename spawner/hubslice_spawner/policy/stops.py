@@ -96,6 +96,8 @@ class ComingStop(NamedTuple):
     """Put off as far as its warning takes."""
     warned: Warned | None
     """What its owner should have been told by now."""
+    after: int | None = None
+    """When an earlier stop ends the run, unless that is put off."""
 
 
 def with_warnings(
@@ -106,15 +108,15 @@ def with_warnings(
     now: int,
 ) -> list[ComingStop]:
     """Earliest first. `given` is by cause, and `shown_end` is what the picker said."""
-    coming, ends_at = [], math.inf
-    for stop in sorted(stops):
+    coming = []
+    for stop in stops:
         just_chosen = now - started_at <= WARNINGS[-1] and _was_foretold(stop, shown_end)
         warned = _next_warning(stop, given.get(stop.cause), just_chosen, now)
         at = max(stop.at, warned.not_before) if warned else stop.at
-        # A warning of what comes after its end would promise time that it does not have.
-        coming.append(ComingStop(stop._replace(at=at), warned if stop.at <= ends_at else None))
-        ends_at = ends_at if stop.code == SHRINK else min(ends_at, at)
-    return sorted(coming, key=lambda each: each.stop)
+        coming.append(ComingStop(stop._replace(at=at), warned))
+    coming.sort(key=lambda each: each.stop)
+    end = next((each.stop.at for each in coming if each.stop.code != SHRINK), None)
+    return [each._replace(after=end) if end and each.stop.at > end else each for each in coming]
 
 
 def _was_foretold(stop: Stop, shown_end: int | None) -> bool:

@@ -21,8 +21,8 @@ class Booking(Struct, frozen=True, omit_defaults=True):
     """The accounts that have taken a seat. It stays theirs until the end."""
     dormant_since: int | None = None
     """While its template is gone from the catalog. It holds no seats then."""
-    spares: tuple[int, int] | None = None
-    """Runs that began in this span could not be shown an end, so they are not stopped for it."""
+    returned_at: int | None = None
+    """If that was too late for a day's notice. It then spares older runs that were shown no end."""
 
     def is_open(self, now: int) -> bool:
         return self.opens_at <= now < self.ends_at

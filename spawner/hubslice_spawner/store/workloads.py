@@ -72,6 +72,10 @@ class Run(Struct, frozen=True, omit_defaults=True):
             return None
         return self.started_at + round((self.stamp.max_hours + self.extended_hours) * HOUR)
 
+    def may_run_past(self, moment: int) -> bool:
+        """As far as its time limit goes, if it is extended in full."""
+        return not self.time_up_at or self.time_up_at + self.extendable_hours * HOUR > moment
+
     @property
     def extendable_hours(self) -> float:
         cap, usual = self.stamp.extend_to_hours, self.stamp.max_hours

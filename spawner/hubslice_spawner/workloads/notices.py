@@ -14,9 +14,10 @@ from ..cluster.own_pods import OwnPods
 from ..cluster.workload_pod import WorkloadPod
 from ..notices.board import LAST_RUN
 from ..notices.notice import Kind, Level, Notice, Text, Upgrade, called
+from ..policy.idle import IDLE
 from ..policy.people import Person
 from ..policy.stamp import account_scope
-from ..policy.stops import BOOKING, SHRINK, ComingStop, Stop, Warned
+from ..policy.stops import BOOKING, SHRINK, TIME_LIMIT, ComingStop, Warned
 from ..store.events import Event, Events
 from ..store.ledger import Ledger
 from ..store.workloads import Run, WorkloadKey
@@ -60,16 +61,12 @@ class WorkloadNotices:
         if self._pods.going_on(run.id) and run.started_at is not None and not run.stop_code:
             with suppress(SQLAlchemyError):  # a page must open, and no stop comes meanwhile
                 coming = await self._planner.coming(run)
-        notices = [self._warning(run, stop, warned) for stop, warned in coming if warned]
-        end, warned = next((it for it in coming if it.stop.code != SHRINK), (None, None))
+        notices = [self._warning(run, each, each.warned) for each in coming if each.warned]
+        ends = (it for it in coming if it.stop.code not in (SHRINK, IDLE, TIME_LIMIT))
+        end, warned, _ = next(ends, (None, None, None))
         # The picker could not show a booking that was made after the start.
-        if (
-            end
-            and not warned
-            and end.code == BOOKING
-            and end.subject
-            and end.at != run.stamp.shown_end
-        ):
+        is_booking = end and end.code == BOOKING and end.subject and end.at != run.stamp.shown_end
+        if end and is_booking and not warned and run.may_run_past(end.at):
             text = early_warning_of(end, self._catalog(), self._clock(), called(run.workload))
             name = f"{run.id}:{end.cause}:{end.at}"
             notices.append(
@@ -89,7 +86,7 @@ class WorkloadNotices:
         ended, restarted = (self._events.get(key, it) for it in (Topic.ENDING, Topic.RESTART))
         if workload.restart and workload.restart.old_run == run_id:
             event = Event("restarting", self._clock())
-        elif restarted and restarted.facts.get("old_run") == run_id:
+        elif restarted and restarted.facts.get("old_run") == run_id and not self._outlasted(key):
             event = restarted
         elif ended and ended.run == run_id:
             event = ended
@@ -103,9 +100,10 @@ class WorkloadNotices:
         """And not that of a pod which merely bears the workload's stamp."""
         return run.id in self._ledger.workload(run.workload).runs
 
-    def _warning(self, run: Run, stop: Stop, warned: Warned) -> Notice:
+    def _warning(self, run: Run, coming: ComingStop, warned: Warned) -> Notice:
+        stop = coming.stop
         key, name = run.workload, f"{run.id}:{stop.cause}:{warned.level}:{warned.at}"
-        text = warning_of(stop, run, self._catalog(), self._clock(), called(key))
+        text = warning_of(coming, run, self._catalog(), self._clock(), called(key))
         upgrade = _WOULD_HELP.get(stop.code)
         return Notice(name, warned.at, "warning", "warning", stop.code, text, key, upgrade)
 
@@ -131,6 +129,8 @@ class WorkloadNotices:
             case Topic.ENDING if self._was_the_run_before(key, event.run):
                 notice = self._worded(key, event, "info")
                 return notice._replace(code=LAST_RUN, text=("About your last run. ", *notice.text))
+            case Topic.RESTART if self._outlasted(key) and not pod:
+                return None
             case Topic.RESTART if is_latest and (pod or event.code not in _LEFT_RUNNING):
                 kind = "stopped" if event.code in _LEFT_STOPPED else "info"
             case Topic.SIZE if pod and [pod.size.cpu, pod.size.memory] == event.facts["amounts"]:
@@ -138,6 +138,15 @@ class WorkloadNotices:
             case Topic.ADMIN_WARNING if pod:
                 return self._worded(key, event, "admin_warning")._replace(is_news=False)
         return self._worded(key, event, kind) if kind and driver and driver.exists(key) else None
+
+    def _outlasted(self, key: WorkloadKey) -> bool:
+        """Whether its run outlasted a failed restart, and has ended for another reason since."""
+        ended, restart = (self._events.get(key, it) for it in (Topic.ENDING, Topic.RESTART))
+        if not restart or restart.code != "restart_failed":
+            return False
+        run = self._ledger.runs.get(restart.run)
+        ended_since = ended and ended.run == restart.run and ended.at > restart.at
+        return bool(ended_since or (run and run.stop_reason))
 
     def _was_the_run_before(self, key: WorkloadKey, run_id: str) -> bool:
         """Of one that runs now, unless a restart has told the same."""

@@ -103,15 +103,16 @@ class StopController:
 
     async def _warn(self, run: Run, coming: list[ComingStop]) -> None:
         """Pages and notebooks work the warnings out for themselves. This tells the receivers."""
-        warnings = {stop.cause: warned for stop, warned in coming if warned}
+        warnings = {stop.cause: warned for stop, warned, _ in coming if warned}
         if warnings == run.warnings:
             return
         sent = self._sent.setdefault(run.id, {})
-        for stop, warned in coming if run.id in self._ledger.workload(run.workload).runs else ():
+        for each in coming if run.id in self._ledger.workload(run.workload).runs else ():
+            stop, warned, _ = each
             is_new = warned and warned != run.warnings.get(stop.cause)
             if warned and is_new and sent.get(stop.cause) != warned.level:
                 sent[stop.cause] = warned.level
-                words = partial(warning_of, stop, run, self._catalog(), self._clock())
+                words = partial(warning_of, each, run, self._catalog(), self._clock())
                 self._notifier.of_workload(owner_of(self._people, run).name, run.workload, words)
         await self._ledger.amend(run.id, warnings=warnings)
         del self._sent[run.id]

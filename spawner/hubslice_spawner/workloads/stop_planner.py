@@ -63,12 +63,12 @@ class StopPlanner:
     def _with_steady_times(self, run: Run, coming: list[ComingStop]) -> list[ComingStop]:
         """Until a warning is recorded it is worked out anew, and must not look new each time."""
         before, since, steady = self._due_since.pop(run.id, {}), {}, []
-        for stop, warned in coming:
+        for stop, warned, after in coming:
             if warned:
                 which = (stop.cause, warned.level)
                 since[which] = before.get(which, warned.at)
                 warned = warned._replace(at=since[which])
-            steady.append(ComingStop(stop, warned))
+            steady.append(ComingStop(stop, warned, after))
         self._due_since |= {run.id: since} if since else {}
         return steady
 

@@ -3,7 +3,7 @@
 from hubslice_config import Catalog
 
 from ..notices.notice import Moment, Text, date_and_time, time_of_day
-from ..policy.stops import TIME_LIMIT, Stop
+from ..policy.stops import TIME_LIMIT, ComingStop, Stop
 from ..policy.turns import time_in_words
 from ..policy.words import duration
 from ..store.events import WORDED, Event
@@ -45,7 +45,8 @@ def words_for(event: Event, catalog: Catalog, called: str) -> Text:
     return (date_and_time(event.at, catalog), f": {words}") if event.code in _DATED else (words,)
 
 
-def warning_of(stop: Stop, run: Run, catalog: Catalog, now: int, called: str) -> Text:
+def warning_of(coming: ComingStop, run: Run, catalog: Catalog, now: int, called: str) -> Text:
+    stop = coming.stop
     outcome, advice = "stop", stop.advice or "Save your work"
     if stop.smaller_size:
         outcome = f"go back to {stop.smaller_size}"
@@ -55,6 +56,9 @@ def warning_of(stop: Stop, run: Run, catalog: Catalog, now: int, called: str) ->
     why = f", because {stop.reason}. {advice}."
     if stop.at <= now:
         return (f"Your {called} is due to {outcome}{why}",)
+    if coming.after:  # so that it promises no time beyond that
+        past = f"If your {called} runs on past ", time_of_day(coming.after, catalog)
+        return *past, f", it will {outcome} at ", time_of_day(stop.at, catalog), why
     ahead = f"Your {called} will {outcome} in {duration(stop.at - now)}, at "
     return ahead, time_of_day(stop.at, catalog), why
 

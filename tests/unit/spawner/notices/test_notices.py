@@ -7,7 +7,9 @@ from sqlalchemy.exc import OperationalError
 
 from hubslice_config import load_catalog
 from hubslice_config.quantities import GIB
+from hubslice_spawner.notices.notice import plain
 from hubslice_spawner.policy.grants import Wish
+from hubslice_spawner.policy.idle import Span
 from hubslice_spawner.policy.stops import Stop
 from hubslice_spawner.store.events import Event
 from hubslice_spawner.store.workloads import Restart, WorkloadKey
@@ -381,11 +383,88 @@ async def test_no_warning_promises_time_beyond_the_first_stop(hub):
     await wait(hub, 240)
     coming = await hub.parts.stop_planner.coming(run_of(hub))
     assert [each.stop.code for each in coming] == ["max_hours", "closing"]
-    assert await codes(hub) == ["max_hours"]
-    assert not any("10:28" in body for _, body in hub.sent)
+    (later,) = [text for text in await hub.told("ann") if "10:28" in text]
+    assert later.startswith("If your server runs on past 10:00 UTC, it will stop at 10:28 UTC")
+    assert [body for _, body in hub.sent if "10:28" in body] == [later]
 
     await hub.parts.run_actions.extend(run_of(hub), 1, "ann")
-    assert await codes(hub) == ["closing"]
+    (warning,) = await hub.told("ann")
+    assert warning.startswith("Your server will stop in 29 minutes, at 10:28")
+
+
+def use(hub, **templates):
+    hub.catalog = load_catalog(CATALOG | {"templates": templates})
+    hub.parts.use(hub.catalog)
+
+
+async def test_a_late_revocation_promises_no_time_beyond_the_time_limit(hub):
+    use(hub, special={"cpu": 1, "on_request": True, "max_hours": 1})
+    request = await hub.grant("ann", Wish(4, "special"))
+    await start(hub, "special")
+    for seconds in (1800, 1500, 240):
+        await wait(hub, seconds)
+    await hub.parts.granting.revoke(request.grant_id, "admin")
+    await wait(hub)
+    assert hub.sent[-1][1].startswith(
+        "If your server runs on past 10:00 UTC, it will stop at 10:04"
+    )
+
+
+async def test_a_stop_just_behind_another_keeps_its_time(hub):
+    use(hub, timed=CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:01"}})
+    await start(hub, "timed")
+    closes_at = hub.now + HOUR + 60
+    for seconds in (1800, 1500, 70, 70, 70, 70):
+        await wait(hub, seconds)
+        assert (await hub.parts.stop_planner.coming(run_of(hub)))[1].stop.at == closes_at
+
+
+async def test_an_idle_warning_leaves_that_of_the_time_limit_standing(hub):
+    idle = {"after_minutes": 35, "grace_minutes": 15, "only_when_waiting": False}
+    use(hub, card=CATALOG["templates"]["card"] | {"max_hours": 1, "idle": idle})
+    await start(hub, "card")
+    seen, keys = set(), set()
+    for minute in range(1, 50):
+        hub.now += 60
+        hub.parts.usage.record(run_of(hub), [Span(60, 0, 1, 0, 0, 0, minute == 45)], hub.now)
+        await wait(hub)
+        notices = {notice.code: notice.key for notice in await hub.notices("ann")}
+        seen |= notices.keys()
+        keys |= {notices["max_hours"]} if minute >= 30 else set()
+    assert (seen, len(keys)) == ({"idle", "max_hours"}, 1)
+    assert sum("time limit" in body for _, body in hub.sent) == 1
+
+
+async def test_a_run_that_outlasts_a_failed_restart_ends_for_its_own_reason(hub, monkeypatch):
+    async def fails(key):
+        raise RuntimeError
+
+    await start(hub, "timed")
+    run_id = run_of(hub).id
+    with monkeypatch.context() as patch:
+        patch.setattr(hub.drivers["notebook"], "stop", fails)
+        hub.parts.restarts.begin(ANN, Restart("upgrade", hub.now, run_id, {"profile": "card"}, {}))
+        await hub.settle()
+    assert await codes(hub) == ["restart_failed"]
+    for seconds in (1800, 1500, 300):
+        await wait(hub, seconds)
+    hub.delete("ann")
+    await hub.settle()
+    reason = "4 Jan, 10:00 UTC: Your server was stopped because its time limit is reached."
+    assert plain(hub.parts.workload_notices.ending_of(ANN, run_id)) == reason
+    assert await hub.told("ann") == [reason]
+
+
+async def test_a_booking_that_returns_late_spares_a_run_whose_notice_had_gone(hub):
+    await start(hub, "card")
+    await hub.book("card", 1, "class", 48, 50)
+    use(hub, plain=CATALOG["templates"]["plain"])
+    await wait(hub)
+    await wait(hub, 47 * HOUR)
+    use(hub, **CATALOG["templates"])
+    for _ in range(12):
+        await wait(hub, 600)
+    assert (hub.stopped, await hub.told("ann")) == ([], [])
 
 
 async def test_small_extensions_do_not_put_off_another_stop(hub):
@@ -402,15 +481,12 @@ async def test_small_extensions_do_not_put_off_another_stop(hub):
     assert run_of(hub).stop_code == "closing"
 
 
-async def test_a_booking_is_told_of_though_it_lies_beyond_the_end_that_was_shown(hub):
-    card = CATALOG["templates"]["card"] | {"max_hours": 24, "extend_to_hours": 96}
-    hub.catalog = load_catalog(CATALOG | {"templates": {"card": card}})
-    hub.parts.use(hub.catalog)
+@pytest.mark.parametrize(("longest", "told"), [(96, 1), (40, 0)])
+async def test_a_booking_is_told_of_if_an_extension_could_reach_it(hub, longest, told):
+    use(hub, card=CATALOG["templates"]["card"] | {"max_hours": 24, "extend_to_hours": longest})
     await start(hub, "card")
     await hub.book("card", 1, "class", 48, 50)
-    assert await codes(hub) == []
-    await hub.parts.run_actions.extend(run_of(hub), 72, "ann")
-    assert await codes(hub) == ["booking"]
+    assert (await codes(hub), len(hub.sent)) == (["booking"] * told, told)
 
 
 async def test_an_automatic_start_that_fails_late_is_told_until_the_next_start(hub, monkeypatch):

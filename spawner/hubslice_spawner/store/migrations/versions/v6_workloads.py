@@ -1,6 +1,7 @@
 """Workloads, which take in the restarts under way, and events in place of worded notices."""
 
 import json
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -70,7 +71,7 @@ def _convert_runs(
         if warned := run.pop("warned", None):
             level, not_before, *code = warned  # revision 1 has no code
             if level and any(code):
-                run["warnings"] = {code[0]: [level, not_before, run["created_at"]]}
+                run["warnings"] = {code[0]: [level, not_before, int(time.time())]}
         if warning := run.pop("admin_warning", None):
             _, _, at, _, message = warning
             events[key, "admin_warning"] = _worded(at, stamp["run"], message)
