@@ -145,6 +145,9 @@ const UP_TIMEOUT_MS = 3000;
 const NO_ANSWER = "Your server is not answering.";
 const NO_EXTENSION = "HubSlice is not enabled in this Jupyter server. Install it, then restart.";
 
+/** The server does not know this tab's login, or does not allow it the call. */
+export class Forbidden extends Error {}
+
 export class Api {
   constructor(private readonly transport: Transport) {}
 
@@ -182,7 +185,7 @@ export class Api {
     const body = await response.json().catch(() => null);
     if (response.status === 204 || (response.ok && body)) return body;
     if (response.status === 404 && path === USAGE) throw new Error(NO_EXTENSION);
-    throw new Error(body?.message ?? NO_ANSWER);
+    throw new (response.status === 403 ? Forbidden : Error)(body?.message ?? NO_ANSWER);
   }
 }
 

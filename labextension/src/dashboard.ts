@@ -46,7 +46,7 @@ export class Dashboard {
       advice.update(answer.advice);
     };
     const showQuota = (answer: Figures) => quota.update(answer);
-    const fail = (message: string) => usage.markStale(message);
+    const fail = (message: string) => usage.markStale(server.ending.current ? "" : message);
     server.usage.follow(this.node, { show: showUsage, fail }, signal);
     server.status.follow(this.node, { show: showStatus, fail: () => stops.markStale() }, signal);
     server.quota.follow(this.node, { show: showQuota, fail: () => quota.markStale() }, signal);
@@ -56,6 +56,7 @@ export class Dashboard {
       if (!ending) return;
       for (const list of [stops, hubNotices, ownNotices, kernels]) list.update([]);
       advice.update(null);
+      quota.update({ groups: [], note: null });
       upgrade.node.hidden = true;
     });
   }

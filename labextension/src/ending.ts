@@ -1,20 +1,23 @@
 /** Finding out from the hub why a server that no longer answers has stopped. */
 
-import type { Api, Parts } from "./api";
+import { type Api, Forbidden, type Parts } from "./api";
+import { pageConfig } from "./page-transport";
 
 const TIMEOUT_MS = 10_000;
 /** The hub may learn the cause a moment after it learns of the end. */
 const ASKS_AFTER_THE_END = 10;
 
 export interface Ending {
+  title: string;
   parts: Parts;
-  /** The hub's page from which to start again. */
-  url: string;
+  /** The way back, which opens in a new tab. */
+  link: { text: string; url: string };
 }
 
 export class EndingWatch {
   private url: URL | null = null;
   private ending: Ending | null = null;
+  private stopped: Ending | null = null;
   private asksLeft = ASKS_AFTER_THE_END;
   private asking = false;
   private answers = 0;
@@ -22,8 +25,8 @@ export class EndingWatch {
 
   constructor(private readonly api: Api) {}
 
-  get hasEnded(): boolean {
-    return this.ending !== null;
+  get current(): Ending | null {
+    return this.ending;
   }
 
   /** `listener` gets the ending whenever it changes, and null when the server is back. */
@@ -36,21 +39,29 @@ export class EndingWatch {
     this.answers++;
     this.asksLeft = ASKS_AFTER_THE_END;
     if (url) this.url = new URL(url, location.href);
-    else if (this.ending) this.url = null;
+    else if (this.stopped) this.url = null;
+    this.stopped = null;
     this.tell(null);
   }
 
-  async serverFailed(): Promise<void> {
+  async serverFailed(error: unknown): Promise<void> {
     if (!this.url || this.asking) return;
     this.asking = true;
     const answers = this.answers;
-    const ending = (this.asksLeft > 0 && (await askHub(this.url))) || this.ending;
-    // A restart ends this tab's login, so a server that is back may still refuse its calls.
-    const isUp = ending && (await this.api.isUp());
+    const stopped = (this.asksLeft > 0 && (await askHub(this.url))) || this.stopped;
+    const isUp = stopped && (await this.api.isUp());
     this.asking = false;
-    if (!ending || answers !== this.answers) return;
-    this.asksLeft--;
-    this.tell(isUp ? null : ending);
+    if (!stopped || answers !== this.answers) return;
+    if (isUp) {
+      // This is another run, and should it stop too, the cause that is known is not its cause.
+      this.asksLeft = 0;
+      this.stopped = { ...stopped, parts: [] };
+      this.tell(error instanceof Forbidden ? loggedOut() : null);
+    } else {
+      this.asksLeft--;
+      this.stopped = stopped;
+      this.tell(stopped);
+    }
   }
 
   private tell(ending: Ending | null): void {
@@ -66,5 +77,16 @@ async function askHub(url: URL): Promise<Ending | null> {
   const answer = await fetch(url, { credentials: "omit", cache: "no-store", signal })
     .then((response) => response.json())
     .catch(() => null);
-  return answer?.ended ? { parts: answer.parts, url: new URL(answer.url, url).href } : null;
+  if (!answer?.ended) return null;
+  const link = { text: "Open the hub in a new tab", url: new URL(answer.url, url).href };
+  return { title: "Your server has stopped", parts: answer.parts, link };
+}
+
+/** A stop ends the tab's login. Opening the server renews it for the whole browser. */
+function loggedOut(): Ending {
+  return {
+    title: "This tab is logged out",
+    parts: ["Your server was started again. This tab cannot save until you log in to it again."],
+    link: { text: "Log in again in a new tab", url: pageConfig().baseUrl ?? "" },
+  };
 }

@@ -64,7 +64,7 @@ export function connect(api: Api) {
       ending.serverAnswered(answer.ending_url);
       return answer;
     } catch (error) {
-      void ending.serverFailed();
+      void ending.serverFailed(error);
       throw error;
     }
   });

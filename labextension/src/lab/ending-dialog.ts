@@ -6,7 +6,6 @@ import { Widget } from "@lumino/widgets";
 import type { Ending } from "../ending";
 import type { Server } from "../feed";
 import { h, setText } from "../views/dom";
-import { BACK_TO_HUB, ENDED } from "../views/ending";
 import { localText } from "../views/time";
 
 const UNSAVED = "This tab stays open, so that you can copy anything that was not saved.";
@@ -18,19 +17,19 @@ export function explainEnding(app: JupyterFrontEnd, server: Server): void {
 
   onConnectionLost(app, (dialog) => {
     labs = dialog ?? labs;
-    if (server.ending.hasEnded) labs?.reject();
+    if (server.ending.current) labs?.reject();
     else server.status.refresh();
   });
   server.ending.listen((ending) => {
-    if (ending) {
-      labs?.reject();
-      // Once it is closed it stays closed, since it covers the work that is to be copied.
-      ours ??= new EndingDialog();
-      ours.update(ending);
-    } else {
+    if (ours?.title !== ending?.title) {
       ours?.close();
       ours = null;
     }
+    if (!ending) return;
+    labs?.reject();
+    // Once it is closed it stays closed, since it covers the work that is to be copied.
+    ours ??= new EndingDialog(ending);
+    ours.update(ending);
   });
 }
 
@@ -55,25 +54,26 @@ function onConnectionLost(
 }
 
 class EndingDialog {
-  private url = "";
+  readonly title: string;
   private readonly cause = h("p");
-  private readonly dialog = new Dialog({
-    title: ENDED,
-    body: new Widget({
-      node: h("div", { class: "hubslice-ending" }, this.cause, h("p", {}, UNSAVED)),
-    }),
-    buttons: [Dialog.cancelButton({ label: "Close" }), Dialog.okButton({ label: BACK_TO_HUB })],
-  });
+  private readonly dialog: Dialog<unknown>;
 
-  constructor() {
-    this.dialog.node.ariaLabel = ENDED;
+  constructor({ title, link }: Ending) {
+    this.title = title;
+    this.dialog = new Dialog({
+      title,
+      body: new Widget({
+        node: h("div", { class: "hubslice-ending" }, this.cause, h("p", {}, UNSAVED)),
+      }),
+      buttons: [Dialog.cancelButton({ label: "Close" }), Dialog.okButton({ label: link.text })],
+    });
+    this.dialog.node.ariaLabel = title;
     void this.dialog.launch().then(({ button }) => {
-      if (button.accept) window.open(this.url, "_blank", "noopener");
+      if (button.accept) window.open(link.url, "_blank", "noopener");
     });
   }
 
   update(ending: Ending): void {
-    this.url = ending.url;
     setText(this.cause, localText(ending.parts));
   }
 

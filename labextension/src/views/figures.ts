@@ -60,6 +60,6 @@ export class FiguresView {
   markStale(reason?: string): void {
     const since = this.updated && `These figures are from ${this.updated.toLocaleTimeString()}.`;
     this.node.classList.add("hubslice-stale");
-    setText(this.note, [reason?.replace(/\.?$/, "."), since].filter(Boolean).join(" "));
+    setText(this.note, [reason?.replace(/([^.])$/, "$1."), since].filter(Boolean).join(" "));
   }
 }

@@ -46,7 +46,8 @@ class NoticeView implements View<Notice> {
     this.link.hidden = !this.target;
     setText(this.link, this.target?.text ?? null);
     if (this.target) this.link.href = this.target.url;
-    setText(this.time, localTime(notice.at));
+    const isDated = notice.parts.some((part) => typeof part !== "string" && part.at === notice.at);
+    setText(this.time, isDated ? null : localTime(notice.at));
   }
 }
 

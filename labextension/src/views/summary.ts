@@ -4,7 +4,6 @@ import type { Meter } from "../api";
 import type { Server } from "../feed";
 import { Bar } from "./bar";
 import { h, setText, type View, ViewList } from "./dom";
-import { ENDED } from "./ending";
 
 class FigureView implements View<Meter> {
   private readonly text = h("span");
@@ -38,7 +37,7 @@ export function summaryButton(server: Server, open: () => void): HTMLElement {
     },
     fail: () => {
       figures.update([]);
-      setText(note, server.ending.hasEnded ? ENDED : "Usage unavailable");
+      setText(note, server.ending.current?.title ?? "Usage unavailable");
     },
   });
   server.status.follow(document.body, {
@@ -49,6 +48,9 @@ export function summaryButton(server: Server, open: () => void): HTMLElement {
     },
     fail: () => setText(stop, null),
   });
-  server.ending.listen((ending) => setText(note, ending && ENDED));
+  server.ending.listen((ending) => {
+    if (ending) figures.update([]);
+    setText(note, ending?.title ?? null);
+  });
   return button;
 }

@@ -12,6 +12,7 @@ from tests.support.server_ext.lab import MARKUP, SHOW_WIDGET, SUMMARY, WIDGET, o
 from tests.support.server_ext.servers import free_port, hub_server
 
 OURS, LABS = "Your server has stopped", "Server unavailable"
+LOGGED_OUT = "This tab is logged out"
 WAIT = {"timeout": 30_000}
 
 
@@ -99,7 +100,12 @@ def test_labs_dialog_stands_until_the_hub_knows_the_end(chromium, start, fake_hu
     page.route("**/user/ann/**", lambda route: route.continue_(headers=revoked))
     with start():
         expect(page.locator("body")).not_to_contain_text(OURS, use_inner_text=True, **WAIT)
-        expect(page.locator(SUMMARY)).to_have_text("Usage unavailable", **WAIT)
+        expect(page.locator(SUMMARY)).to_have_text(LOGGED_OUT, **WAIT)
+        expect(dialogs(page)).to_contain_text([LOGGED_OUT])
+
+    # Why this second run ended, the tab cannot know.
+    expect(dialogs(page)).to_contain_text([OURS], **WAIT)
+    expect(page.locator("body")).not_to_contain_text("A later cause.")
 
 
 def test_a_collaborator_keeps_labs_dialog(chromium, start, fake_hub):

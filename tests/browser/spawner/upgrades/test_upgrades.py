@@ -43,6 +43,7 @@ def test_from_the_picker_by_way_of_a_lead_to_a_restart(hub):
 
         page.bring_to_front()
         expect(page.get_by_role("table")).to_contain_text("A100 training for 1 hour")
+        expect(page.get_by_role("table")).to_contain_text("whenever you choose. Use it by 20")
         page.get_by_role("link", name="Restart into it").click()
         expect(page.get_by_role("main")).to_contain_text("Kept: /home/jovyan")
         screenshot(page, "restart")
