@@ -1,12 +1,15 @@
 """The console in Chromium."""
 
+import json
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import axe_violations, launch_chromium
 from tests.support.hubs import eventually, log_in, screenshot
 from tests.support.sites import console_hub
-from tests.support.sites.console_hub import PAGES, read, server_of
+from tests.support.sites.console_hub import CATALOG, PAGES, read, server_of
 
 catalog_file = console_hub.catalog_file
 hub = console_hub.hub
@@ -71,3 +74,21 @@ def test_an_admin_warns_and_then_stops_a_server(hub):
         ("admin", "warned"),
     ]
     assert hub.client.post(f"/hubslice/servers/{run}/stop").status_code == 404
+
+
+def test_a_booking_needs_an_admin_while_its_template_is_gone(hub, catalog_file, chromium):
+    start = datetime.now(UTC) + timedelta(days=2)
+    times = {"start": start.isoformat(), "end": (start + timedelta(hours=1)).isoformat()}
+    order = {"template": "course", "seats": 1, "group": "speech"} | times
+    hub.client.post("/hubslice/bookings", json=order).raise_for_status()
+    others = {name: it for name, it in CATALOG["templates"].items() if name != "course"}
+    catalog_file.write_text(json.dumps(CATALOG | {"templates": others}))
+    eventually(lambda: read(hub, "alerts")["alerts"])
+    page = log_in(chromium, hub.url, "admin", hub.local.password, "/hub/hubslice/schedule")
+    expect(page.locator(".hs-alert")).to_contain_text("Put the template back")
+    expect(page.get_by_role("region", name="Bookings")).to_contain_text("its template is gone")
+
+    catalog_file.write_text(json.dumps(CATALOG))
+    eventually(lambda: not read(hub, "alerts")["alerts"])
+    page.reload()
+    expect(page.locator(".hs-alert")).to_have_count(0)
