@@ -16,5 +16,11 @@ async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
     for item in list(items):
         yield item
         if time.perf_counter() > due:
+            _let_threads_run()
             await asyncio.sleep(0)
             due = time.perf_counter() + _TURN_SECONDS
+
+
+def _let_threads_run() -> None:
+    """The loop's own pauses are too brief for the store's thread to wake and take the GIL."""
+    time.sleep(0.00001)
