@@ -87,7 +87,7 @@ def exact_duration(seconds: float) -> str:
     whole = max(round(seconds), 1)
     if whole >= 3 * 86400 and whole % 86400 == 0:
         return count(whole // 86400, "day")
-    if whole >= 3600 and whole % 36 == 0:
+    if whole % 36 == 0 and (whole >= 3600 or (whole > 120 and whole % 60)):
         return count(whole / 3600, "hour")
     return count(whole // 60, "minute") if whole % 60 == 0 else count(whole, "second")
 

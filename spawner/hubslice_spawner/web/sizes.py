@@ -108,7 +108,7 @@ def _budget_meter(limit: Limit, now: int, catalog: Catalog) -> QuotaMeter:
     if per == "term":
         text = f"{left} ends {catalog.local_time(end - 1):%-d %b}"
     elif per == "day":
-        text, parts = f"{left} resets at midnight", (f"{left} until ", Moment(resets.isoformat()))
+        text, parts = f"{left} resets at midnight", (f"{left} resets ", Moment(resets.isoformat()))
     else:
         text = f"{left} resets {resets.strftime('%A' if per == 'week' else '%-d %b')}"
     return _meter(limit, text, _percent(limit), warning, parts)

@@ -30,6 +30,7 @@ _LEVELS: dict[Kind, Level] = {"stopped": "error", "admin_warning": "warning", "i
 _WOULD_HELP: dict[str, Upgrade] = {SHRINK: "hours", "grant": "hours", "budget": "budget"}
 _LEFT_STOPPED = ("move_failed", "upgrade_failed")
 _LEFT_RUNNING = ("moved", "rolled_back")
+_FAILED = ("rolled_back", "restart_failed")
 
 
 @dataclass
@@ -137,7 +138,10 @@ class WorkloadNotices:
                 kind = "info"
             case Topic.ADMIN_WARNING if pod:
                 return self._worded(key, event, "admin_warning")._replace(is_news=False)
-        return self._worded(key, event, kind) if kind and driver and driver.exists(key) else None
+        if not (kind and driver and driver.exists(key)):
+            return None
+        notice = self._worded(key, event, kind)
+        return notice._replace(level="error") if event.code in _FAILED else notice
 
     def _outlasted(self, key: WorkloadKey) -> bool:
         """Whether its run outlasted a failed restart, and has ended for another reason since."""

@@ -50,7 +50,7 @@ def warning_of(coming: ComingStop, run: Run, catalog: Catalog, now: int, called:
     outcome, advice = "stop", stop.advice or "Save your work"
     if stop.smaller_size:
         outcome = f"go back to {stop.smaller_size}"
-        advice = "If it cannot, it is stopped, so save your work"
+        advice = "Save your work, in case it must stop instead"
     elif stop.code == TIME_LIMIT and run.extendable_hours:
         advice += ", or extend it"
     why = f", because {stop.reason}. {advice}."

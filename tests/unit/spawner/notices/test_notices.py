@@ -97,7 +97,7 @@ async def test_a_shrink_just_before_the_time_limit_hides_neither(hub):
 
     assert sorted(await hub.told("ann")) == [
         "Your server will go back to 1 core and 2 GiB in 20 minutes, at 09:58 UTC, because the "
-        "approved hours are over. If it cannot, it is stopped, so save your work.",
+        "approved hours are over. Save your work, in case it must stop instead.",
         "Your server will stop in 22 minutes, at 10:00 UTC, because its time limit is reached. "
         "Save your work, or extend it.",
     ]
@@ -118,6 +118,7 @@ async def test_a_restart_that_fails_is_told_beside_a_warning(hub):
     await wait(hub)
 
     assert await codes(hub) == ["grant", "rolled_back"]
+    assert {notice.level for notice in await hub.notices("ann")} == {"warning", "error"}
 
 
 async def test_a_bookings_notice_goes_with_the_booking(hub):
@@ -291,6 +292,7 @@ async def test_a_decision_is_news_for_an_hour_and_so_is_its_revocation(hub):
 @pytest.mark.parametrize(
     ("hours", "words"),
     [
+        (0.33, "0.33 hours"),
         (84, "84 hours"),
         (180, "180 hours"),
         (96, "4 days"),

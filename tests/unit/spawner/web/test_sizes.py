@@ -62,7 +62,7 @@ def test_a_budget(used, most, per, expected):
 def test_a_daily_reset_is_a_time_that_the_reader_can_word():
     found = budget_meter(1, 4, "day")
     assert found.text == "3 of 4 GPU-hours left, resets at midnight"
-    assert found.parts == ("3 of 4 GPU-hours left, until ", Moment("2027-03-11T00:00:00+01:00"))
+    assert found.parts == ("3 of 4 GPU-hours left, resets ", Moment("2027-03-11T00:00:00+01:00"))
 
 
 def test_meters_are_grouped_by_whose_they_are():
