@@ -23,7 +23,7 @@ _GOOD_FOR_DAYS = 7
 
 
 class EndingQuery(Lenient):
-    key: Annotated[str, StringConstraints(pattern=r"^2\|", max_length=4096)] = ""
+    key: Annotated[str, StringConstraints(pattern=r"^2\|", max_length=4096)]
     """A value as Tornado signs it."""
 
 

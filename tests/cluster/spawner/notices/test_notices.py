@@ -78,8 +78,8 @@ def test_a_tab_can_ask_why_its_server_has_gone_and_nobody_else_can(hub):
             False,
             "*",
         )
-        for forged in (url[:-1] + "01"[url.endswith("0")], url.partition("?")[0]):
-            assert tab.get(forged).status_code == 404
+        assert tab.get(url[:-1] + "01"[url.endswith("0")]).status_code == 404
+        assert tab.get(url.partition("?")[0]).status_code == 400
 
         (server,) = read(hub, f"servers?user={user}")["servers"]
         hub.client.post(f"/hubslice/servers/{server['run']}/stop", json={"message": "For repairs"})

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -134,5 +135,5 @@ def test_a_vgpu_profile_without_its_card_has_its_slices(tmp_path):
 def test_the_version_is_the_changelogs_newest():
     printed = CliRunner().invoke(app, ["--version"]).output
     changelog = (ROOT / "CHANGELOG.md").read_text()
-    assert changelog.split("\n## ")[1].startswith(printed)
+    assert re.search(r"^## (\d.*\n)", changelog, re.MULTILINE)[1] == printed
     assert printed.count(".") == 2
