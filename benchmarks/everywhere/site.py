@@ -32,8 +32,8 @@ from hubslice_cli.local.ports import LOOPBACK
 from hubslice_config import load_catalog
 from hubslice_config.charges import price
 from hubslice_spawner.cluster.amounts import amounts
+from hubslice_spawner.hub.people import person_of
 from hubslice_spawner.policy.grants import HOUR, Wish
-from hubslice_spawner.policy.people import Person
 from hubslice_spawner.policy.stamp import ANNOTATION, Stamp
 from hubslice_spawner.store.encoding import encode
 from tests.support.hubs import eventually, filler_pod, running_hub, with_hubslice
@@ -82,7 +82,7 @@ def _catalog(size):
 
 def _account(number):
     user = SimpleNamespace(id=FIRST_ID + number, name="", created=CREATED, groups=())
-    return Person.of(user).account
+    return person_of(user).account
 
 
 @contextmanager
