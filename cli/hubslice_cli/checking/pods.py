@@ -14,7 +14,7 @@ from hubslice_spawner.hub.spawner import SpawnerWithoutHub
 from hubslice_spawner.kinds.notebook.handover import follow_shifts, has_shifts
 from hubslice_spawner.kinds.notebook.manifest import hide_gpus
 from hubslice_spawner.kinds.notebook.refusals import StartError
-from hubslice_spawner.spawner import HubSliceSpawner
+from hubslice_spawner.kinds.notebook.spawner import NotebookSpawner
 
 Manifest = dict[str, Any]
 
@@ -23,7 +23,7 @@ class NoPod(Exception):
     """KubeSpawner refuses the settings."""
 
 
-class _PaperSpawner(HubSliceSpawner, SpawnerWithoutHub):
+class _PaperSpawner(NotebookSpawner, SpawnerWithoutHub):
     hubslice: Any = None
 
     def __init__(self, **settings: Any) -> None:

@@ -137,3 +137,10 @@ def test_the_version_is_the_changelogs_newest():
     changelog = (ROOT / "CHANGELOG.md").read_text()
     assert re.search(r"^## (\d.*\n)", changelog, re.MULTILINE)[1] == printed
     assert printed.count(".") == 2
+
+
+def test_explaining_a_pod_does_not_import_the_hubs_application():
+    script = (
+        "import sys, hubslice_cli.checking.explanation; sys.exit('jupyterhub.app' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
