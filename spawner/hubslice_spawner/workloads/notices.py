@@ -138,10 +138,7 @@ class WorkloadNotices:
                 kind = "info"
             case Topic.ADMIN_WARNING if pod:
                 return self._worded(key, event, "admin_warning")._replace(is_news=False)
-        if not (kind and driver and driver.exists(key)):
-            return None
-        notice = self._worded(key, event, kind)
-        return notice._replace(level="error") if event.code in _FAILED else notice
+        return self._worded(key, event, kind) if kind and driver and driver.exists(key) else None
 
     def _outlasted(self, key: WorkloadKey) -> bool:
         """Whether its run outlasted a failed restart, and has ended for another reason since."""
@@ -161,6 +158,7 @@ class WorkloadNotices:
 
     def _worded(self, key: WorkloadKey, event: Event, kind: Kind) -> Notice:
         text, name = words_for(event, self._catalog(), called(key)), f"{event.run}:{event.code}"
+        level: Level = "error" if event.code in _FAILED else _LEVELS[kind]
         return Notice(
-            f"{name}:{event.at}", event.at, kind, _LEVELS[kind], event.code, text, key, is_news=True
+            f"{name}:{event.at}", event.at, kind, level, event.code, text, key, is_news=True
         )

@@ -77,6 +77,11 @@ def without_database(hub):
     hub.database.transact = usual
 
 
+def use(hub, **templates):
+    hub.catalog = load_catalog(CATALOG | {"templates": templates})
+    hub.parts.use(hub.catalog)
+
+
 async def test_a_warning_stays_through_a_moment_without_the_node(hub):
     await start(hub, "timed")
     await wait(hub, HOUR - 600)
@@ -378,8 +383,7 @@ async def test_a_second_round_of_warnings_is_new_and_each_stays_the_same_meanwhi
 
 async def test_no_warning_promises_time_beyond_the_first_stop(hub):
     timed = CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:28"}}
-    hub.catalog = load_catalog(CATALOG | {"templates": {"timed": timed}})
-    hub.parts.use(hub.catalog)
+    use(hub, timed=timed)
     await start(hub, "timed")
     await wait(hub, HOUR - 300)
     await wait(hub, 240)
@@ -392,11 +396,6 @@ async def test_no_warning_promises_time_beyond_the_first_stop(hub):
     await hub.parts.run_actions.extend(run_of(hub), 1, "ann")
     (warning,) = await hub.told("ann")
     assert warning.startswith("Your server will stop in 29 minutes, at 10:28")
-
-
-def use(hub, **templates):
-    hub.catalog = load_catalog(CATALOG | {"templates": templates})
-    hub.parts.use(hub.catalog)
 
 
 async def test_a_late_revocation_promises_no_time_beyond_the_time_limit(hub):
@@ -471,8 +470,7 @@ async def test_a_booking_that_returns_late_spares_a_run_whose_notice_had_gone(hu
 
 async def test_small_extensions_do_not_put_off_another_stop(hub):
     timed = CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:03"}}
-    hub.catalog = load_catalog(CATALOG | {"templates": {"timed": timed}})
-    hub.parts.use(hub.catalog)
+    use(hub, timed=timed)
     await start(hub, "timed")
     await wait(hub, HOUR - 300)
     await wait(hub, 240)
