@@ -36,6 +36,8 @@ class OwnPods:
         self.by_run: dict[str, WorkloadPod] = {}
         self.departed: dict[str, tuple[WorkloadPod, int]] = {}
         """By run, each pod that was seen to go and when, until the ledger has that."""
+        self.answering: set[str] = set()
+        """The runs that still answer from a lost node."""
         self._namespace, self._occupancy, self._rules = namespace, occupancy, rules
         self._identify, self._run_watch = identify, run_watch
         self._changes, self._clock = changes, clock
@@ -86,6 +88,10 @@ class OwnPods:
         """A run's pod, unless that is ending or gone."""
         pod = self.by_run.get(run_id)
         return None if pod is None or pod.is_ending else pod
+
+    def is_working(self, pod: WorkloadPod) -> bool:
+        """Kubernetes marks the pods of a lost node as not ready, even those that answer."""
+        return pod.ready or pod.stamp.run in self.answering
 
     def whole(self, key: str) -> Json:
         """As the API server gives it."""

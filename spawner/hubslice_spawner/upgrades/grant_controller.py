@@ -30,7 +30,8 @@ class GrantController:
     async def reconcile(self) -> None:
         for run in [run for run in self._ledger.runs.values() if run.grant_id]:
             pod = self._pods.by_run.get(run.id)
-            if pod and pod.ready:  # not with a start that fails, or while an image is pulled
+            # Not with a start that fails, or while an image is pulled.
+            if pod and self._pods.is_working(pod):
                 await self._draw_on_grant(run)
         await self._table.end_those_over()
         for request in list(self._upgrade_requests.pending.values()):
