@@ -27,6 +27,8 @@ class GpuRequest:
     memory_gb: int | None = None
     """Of one device, as its name gives it."""
     shared: bool = False
+    replicas: int = 1
+    """Time-shares of each device."""
     node_terms: NodeTerms = field(default=(), compare=False)
     """Alternatives of which a node must meet one, where the resource does not tell the size."""
 
@@ -93,6 +95,7 @@ def gpu_request(template: Template, pool: Pool | None) -> GpuRequest | None:
         profile,
         mig_memory_gb(profile) if profile else memory,
         shared=offered.replicas > 1,
+        replicas=offered.replicas,
         node_terms=terms,
     )
 
@@ -106,6 +109,12 @@ def gpus_in(requests: Mapping[str, int], declared: GpuRequest | None) -> list[Gp
         elif request := _by_name(resource, count):
             found.append(request)
     return [request for request in found if request.count]
+
+
+def looks_like_a_gpu(resource: str) -> bool:
+    """Such as `aliyun.com/gpu-mem`, or a card that the device plugin offers as `nvidia.com/t4`."""
+    maker, _, name = resource.partition("/")
+    return "gpu" in resource or (maker == "nvidia.com" and find_model(name) is not None)
 
 
 def _by_name(resource: str, count: int) -> GpuRequest | None:

@@ -233,7 +233,7 @@ class Parts:
     def _build_judges(self) -> None:
         """Those that apply the catalog, and so are built anew to try another."""
         catalog, clock = self.current_catalog, self.clock
-        self.sizer = Sizer(catalog, self.rules)
+        self.sizer = Sizer(catalog, self.rules, self.occupancy)
         self.quotas = QuotaTracker(
             catalog, clock, self.people, self.ledger, self.grants, self.holdings
         )

@@ -12,6 +12,7 @@ from hubslice_config.periods import Window
 from hubslice_spawner.admission.sizing import Candidate
 from hubslice_spawner.cluster.estimate import PodEstimate
 from hubslice_spawner.cluster.objects import PodSpec
+from hubslice_spawner.cluster.placement import Demand, selects
 from hubslice_spawner.policy.people import teams_of
 from hubslice_spawner.policy.stamp import ANNOTATION
 from hubslice_spawner.store.database import Database
@@ -212,9 +213,10 @@ class Simulation:
 
     async def start(self, user, template, server="", bind=True):
         key, (candidate, spec) = f"hub/{user}-{server}", self.candidate(template)
-        decision, stamp, avoid = self.parts.admission.admit(await self.payers(user), candidate, key)
+        payers = await self.payers(user)
+        decision, stamp, avoid, terms = self.parts.admission.admit(payers, candidate, key)
         if stamp:
-            node = self.choose_node(key, candidate, avoid)
+            node = self.choose_node(key, candidate, [*avoid, *self._outside(terms)])
             await self.parts.recorder.announce(stamp, key, user, server, {"profile": template})
             notes = {"hub.jupyter.org/username": user, "hub.jupyter.org/servername": server}
             metadata = {"name": key[4:], "namespace": "hub", "uid": f"uid-{stamp.run}"}
@@ -224,6 +226,10 @@ class Simulation:
             if bind:
                 self.bind(user, server, node)
         return decision
+
+    def _outside(self, terms):
+        nodes = self.parts.occupancy.nodes.values()
+        return [node.name for node in nodes if not selects(Demand(terms=tuple(terms)), node)]
 
     def choose_node(self, key, candidate, avoid):
         return "node"

@@ -1,5 +1,6 @@
 """Feeds the decision function, and reserves a place for each start that it lets through."""
 
+import math
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,21 +11,25 @@ from msgspec.structs import replace
 
 from hubslice_config import Catalog
 
+from ..cluster.objects import NodeTerm
 from ..cluster.occupancy import Occupancy
 from ..cluster.placement import Demand
 from ..nodes.schedule import OpeningSchedule
 from ..policy.availability import Availability
-from ..policy.decision import Ask, Decision, State, decide
+from ..policy.decision import Ask, Decision, Opening, State, decide
 from ..policy.quota import QuotaStatus
 from ..policy.sizes import Enlargement
 from ..policy.stamp import Stamp
 from ..policy.stops import Stop
 from ..policy.turns import Seating, Turn
 from .capacity import Capacity
+from .landings import Landing
 from .promises import Promises
 from .quotas import Payers, QuotaTracker
 from .reservations import Reservations
-from .sizing import Candidate, Sizer, new_stamp
+from .sizing import Candidate, Sized, Sizer, new_stamp
+
+_NONE: frozenset[int] = frozenset()
 
 
 class WaitlistOrder(Protocol):
@@ -60,6 +65,8 @@ class Verdict(NamedTuple):
     """None if it is refused."""
     avoid: Sequence[str] = ()
     """Nodes on which the pod would take what is kept for others."""
+    terms: Sequence[NodeTerm] = ()
+    """One of which its node must meet, so that it passes no limit of a pool."""
 
 
 @dataclass
@@ -82,12 +89,50 @@ class Admission:
         if self._waitlist.keeps_places or self._bookings.keeps_places:
             await self._capacity.until_known()
 
-    def assess(self, candidate: Candidate) -> tuple[Ask, Availability]:
-        """For a passer-by, whatever their quota."""
-        pod, ask, pool, priced = self._sizer.size(candidate)
-        opening = self._schedule.opening(
-            self._catalog(), candidate.name, priced.pool, self._clock()
-        )
+    def size(self, candidate: Candidate, quota: QuotaStatus | None = None) -> Sized:
+        """Kept off the nodes whose pool is closed, or on which it would pass one of the limits."""
+        return self._sizer.size(candidate, self._barred(candidate, quota))
+
+    def assess(
+        self, candidate: Candidate, quota: QuotaStatus | None = None
+    ) -> tuple[Ask, Availability]:
+        """Without regard to whose turn it is. `quota` only narrows its nodes."""
+        return self._assess(candidate, self._barred(candidate, quota))
+
+    def _barred(self, candidate: Candidate, quota: QuotaStatus | None) -> frozenset[int]:
+        """The landings on which it fares worse than on the best that can be expected."""
+        every = self._sizer.landings(candidate)
+        if len(every) == 1 or (quota and not quota.enforced):
+            return _NONE
+        usual = self._sizer.size(candidate).ask
+
+        def hurdles(landing: Landing) -> tuple[bool, ...]:
+            opening = self._opening(candidate.name, [landing])
+            if quota is None:
+                return (bool(opening.closed),)
+            ask = usual._replace(charge=landing.priced.charge, opening=opening)
+            it = decide(ask, quota, Availability(1))
+            return bool(opening.closed), it.refused > it.requestable, it.refused, bool(it.grant)
+
+        ranks = list(map(hurdles, every))
+        best = min(rank for rank, each in zip(ranks, every, strict=True) if each.is_expected)
+        return frozenset(index for index, rank in enumerate(ranks) if rank > best)
+
+    def _opening(self, template: str, landings: Sequence[Landing]) -> Opening:
+        """The strictest of its own pool's and of those that it may land in."""
+        catalog, now = self._catalog(), self._clock()
+        pools = {pool: None for each in landings for pool in (each.priced.pool, each.host) if pool}
+        openings = [self._schedule.opening(catalog, template, it, now) for it in pools or [None]]
+        if len(openings) == 1 == len(landings):
+            return openings[0]
+        first = min(openings, key=lambda it: (not it.closed, it.stop.at if it.stop else math.inf))
+        return first._replace(rest="")  # other nodes may take it
+
+    def _assess(self, candidate: Candidate, barred: frozenset[int]) -> tuple[Ask, Availability]:
+        pod, ask, pool, _ = self._sizer.size(candidate, barred)
+        every = enumerate(self._sizer.landings(candidate))
+        expected = [each for index, each in every if each.is_expected and index not in barred]
+        opening = self._opening(candidate.name, expected)
         ask = ask._replace(opening=opening) if any(opening) else ask
         if candidate.spec is None:
             return ask, Availability(None, cause="Its size is set when it starts.")
@@ -97,7 +142,8 @@ class Admission:
         return ask, availability
 
     def decide(self, candidate: Candidate, quota: QuotaStatus) -> Decision:
-        with self._in_turn(candidate, quota) as (ask, availability, _):
+        with self._in_turn(candidate, quota, self._barred(candidate, quota)) as turn:
+            ask, availability, _ = turn
             return decide(ask, quota, availability)
 
     def admit(
@@ -112,10 +158,12 @@ class Admission:
 
         `may_change`: a hook may yet add the toleration or selector that makes the pod fit.
         """
-        (pod, _, _, priced), account = self._sizer.size(candidate), payers.person.account
+        account = payers.person.account
         with self._reservations.replacing(pod_key, account):
             quota = self._quotas.status(payers, ("", larger) if larger else None)
-            with self._in_turn(candidate, quota) as (ask, availability, avoid):
+            barred = self._barred(candidate, quota)
+            pod, _, _, priced = self._sizer.size(candidate, barred)
+            with self._in_turn(candidate, quota, barred) as (ask, availability, avoid):
                 decision = decide(ask, quota, availability)
                 if quota.enforced:
                     avoid += self._promises.kept_from(pod.demand)
@@ -139,13 +187,14 @@ class Admission:
             grant_id=decision.grant.id if decision.grant else None,
             shown_end=decision.stop.at if decision.stop else None,
             booked_until=decision.booked_until,
+            booking=ask.turn.seat.booking if ask.turn.seat and decision.booked_until else None,
         )
         self._reservations.reserve(pod_key, stamp, pod, node)
-        return Verdict(decision, stamp, avoid)
+        return Verdict(decision, stamp, avoid, pod.demand.terms if barred else ())
 
     @contextmanager
     def _in_turn(
-        self, candidate: Candidate, quota: QuotaStatus
+        self, candidate: Candidate, quota: QuotaStatus, barred: frozenset[int]
     ) -> Iterator[tuple[Ask, Availability, list[str]]]:
         """The cluster as it is for this person, with any place that is kept for them.
 
@@ -154,13 +203,13 @@ class Admission:
         waitlist, bookings, name = self._waitlist, self._bookings, candidate.name
         takes_turns = waitlist.bears_on_starts or bookings.keeps_places
         if not takes_turns or candidate.spec is None or not quota.enforced:
-            yield *self.assess(candidate), []
+            yield *self._assess(candidate, barred), []
             return
-        (pod, _, _, priced), catalog = self._sizer.size(candidate), self._catalog()
+        (pod, _, _, priced), catalog = self._sizer.size(candidate, barred), self._catalog()
         seat, place, booked = bookings.seating(catalog, quota, name, pod.demand)
         turn = waitlist.turn(catalog, quota, name, pod.demand)
         with self._promises.seen_by(place or waitlist.hold_of(quota.account, name)):
-            ask, availability = self.assess(candidate)
+            ask, availability = self._assess(candidate, barred)
             stop, avoid = bookings.end_ahead(catalog, quota, name, priced.pool, pod.demand)
             turn = turn._replace(seat=seat, booked=booked, stop=stop)
             yield ask._replace(turn=turn), availability, avoid

@@ -123,7 +123,7 @@ class Bookings:
             if self._has_a_seat(number, booking, who, template):
                 lifts = booking.team is None or booking.team in who.teams
                 place = next(self._placeholders(number, booking), f"seat:{number}:0")
-                return Seating(Seat(lifts, booking.ends_at), place)
+                return Seating(Seat(lifts, booking.ends_at, number), place)
             same = lane_of(self.pod_of(booking).demand) == lane_of(demand)
             if same and self.empty_seats(number, booking):
                 until = time_in_words(booking.ends_at, who.now, catalog.time_zone)

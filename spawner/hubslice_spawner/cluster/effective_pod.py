@@ -33,6 +33,11 @@ class EffectivePod:
     """Why the API server would refuse it."""
     unjudgeable: str
     """Why we cannot tell where it would fit."""
+    claims: int = 0
+    """Of devices, through DRA."""
+    main_requests: Amounts = field(default_factory=dict)
+    main_limits: Amounts = field(default_factory=dict)
+    """Of its first container."""
 
 
 @dataclass
@@ -126,6 +131,9 @@ def effective_pod(spec: PodSpec, rules: ApiServerRules) -> EffectivePod:
         unstated=frozenset(unstated),
         forbidden=next(iter(forbidden), ""),
         unjudgeable=_unjudgeable(spec, rules),
+        claims=len(spec.resource_claims),
+        main_requests=sizes[0][0] if sizes else {},
+        main_limits=amounts(spec.resources.limits) | (sizes[0][1] if sizes else {}),
     )
 
 

@@ -72,6 +72,8 @@ def _shared(requests: Requests) -> Requests:
 class Occupancy:
     def __init__(self) -> None:
         self.version = 0
+        self.nodes_version = 0
+        """Changes with the nodes themselves, and not with their occupants."""
         self.nodes: dict[str, NodeFacts] = {}
         self._used: dict[str, dict[int, Amounts]] = {}  # by node, then by priority
         self._occupants: dict[str, Place] = {}
@@ -89,6 +91,7 @@ class Occupancy:
             self.nodes[name] = node
         else:
             del self.nodes[name]
+        self.nodes_version += 1
         self._touch(name)
         for key in [key for key in self.occupants_of(name) if key in self._expected]:
             self.put(key, None)

@@ -1,6 +1,7 @@
 """Whether a pod may go on a node at all: selectors, node affinity and taints."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 from .amounts import Amounts, amounts
@@ -102,3 +103,15 @@ def _tolerates(toleration: Toleration, taint: Taint) -> bool:
 def is_passing(taint: Taint) -> bool:
     """Whether the taint tells of a node's health or life cycle, and not of whom it is for."""
     return taint.key.startswith(_PASSING)
+
+
+def all_of(*alternatives: tuple[NodeTerm, ...]) -> tuple[NodeTerm, ...]:
+    """The terms that a node meets when it meets one from each set."""
+    stated = [terms for terms in alternatives if terms]
+    return tuple(
+        NodeTerm(
+            tuple(each for term in chosen for each in term.match_expressions),
+            tuple(each for term in chosen for each in term.match_fields),
+        )
+        for chosen in (product(*stated) if stated else ())
+    )

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hubslice_config import Catalog, Pool
+from hubslice_config.node_kinds import narrower_pools
 
 from ..cluster.node_marks import KEPT, POOL
 from ..cluster.nodes import Nodes
@@ -73,10 +74,11 @@ class OpeningSchedule:
     def stop_of(self, catalog: Catalog, pod: WorkloadPod, now: int) -> Stop | None:
         stamp, pools = pod.stamp, {pod.stamp.pool}
         if node := self._occupancy.nodes.get(pod.node):
-            # Whatever it was started as, it cannot stay on a node that is handed over.
+            # Whatever it was started as, it cannot stay on a node that closes.
             host = pool_of_node(catalog, node)
             hours = catalog.pools[host].hours if host else None
-            pools |= {host} if hours and hours.marks_nodes else set()
+            is_narrower = hours and host in narrower_pools(catalog, stamp.pool)
+            pools |= {host} if hours and (hours.marks_nodes or is_narrower) else set()
         stops = [self._pool_stop(catalog, pool, pod.node, now) for pool in pools if pool]
         stops.append(_stop(_own_hours(catalog, stamp.template, stamp.pool), now, _TEMPLATE_CLOSES))
         return min(filter(None, stops), default=None)

@@ -1,6 +1,7 @@
 """The one decision: may this person start this server now, and is there room for it?"""
 
 from enum import StrEnum
+from fractions import Fraction
 from typing import NamedTuple
 
 from hubslice_config.charges import Charge
@@ -11,6 +12,9 @@ from .quota import Limit, QuotaStatus, exceeds
 from .stops import Stop, end_of_booking, end_of_grant, ends_of_budgets, time_limit
 from .turns import Turn
 from .words import budget_name, duration, name_of, sentence, show, whose
+
+_ALWAYS_USED = ("cpu", "memory", "cpu_hours")
+_OF_GPUS = ("gpus", "gpu_hours", "gpus_by_pool", "slices", "cost")
 
 
 class State(StrEnum):
@@ -37,6 +41,14 @@ class Opening(NamedTuple):
     opens_at: int | None = None
 
 
+class MainSize(NamedTuple):
+    """The cores or the memory of the container in which its owner works."""
+
+    resource: str
+    guarantee: Fraction
+    limit: Fraction | None
+
+
 class Ask(NamedTuple):
     template: str
     charge: Charge
@@ -48,6 +60,18 @@ class Ask(NamedTuple):
     """How many nodes an autoscaled pool may still add."""
     opening: Opening = Opening()
     turn: Turn = Turn()
+    uncounted: str = ""
+    """How it asks for a GPU of unknown size."""
+    has_unit_rates: bool = False
+    """Its cores or memory have a price, whether or not it reserves any."""
+    main_sizes: tuple[MainSize, ...] = ()
+
+    def is_barred_by(self, limit: Limit) -> bool:
+        """A pod that reserves no core or memory still uses some."""
+        uses = limit.resource in _ALWAYS_USED or (limit.resource == "cost" and self.has_unit_rates)
+        if uses and limit.limit is not None and not self.charge.get(limit.resource):
+            return limit.used >= limit.limit if limit.budget else not limit.limit
+        return exceeds(self.charge, limit)
 
 
 class Decision(NamedTuple):
@@ -72,6 +96,8 @@ class Decision(NamedTuple):
     booked_until: int | None = None
     """A booked seat lifts a refusal, for this long."""
     has_seat: bool = False
+    lowered: tuple[MainSize, ...] = ()
+    """The sizes whose limit was above a whole quota, with that in its place."""
 
 
 def decide(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision:
@@ -86,6 +112,8 @@ def decide(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision
     if decision.refused:
         return decision
     now, grant = quota.now, decision.grant
+    if lowered := _lowered(ask, quota, on_top=bool(grant or decision.booked_until)):
+        decision = decision._replace(lowered=lowered)
     stops = (
         closing,
         ask.turn.stop,
@@ -98,6 +126,31 @@ def decide(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision
     return decision._replace(stop=stop) if stop else decision
 
 
+def _lowered(ask: Ask, quota: QuotaStatus, on_top: bool) -> tuple[MainSize, ...]:
+    """`on_top`: the start comes on top of the person's own limits."""
+    lowered = []
+    for size in ask.main_sizes:
+        quotas = [
+            limit.limit
+            for limit in quota.limits
+            if limit.resource == size.resource and limit.limit and (limit.team or not on_top)
+        ]
+        if quotas and (size.limit is None or size.limit > min(quotas)):
+            lowered.append(size._replace(limit=max(min(quotas), size.guarantee)))
+    return tuple(lowered)
+
+
+def uncountable(ask: Ask, quota: QuotaStatus) -> str:
+    """Why a GPU of unknown size cannot be had. Empty where nothing limits GPUs."""
+    for limit in quota.limits if ask.uncounted else ():
+        if limit.limit is not None and limit.resource.partition(".")[0] in _OF_GPUS:
+            return (
+                f"It asks for a GPU through {ask.uncounted}, which cannot be counted against "
+                f"{whose(limit)} {name_of(limit.resource)} limit. Tell an admin."
+            )
+    return ""
+
+
 def _judge(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision:
     capacity = capacity_of(ask, availability)
     if quota.enforced:
@@ -105,7 +158,10 @@ def _judge(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return capacity  # no approval would help
 
-    exceeded = [limit for limit in quota.limits if exceeds(ask.charge, limit)]
+    if reason := uncountable(ask, quota):
+        return Decision(State.OVER_QUOTA, 0, "Cannot be counted", reason, refused=True)
+
+    exceeded = list(filter(ask.is_barred_by, quota.limits))
     if firm := [limit for limit in exceeded if limit.team or limit.budget]:
         status = "Budget spent" if firm[0].budget else "Over your team's quota"
         reason = _over_firm_limit(ask.charge, firm[0], quota.now)
@@ -121,7 +177,7 @@ def _judge(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision
         reason = "It starts once a request for it is approved."
     else:
         state, status = State.OVER_QUOTA, "Over your quota"
-        fits_alone = all(ask.charge[each.resource] <= (each.limit or 0) for each in exceeded)
+        fits_alone = all(0 < ask.charge[it.resource] <= (it.limit or 0) for it in exceeded)
         next_step = "Stop another server" if fits_alone else "Pick a smaller one"
         shortfall = " ".join(needs(ask.charge, limit) for limit in exceeded)
         reason = f"{shortfall} {next_step}, or request an upgrade."
@@ -162,15 +218,16 @@ def _in_turn(capacity: Decision, ask: Ask, availability: Availability) -> Decisi
 def needs(charge: Charge, limit: Limit) -> str:
     assert limit.limit is not None
     in_use = f", with {show(limit, limit.used)} in use" if limit.used else ""
+    amount, name = charge[limit.resource], name_of(limit.resource)
     return (
-        f"It needs {show(limit, charge[limit.resource])}, and {whose(limit)} "
-        f"{name_of(limit.resource)} quota is {show(limit, limit.limit)}{in_use}."
+        f"It needs {show(limit, amount) if amount else name}, and {whose(limit)} "
+        f"{name} quota is {show(limit, limit.limit)}{in_use}."
     )
 
 
 def _over_firm_limit(charge: Charge, limit: Limit, now: int) -> str:
     if limit.budget is None:
-        fits_alone = charge[limit.resource] <= (limit.limit or 0)
+        fits_alone = 0 < charge[limit.resource] <= (limit.limit or 0)
         next_step = "Wait for one of its servers to stop" if fits_alone else "Pick a smaller one"
         return f"{needs(charge, limit)} {next_step}."
     start, end = limit.budget.window

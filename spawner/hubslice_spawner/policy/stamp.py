@@ -38,6 +38,14 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     """The end of the booking without which it could not have started."""
     kind: str = NOTEBOOK
     """Of the workload that it runs."""
+    booking: int | None = None
+    """The number of that booking. 0.2.0 did not note it."""
+    is_highest: bool = False
+    """The charge depends on a node that is not known yet."""
+    is_placed: bool = False
+    """The charge is that of its node. This is noted on the run, since the pod is made before."""
+    naming: int = 0
+    """How many renamings its names have been through."""
 
     @property
     def teams(self) -> list[str]:

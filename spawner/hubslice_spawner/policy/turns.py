@@ -13,6 +13,7 @@ class Seat(NamedTuple):
     lifts: bool
     """It stands in for an approval, and comes on top of the person's own limits."""
     ends_at: int
+    booking: int = 0
 
 
 class Seating(NamedTuple):

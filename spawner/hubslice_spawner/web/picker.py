@@ -1,7 +1,8 @@
 """The picker: the hub's spawn form, and the parts of it that change while it is open."""
 
+import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,14 +11,15 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from hubslice_config import Catalog, Template
-from hubslice_config.quantities import GIB, format_number
+from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
 
 from ..admission.sizing import Sized
+from ..cluster.effective_pod import EffectivePod
 from ..hub.people import person_of
 from ..kinds.notebook.menu import paying_team
 from ..kinds.notebook.offers import Offer, offers_for
 from ..parts import Parts
-from ..policy.decision import Decision, State
+from ..policy.decision import Decision, MainSize, State
 from ..policy.people import teams_of
 from ..policy.quota import QuotaStatus
 from ..policy.stops import TIME_LIMIT
@@ -28,6 +30,7 @@ from .sizes import SizeLabel, bounded_groups, size_label
 
 _FILTER_FROM = 10
 _CARDS_KEPT = 8
+_AMOUNTS: dict[str, Callable[[Any], str]] = {"cpu": format_cores, "memory": format_bytes}
 _macros: Any = templates.get_template("picker_parts.html").module
 
 
@@ -68,11 +71,27 @@ async def judge(
         else parts.reservations.replacing(spawner.pod_key, person.account)
     ):
         quota = parts.quotas.status(payers)
-        judged = [
-            Judged(o, parts.sizer.size(o.candidate), parts.admission.decide(o.candidate, quota))
-            for o in offers
-        ]
+        judged = [_judged(parts, offer, quota) for offer in offers]
     return Judgement(quota, judged)
+
+
+def _judged(parts: Parts, offer: Offer, quota: QuotaStatus) -> Judged:
+    size = parts.admission.size(offer.candidate, quota)
+    decision = parts.admission.decide(offer.candidate, quota)
+    if decision.lowered:
+        size = size._replace(pod=_with_limits(size.pod, decision.lowered))
+    return Judged(offer, size, decision)
+
+
+@lru_cache(maxsize=4096)
+def _with_limits(pod: EffectivePod, lowered: tuple[MainSize, ...]) -> EffectivePod:
+    """Only those that it states. The card's terms name the others."""
+    limits = dict(pod.limits)
+    for resource, _, limit in lowered:
+        if limit and resource in pod.main_limits:
+            unit = 1000 if resource == "cpu" else 1
+            limits[resource] -= pod.main_limits[resource] - int(limit * unit)
+    return dataclasses.replace(pod, limits=limits)
 
 
 def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LiveParts:
@@ -85,8 +104,12 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LivePart
             )
             after = (exact_duration if is_chosen else duration)(stop.at - judgement.quota.now)
             terms.append(f"Stops after {after}, when {stop.reason}.")
+        if decision.lowered:
+            amounts = (_AMOUNTS[it.resource](it.limit) for it in decision.lowered)
+            terms.append(f"Your quota limits it to {' and '.join(amounts)}.")
         if catalog.currency and (rate := size.ask.charge["cost"]):
-            terms.append(f"Costs {_price(float(rate))} {catalog.currency} an hour.")
+            costs = "Costs up to" if size.priced.is_highest else "Costs"
+            terms.append(f"{costs} {_price(float(rate))} {catalog.currency} an hour.")
         shown = decision._replace(stop=None) if stop else decision
         link, page = None, f"{spawner.hub.base_url}hubslice"
         if decision.requestable:

@@ -1,22 +1,23 @@
 """Admits one start of a server: first on an estimate, and then bindingly on the final manifest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ...admission.grants import size_grants
 from ...admission.quotas import Payers
 from ...admission.sizing import Candidate
+from ...admission.starts import Verdict
 from ...cluster.objects import PodSpec
 from ...hub.people import person_of
 from ...policy.decision import Decision, State, distance
 from ...policy.people import is_enforced, teams_of
 from ...policy.sizes import ENLARGED, Enlargement, enlargement
-from ...policy.stamp import ANNOTATION, Stamp
-from .affinity import require_of_node
+from ...policy.stamp import ANNOTATION
+from .affinity import require_of_node, set_node_terms
 from .context import AdmissionParts
 from .handover import follow_shifts, has_shifts
-from .manifest import estimated_spec, final_spec, hide_gpus, size_of, size_settings
+from .manifest import estimated_spec, final_spec, hide_gpus, lower_limits, size_of, size_settings
 from .menu import paying_team
 from .offers import default_offers
 from .refusals import StartError
@@ -51,7 +52,14 @@ class StartAdmission:
         spawner, payers = self._spawner, await self._payers()
         if has_shifts(self._context.catalog):
             follow_shifts(spawner, pod)
-        candidate, stamp, avoid = self._admit(payers, final_spec(spawner, pod), False)
+        candidate, (decision, stamp, avoid, terms) = self._admit(
+            payers, final_spec(spawner, pod), False
+        )
+        assert stamp
+        if decision.lowered:
+            lower_limits(spawner, pod, decision.lowered)
+        if terms:
+            set_node_terms(spawner, pod, terms)
         for node in avoid:
             not_there = {"key": "metadata.name", "operator": "NotIn", "values": [node]}
             require_of_node(spawner, pod, "matchFields", not_there)
@@ -91,9 +99,7 @@ class StartAdmission:
             self._enlargement = enlargement(size_of(spawner), own)
             spawner.override_for_this_start(size_settings(self._enlargement.size))
 
-    def _admit(
-        self, payers: Payers, spec: PodSpec, may_change: bool
-    ) -> tuple[Candidate, Stamp, Sequence[str]]:
+    def _admit(self, payers: Payers, spec: PodSpec, may_change: bool) -> tuple[Candidate, Verdict]:
         spawner, person = self._spawner, payers.person
         if self.key != spawner.pod_key:  # a profile or a hook has renamed the pod
             self.release()
@@ -102,9 +108,8 @@ class StartAdmission:
             message = "Another hub has a server under the same name in this cluster. Tell an admin."
             raise StartError(409, message)
         candidate = Candidate(spawner.loaded_profile, spec)
-        decision, stamp, avoid = self._admission.admit(
-            payers, candidate, self.key, may_change, self._enlargement
-        )
+        verdict = self._admission.admit(payers, candidate, self.key, may_change, self._enlargement)
+        decision, stamp = verdict.decision, verdict.stamp
         if decision.refused or (decision.observed and not self._recorded):
             self._recorded, team = True, next(iter(payers.teams), None)
             self._recorder.note_refusal(candidate.kind, person, team, candidate.name, decision)
@@ -114,7 +119,7 @@ class StartAdmission:
         self.run = stamp.run
         fixed_pool = self._sizer.size(candidate).ask.fixed_pool
         self.ends_early = fixed_pool and is_enforced(self._context.catalog, person)
-        return candidate, stamp, avoid
+        return candidate, verdict
 
     def _refusal(self, payers: Payers, refused: Candidate, decision: Decision) -> StartError:
         offers = default_offers(self._spawner, self._spawner.last_own_profiles)

@@ -1,5 +1,6 @@
 """Reads a pod's size from KubeSpawner's settings or manifest, and gives it the last touches."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from kubernetes_asyncio.client import V1EnvVar
@@ -12,6 +13,7 @@ from hubslice_config.quantities import kubernetes_amount
 from ...cluster.estimate import PodEstimate
 from ...cluster.objects import PodSpec
 from ...cluster.specs import shared_spec
+from ...policy.decision import MainSize
 from ...policy.sizes import Size
 from .handover import follow_shifts, has_shifts
 
@@ -88,6 +90,23 @@ def size_settings(size: Size) -> dict[str, float]:
 
 def final_spec(spawner: KubeSpawner, pod: Any) -> PodSpec:
     return shared_spec(spawner.api.api_client.sanitize_for_serialization(pod.spec))
+
+
+def lower_limits(spawner: KubeSpawner, pod: Any, sizes: Sequence[MainSize]) -> None:
+    """Of the notebook's container, whose environment tells its programs the same."""
+    main = spawner.api.api_client.sanitize_for_serialization(pod.spec.containers[0])
+    resources = main.setdefault("resources", {})
+    for resource, guarantee, limit in sizes:
+        assert limit is not None
+        unit, suffix, name = (1000, "m", "CPU") if resource == "cpu" else (1, "", "MEM")
+        # Kubernetes would guarantee the whole limit to a container that states no guarantee.
+        for kind, amount in (("requests", guarantee), ("limits", limit)):
+            stated = {resource: f"{int(amount * unit)}{suffix}"}
+            resources[kind] = (resources.get(kind) or {}) | stated
+        others = [each for each in main.get("env", ()) if each["name"] != f"{name}_LIMIT"]
+        value = str(float(limit) if resource == "cpu" else int(limit))
+        main["env"] = [*others, {"name": f"{name}_LIMIT", "value": value}]
+    pod.spec.containers[0] = main
 
 
 def hide_gpus(spawner: KubeSpawner, pod: Any, declared: GpuRequest | None) -> None:
