@@ -1,4 +1,4 @@
-"""Places that are kept for people who have not started yet: booked seats, and those in line.
+"""Places that are kept for people who have not started yet: restarts, booked seats, the line.
 
 They are laid out anew, in their order, before anyone is told what is free. So a place that has
 just been freed is never on offer to a passer-by, not even for a moment.
@@ -80,7 +80,8 @@ class Promises:
         for key, pod in self.held.items():
             if key == self._own:
                 break
-            yield pod
+            if self._occupancy.place_of(key):  # or else it is theirs, and was left out
+                yield pod
 
     def kept_from(self, demand: Demand) -> list[str]:
         """The nodes on which such a pod would take what is promised."""

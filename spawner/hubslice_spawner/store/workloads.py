@@ -82,16 +82,27 @@ class Run(Struct, frozen=True, omit_defaults=True):
         return max(round(cap - usual - self.extended_hours, 9), 0) if cap and usual else 0
 
 
+class Places(Struct, frozen=True):
+    """What a restart keeps. Each pod is a `PodEstimate`, as JSON, and is priced when it is read."""
+
+    pod_key: str
+    node: str
+    """Of the old pod."""
+    old: str
+    new: str
+
+
 class Restart(Struct, frozen=True, omit_defaults=True):
     """The outcome of a stop after which the workload starts again."""
 
-    cause: Literal["upgrade", "node_lost"]
+    cause: Literal["upgrade", "waitlist", "node_lost"]
     began_at: int
     old_run: str
     options: dict[str, Any]
     fallback: dict[str, Any] | None = None
     """The options to go back to, should that start fail."""
     request_id: int | None = None
+    places: Places | None = None
 
 
 class Workload(Struct, frozen=True, omit_defaults=True):

@@ -3,27 +3,32 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from hubslice_config import Catalog
 
 from ..admission.holdings import Holdings
+from ..admission.sizing import Candidate
+from ..cluster.own_pods import OwnPods
 from ..policy.decision import State
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
-from ..policy.people import Person, is_enforced
+from ..policy.payers import with_paying_team
+from ..policy.people import Person, is_enforced, teams_of
 from ..policy.stamp import account_scope
 from ..store.cached_table import CachedTable
+from ..store.ledger import Ledger
 from ..store.waitlist import WaitlistEntry
 from ..store.workloads import WorkloadKey
 from ..tasks import Tasks
-from ..workloads.drivers import Drivers, StartFailure
+from ..workloads.drivers import Drivers
 from ..workloads.recorder import RunRecorder
-from ..workloads.stopper import Stopper
+from ..workloads.restart_plans import RestartPlanner
+from ..workloads.restarts import Restarts
 from .notices import WaitlistNotices
-from .prospects import Prospects
+from .prospects import Prospects, estimate_anew
 from .waitlist import Waitlist
 
 log = logging.getLogger(__name__)
@@ -44,7 +49,10 @@ class WaitlistActions:
     _holdings: Holdings
     _drivers: Drivers
     _recorder: RunRecorder
-    _stopper: Stopper
+    _ledger: Ledger
+    _pods: OwnPods
+    _planner: RestartPlanner
+    _restarts: Restarts
     _tasks: Tasks
 
     def __post_init__(self) -> None:
@@ -102,36 +110,79 @@ class WaitlistActions:
                 await self._notices.supersede(person, number, entry)
         return number is not None
 
-    def start(self, person: Person, replace: bool) -> None:
-        """In the place that is held. Only with `replace` is what runs under its name stopped."""
-        number = self._waitlist.number_of(person.account)
-        if not (number and (entry := self._waitlist.entries[number]).held_until):
-            raise Refused(409, "No place is held for you at the moment.")
-        if self._waitlist.runs_of(entry):
-            return  # a page that was left open: what runs is the new one
-        if not replace and self._drivers[entry.kind].is_active(entry.workload):
-            raise Refused(409, "Your server is running, and would have to be stopped.")
-        if self._waitlist.begin_start(person.account):
-            self._tasks.start(self._start(person, number, entry, replace))
+    async def choose_team(self, person: Person, team: str) -> None:
+        """They keep their place, and any hold."""
+        if team not in teams_of(self._catalog(), person):
+            raise Refused(400, f"You are not in team {team!r:.80}.")
+        async with self._editing:
+            if (number := self._waitlist.number_of(person.account)) is None:
+                raise Refused(409, "You are not in line.")
+            options = self._waitlist.entries[number].options | {"team": team}
+            await self._table.amend(number, options=options)
 
-    async def _start(
-        self, person: Person, number: int, entry: WaitlistEntry, replace: bool
+    async def start(self, person: Person, replace: bool) -> None:
+        """In the place that is held. Only with `replace` is what runs under its name stopped."""
+        # No hold is lost or passed on while its start is judged, and a second click waits its turn.
+        async with self._editing:
+            number = self._waitlist.number_of(person.account)
+            if not (number and (entry := self._waitlist.entries[number]).held_until):
+                raise Refused(409, "No place is held for you at the moment.")
+            if self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
+                return  # a page that was left open: what runs is the new one
+            options = with_paying_team(self._catalog(), person, entry.options)
+            if not self._drivers[entry.kind].is_active(entry.workload):
+                self._begin(person, number, self._start(entry.workload, options), "started")
+            elif replace:
+                await self._replace(person, number, entry)
+            else:
+                raise Refused(409, "Your server is running, and would have to be stopped.")
+
+    def start_unasked(self, person: Person, number: int) -> None:
+        """For an automatic start, which stops nothing."""
+        entry = self._waitlist.entries[number]
+        self._begin(person, number, self._start(entry.workload, entry.options), "started")
+
+    async def _replace(self, person: Person, number: int, entry: WaitlistEntry) -> None:
+        """Nothing stops unless the new start is admitted, and the old comes back if it fails."""
+        estimate = await estimate_anew(self._drivers, entry)
+        candidate = Candidate(entry.template, estimate.spec, entry.kind)
+        pod = self._pods.going_on(self._ledger.workload(entry.workload).last_run)
+        if pod is None:
+            raise Refused(409, "Your server is starting or stopping. Try again in a moment.")
+        plan = await self._planner.plan(
+            "waitlist", person, pod, entry.options, lambda _: (candidate, None)
+        )
+        if restart := self._restarts.begin(plan.workload, plan.restart, entry.template):
+            self._begin(person, number, restart)
+
+    def _start(self, key: WorkloadKey, options: dict[str, Any]) -> Awaitable[str]:
+        async def start() -> str:
+            failure = await self._drivers[key.kind].start(key, options)
+            return failure.message if failure else ""
+
+        return self._tasks.start(start())
+
+    def _begin(self, person: Person, number: int, start: Awaitable[str], news: str = "") -> None:
+        """`start` gives why it failed, and `news` is what they are told if it did not."""
+        self._waitlist.starting.add(person.account)
+        entry = self._waitlist.entries[number]
+        self._tasks.start(self._follow(person, number, entry, start, news))
+
+    async def _follow(
+        self, person: Person, number: int, entry: WaitlistEntry, start: Awaitable[str], news: str
     ) -> None:
-        driver = self._drivers[entry.kind]
         try:
-            if replace and driver.is_active(entry.workload):
-                await self._stopper.stop(entry.workload)
-            failure = await driver.start(entry.workload, entry.options)
+            failure = await start
         except Exception:
             log.exception("HubSlice could not start the server of %s", person.name)
-            failure = StartFailure("The hub did not take the start.")
+            failure = "The hub did not take the start."
         finally:
-            self._waitlist.end_start(person.account)
+            self._waitlist.starting.discard(person.account)
         entry = self._waitlist.entries.get(number, entry)
         if failure:
-            await self._notices.record(person, number, entry, "start_failed", why=failure.message)
-        elif not replace:
-            await self._notices.record(person, number, entry, "started")
+            await self._notices.record(person, number, entry, "start_failed", why=failure)
+        elif news:
+            await self._notices.record(person, number, entry, news)
 
     async def _estimate(self, key: WorkloadKey, options: dict[str, Any]) -> str:
         try:

@@ -13,16 +13,17 @@ from hubslice_config import Catalog
 from ..cluster.own_pods import OwnPods
 from ..cluster.view import ClusterView
 from ..hub.people import People
+from ..policy.errors import Refused
 from ..policy.grants import HOUR
 from ..policy.people import Person
 from ..policy.words import exact_duration
 from ..signals import Changes
 from ..store.cached_table import CachedTable
 from ..store.waitlist import WaitlistEntry
-from ..workloads.drivers import Drivers
+from ..workloads.drivers import Drivers, Phase
 from .actions import WaitlistActions
 from .notices import WaitlistNotices
-from .prospects import Prospects
+from .prospects import Prospects, estimate_anew
 from .waitlist import Obstacle, Waitlist
 
 _RECHECK_SECONDS = 5
@@ -51,6 +52,7 @@ class WaitlistController:
         self._to_renew = set(self._table.items)
         self._overran: set[int] = set()
         self._took = 0.0
+        self._checked_under = self._catalog()
 
     async def rest(self) -> None:
         await asyncio.sleep(max(0.05, 4 * self._took))
@@ -62,6 +64,8 @@ class WaitlistController:
         self._estimated = {n: terms for n, terms in self._estimated.items() if n in entries}
         self._overran &= entries.keys()
         self._to_renew &= entries.keys()
+        if self._checked_under is not self._catalog():
+            self._checked, self._checked_under = {}, self._catalog()
         if not self._pods.live:
             return
         for number in list(entries):
@@ -86,18 +90,37 @@ class WaitlistController:
         self._checked[number] = now
         person = self._people.with_account(entry.account)
         longest = self._catalog().waitlist.max_hours * HOUR
-        if person is None or self._waitlist.is_served(entry):
+        if person is None or self._is_served(entry):
             await self._table.remove(number)
-        elif self._waitlist.runs_of(entry) or entry.account in self._waitlist.starting:
+        elif self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
             if entry.held_until and now >= entry.held_until and number not in self._overran:
                 self._overran.add(number)
                 self._to_renew.add(number)
-        elif problem := await self._estimate_anew(number, person):
-            await self._dismiss(number, person, "removed", why=problem)
         elif not entry.held_until and now >= entry.joined_at + longest:
             await self._dismiss(number, person, "lapsed", after=exact_duration(longest))
-        else:
+        elif not (problem := await self._estimate_anew(number, person)):
+            await self._notices.follow_dormancy(person, number, entry, "")
             await self._follow_prospects(number, person)
+        elif self._drivers[entry.kind].exists(entry.workload):
+            await self._lay_dormant(number, person, problem)
+        else:
+            await self._dismiss(number, person, "removed", why=problem)
+
+    def _is_served(self, entry: WaitlistEntry) -> bool:
+        """Once it runs. A start that fails, even with its pod ready, leaves them their place."""
+        for pod in map(self._pods.going_on, self._waitlist.runs_of(entry)):
+            instance = self._drivers.instance_in(pod) if pod and pod.ready else None
+            if instance and instance.phase is Phase.RUNNING:
+                return True
+        return False
+
+    async def _lay_dormant(self, number: int, person: Person, why: str) -> None:
+        """An edit may be rolled back, so it costs nobody their position."""
+        self._waitlist.bar(number, Obstacle(why, dormant=True))
+        self._waitlist.seat(number, False)
+        if self._table.items[number].held_until:
+            await self._table.amend(number, held_until=None)
+        await self._notices.follow_dormancy(person, number, self._table.items[number], why)
 
     async def _follow_prospects(self, number: int, person: Person) -> None:
         waitlist, entry = self._waitlist, self._table.items[number]
@@ -121,7 +144,7 @@ class WaitlistController:
             await self._table.amend(number, held_until=until)
             entry = entries[number]
             if entry.auto_start and not self._drivers[entry.kind].is_active(entry.workload):
-                self._actions.start(person, replace=False)
+                self._actions.start_unasked(person, number)
             self._notices.send_offer(person, entry)
         elif until and not has_place:
             await self._table.amend(number, held_until=None)
@@ -131,16 +154,17 @@ class WaitlistController:
             await self._dismiss(number, person, "passed_on")
 
     async def _estimate_anew(self, number: int, person: Person) -> str:
-        """After a change of the catalog or of their groups. Returns why they cannot have it."""
-        entry, terms = self._table.items[number], (self._catalog(), person.groups)
+        """After a change of catalog, groups or choices. Returns why they cannot have it."""
+        entry = self._table.items[number]
+        terms = (self._catalog(), person.groups, entry.options)
         if self._estimated.get(number) != terms:
             self._estimated[number] = terms
             try:
-                estimate = await self._drivers[entry.kind].estimate(entry.workload, entry.options)
-            except ValueError as error:
-                return str(error)
-            if estimate:
-                await self._table.amend(number, estimate=estimate.encode())
+                estimate = await estimate_anew(self._drivers, entry)
+            except Refused as refusal:
+                del self._estimated[number]  # a hub's own menu may change without a sign
+                return str(refusal)
+            await self._table.amend(number, estimate=estimate.encode())
         return ""
 
     async def _dismiss(self, number: int, person: Person, code: str, **facts: str) -> None:

@@ -10,6 +10,7 @@ from ..cluster.own_pods import OwnPods
 from ..notices.notice import Kind, Moment, Notice, Text
 from ..notices.notifier import Notifier
 from ..policy.grants import HOUR
+from ..policy.payers import choice_in_words, teams_to_choose_from
 from ..policy.people import Person
 from ..policy.turns import time_in_words
 from ..signals import Changes
@@ -26,6 +27,7 @@ _WORDS = {
     "lapsed": "Your place in line for {title} has lapsed after {after}.",
     "passed_on": "{title} was held for you, and has passed on, since it was not started.",
     "hold_lost": "{title} is not held for you any more, but you keep your place in line. {why}",
+    "dormant": "You keep your place in line for {title}, in case it comes back. {why}",
     "started": "{title} was started for you.",
     "start_failed": "{title} did not start, so try it yourself. {why}",
     WORDED: "{message}",
@@ -45,7 +47,20 @@ class WaitlistNotices:
     _changes: Changes
 
     async def notices_of(self, person: Person, only: WorkloadKey | None) -> list[Notice]:
-        return list(filter(None, [self.notice_of(person.account)]))
+        return list(filter(None, [self.notice_of(person.account), self._team_notice(person)]))
+
+    def _team_notice(self, person: Person) -> Notice | None:
+        if (number := self._waitlist.number_of(person.account)) is None:
+            return None
+        entry, catalog = self._waitlist.entries[number], self._catalog()
+        teams = teams_to_choose_from(catalog, person, entry.options.get("team"))
+        if not teams or self._waitlist.runs_of(entry):
+            return None
+        where = (
+            f"Do so on the Waitlist page, where you wait for {catalog.title_of(entry.template)}."
+        )
+        text = (f"{choice_in_words(teams)} {where}",)
+        return Notice(f"waitlist:team:{number}", entry.joined_at, "info", "warning", "team", text)
 
     def notice_of(self, account: str) -> Notice | None:
         number, (key, event) = self._waitlist.number_of(account), self._last_event(account)
@@ -55,7 +70,7 @@ class WaitlistNotices:
         # An event is about one entry, and one hold or the lack of one.
         about = event and (event.facts.get("number"), event.facts.get("held_until"))
         is_current = about == (number, entry.held_until)
-        is_starting = account in self._waitlist.starting
+        is_starting = self._waitlist.is_starting(entry)
         if not entry.held_until:
             return self._news(event) if event and is_current else None
         if event and is_current and event.code == "started":
@@ -91,6 +106,17 @@ class WaitlistNotices:
         if (event := self._last_event(person.account)[1]) and event.code in _WORDS:
             await self.record(person, number, entry, "superseded")
 
+    async def follow_dormancy(
+        self, person: Person, number: int, entry: WaitlistEntry, why: str
+    ) -> None:
+        """Tells them once that their place lies dormant. An empty `why` takes that back."""
+        _, event = self._last_event(person.account)
+        is_told = event and (event.code, event.facts.get("number")) == ("dormant", number)
+        if why and not is_told:
+            await self.record(person, number, entry, "dormant", why=why)
+        elif is_told and not why:
+            await self.supersede(person, number, entry)
+
     def _last_event(self, account: str) -> tuple[WorkloadKey, Event] | tuple[None, None]:
         found = [(key, event) for key, topic, event in self._events.of(account) if topic == _TOPIC]
         return max(reversed(found), key=lambda each: each[1].at) if found else (None, None)
@@ -117,7 +143,7 @@ class WaitlistNotices:
     def _offer(self, entry: WaitlistEntry) -> Text:
         catalog, until = self._catalog(), entry.held_until
         opening = f"Your turn: {catalog.title_of(entry.template)} is"
-        if until is None or entry.account in self._waitlist.starting:
+        if until is None or self._waitlist.is_starting(entry):
             return (f"{opening} being started for you.",)
         end = Moment(until, time_in_words(until, self._clock(), catalog.time_zone))
         return f"{opening} held for you until ", end, "."

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 
 from hubslice_config import Catalog
 
-from ..admission.holdings import Holdings
 from ..admission.promises import Promises
 from ..admission.quotas import QuotaTracker
+from ..admission.reservations import Reservations
 from ..admission.sizing import Candidate
 from ..admission.starts import Admission
-from ..cluster.estimate import read_estimate
+from ..cluster.estimate import PodEstimate, read_estimate
 from ..cluster.occupancy import Occupancy
 from ..policy.availability import Availability
 from ..policy.decision import Decision, decide
-from ..policy.people import Person, teams_of
+from ..policy.errors import Refused
+from ..policy.payers import team_named_in, teams_to_choose_from, with_paying_team
+from ..policy.people import Person
 from ..policy.quota import QuotaStatus
-from ..policy.stamp import account_scope
 from ..store.waitlist import WaitlistEntry
+from ..workloads.drivers import Drivers
 from .waitlist import Obstacle, hold_key
 
 
@@ -28,7 +30,7 @@ class Prospects:
     _catalog: Callable[[], Catalog]
     _admission: Admission
     _quotas: QuotaTracker
-    _holdings: Holdings
+    _reservations: Reservations
     _promises: Promises
     _occupancy: Occupancy
     _has_open_booking: Callable[[Person], bool]
@@ -55,11 +57,36 @@ class Prospects:
         return bool((availability.free and key in self._promises.held) or scales_up)
 
     async def _quota(self, person: Person, entry: WaitlistEntry) -> QuotaStatus:
-        teams, named = teams_of(self._catalog(), person), entry.options.get("team")
-        payers = await self._quotas.payers(person, [named] if named in teams else teams[:1])
-        held = self._holdings.of(account_scope(person.account))
-        with self._holdings.without(held.keys() & {entry.pod_key}):
+        """Of someone who has yet to choose, with a team that could pay if there is one."""
+        catalog = self._catalog()
+        choices = teams_to_choose_from(catalog, person, entry.options.get("team"))
+        if not choices:
+            options = with_paying_team(catalog, person, entry.options)
+            return await self._quota_with(person, entry, team_named_in(options))
+        for team in choices:
+            quota = await self._quota_with(person, entry, [team])
+            ask, _ = self._admission.assess(_candidate(entry))
+            if not decide(ask, quota, Availability(1)).refused:
+                break
+        return quota
+
+    async def _quota_with(
+        self, person: Person, entry: WaitlistEntry, teams: list[str]
+    ) -> QuotaStatus:
+        payers = await self._quotas.payers(person, teams)
+        with self._reservations.without_quota_of(entry.pod_key, person.account):
             return self._quotas.status(payers)
+
+
+async def estimate_anew(drivers: Drivers, entry: WaitlistEntry) -> PodEstimate:
+    """Raises Refused for a template or a choice that is no longer on offer to them."""
+    try:
+        estimate = await drivers[entry.kind].estimate(entry.workload, entry.options)
+    except ValueError as error:
+        raise Refused(409, str(error)) from None
+    if estimate is None:
+        raise Refused(409, "It is no longer on offer with the choices that you made.")
+    return estimate
 
 
 def _candidate(entry: WaitlistEntry) -> Candidate:

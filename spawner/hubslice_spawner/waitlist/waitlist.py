@@ -10,6 +10,7 @@ from hubslice_config import Catalog
 from ..admission.capacity import Capacity
 from ..admission.holdings import Holdings
 from ..admission.promises import Promise, Promises, lane_of
+from ..admission.reservations import Reservations
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.estimate import read_estimate
 from ..cluster.occupancy import Occupancy
@@ -37,6 +38,8 @@ class Obstacle(NamedTuple):
 
     reason: str
     until: int | None = None
+    dormant: bool = False
+    """What they wait for is not on offer to them."""
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Waitlist:
     _ends: Mapping[str, int]
     """The known end of each run."""
     _promises: Promises
+    _reservations: Reservations
     _capacity: Capacity
     _occupancy: Occupancy
     _holdings: Holdings
@@ -90,15 +94,6 @@ class Waitlist:
             self._seated ^= {number}
             self._changed()
 
-    def begin_start(self, account: str) -> bool:
-        """False if one is under way already."""
-        is_new = account not in self.starting
-        self.starting.add(account)
-        return is_new
-
-    def end_start(self, account: str) -> None:
-        self.starting.discard(account)
-
     def is_promised(self, number: int) -> bool:
         """Whether a place is kept for them, which they may not have been told yet."""
         self._promises.settle()
@@ -123,13 +118,20 @@ class Waitlist:
         runs = {stamp.run for stamp in held if (stamp.kind, stamp.template) == wanted and stamp.run}
         return runs.difference(entry.earlier_runs)
 
-    def is_served(self, entry: WaitlistEntry) -> bool:
-        """Once a pod is ready. A start that fails, even on its node, leaves them their place."""
-        return any(pod and pod.ready for pod in map(self._pods.by_run.get, self.runs_of(entry)))
+    def is_restarting(self, entry: WaitlistEntry) -> bool:
+        """Their server is being replaced by what they waited for, and that keeps their place."""
+        return self._reservations.restarts_into(entry.pod_key) == entry.template
+
+    def is_starting(self, entry: WaitlistEntry) -> bool:
+        """By our hand."""
+        return entry.account in self.starting or self.is_restarting(entry)
+
+    def is_dormant(self, number: int) -> bool:
+        return number in self.barred and self.barred[number].dormant
 
     def lengths(self) -> Counter[str]:
         """By template."""
-        return Counter(entry.template for entry in self.entries.values())
+        return Counter(it.template for n, it in self.entries.items() if not self.is_dormant(n))
 
     def positions(self) -> dict[int, int]:
         """Of those who wait for a place, each among those who wait for the same."""
@@ -178,7 +180,8 @@ class Waitlist:
         """Whoever has been told of a place keeps it. Each is laid out before the next is asked."""
         self._lanes, self._wanted, beyond_quota = {}, set(), set()
         for number, entry in sorted(self.entries.items(), key=lambda each: not each[1].held_until):
-            if number in self.barred or number in self._seated or self.runs_of(entry):
+            is_placed = number in self._seated or self.runs_of(entry) or self.is_restarting(entry)
+            if number in self.barred or is_placed:
                 continue
             key, pod = hold_key(number), self._pod(entry)
             self._lanes.setdefault(lane := lane_of(pod.demand), []).append(number)

@@ -9,7 +9,7 @@ from tornado import web
 
 from ..hub.handlers import BaseHandler
 from ..hub.people import person_of
-from ..hub.servers import has_server, spawner_in_use
+from ..hub.servers import has_server
 from ..kinds.notebook.menu import paying_team
 from ..kinds.notebook.offers import offers_for
 from ..parts import Parts
@@ -18,12 +18,18 @@ from ..policy.grants import Grant, Wish
 from ..policy.outlook import Outlook
 from ..policy.people import teams_of
 from ..policy.quota import PERSONAL
+from ..policy.stamp import NOTEBOOK
 from ..store.upgrade_requests import UpgradeRequest, Verdict
+from ..store.workloads import WorkloadKey
 from ..upgrades.deciders import Decider
 from ..upgrades.requests import Asker
-from ..upgrades.restarts import Plan
 from .access import parts_of, spawner_of
-from .forms import Answer, Consent, NewGrant, NewRequest
+from .forms import Answer, Consent, Name, NewGrant, NewRequest
+
+
+class Restarting(Consent):
+    team: Name | None = None
+    """That pays, where they are in several and neither the request nor the server has one."""
 
 
 @contextmanager
@@ -104,24 +110,36 @@ async def decide(
         return await parts.upgrade_requests.approve(request, asker, wish, decider, answer.message)
 
 
-async def plan_restart(handler: BaseHandler, request: UpgradeRequest) -> tuple[Asker, Plan]:
-    asker = await asker_behind(handler, request)
+async def restarter(handler: BaseHandler, request: UpgradeRequest, chosen: str | None) -> Asker:
+    """Without a team where none that was named is theirs, since a restart does not guess."""
+    parts, asker = await parts_of(handler), await asker_behind(handler, request)
     if asker.server_name != request.server:
         raise web.HTTPError(409, "The server that this was for has been removed.")
+    pod, teams = parts.upgrade_requests.running(asker), teams_of(parts.catalog, asker.person)
+    named = (request.team, pod.stamp.team if pod else None, chosen)
+    return asker._replace(team=next((team for team in named if team in teams), None))
+
+
+async def restart(handler: BaseHandler, request: UpgradeRequest, asked: Restarting) -> None:
+    """Does nothing if that is under way, or the server has the upgrade."""
+    parts, asker = await parts_of(handler), await restarter(handler, request, asked.team)
+
+    def is_taken_care_of() -> bool:
+        other = parts.restarts.under_way(WorkloadKey(NOTEBOOK, request.account, request.server))
+        if other:
+            return other.request_id == request.id
+        return parts.upgrade_restarts.is_done(asker, request)
+
     with refusals_as_http():
-        return asker, await (await parts_of(handler)).upgrade_restarts.plan(asker, request)
-
-
-async def restart(
-    handler: BaseHandler, user: Any, request: UpgradeRequest, consent: Consent
-) -> None:
-    parts, (asker, plan) = await parts_of(handler), await plan_restart(handler, request)
-    spawner = spawner_in_use(user, asker.server_name)
-    if not (spawner and spawner.ready):
-        raise web.HTTPError(409, "The server is starting or stopping.")
-    if not (plan.storage.home_is_kept or consent.lose_home):
+        try:
+            plan = await parts.upgrade_restarts.plan(asker, request)
+        except Refused:
+            if is_taken_care_of():
+                return
+            raise
+    if not (plan.storage.home_is_kept or asked.lose_home):
         raise web.HTTPError(409, "Your home directory is on no volume, so its files would be lost.")
-    parts.upgrade_restarts.begin(asker, request, plan, dict(spawner.user_options))
+    parts.restarts.begin(plan.workload, plan.restart)
 
 
 async def give(handler: BaseHandler, given: NewGrant) -> Grant:

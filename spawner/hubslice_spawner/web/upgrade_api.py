@@ -12,7 +12,7 @@ from .access import (
 )
 from .answers.choices import Choices
 from .answers.upgrades import Grant, Grants, Outlook, Request, Requests
-from .forms import Answer, Consent, NewGrant, NewRequest, ServerQuery, parse
+from .forms import Answer, NewGrant, NewRequest, ServerQuery, parse
 from .json_handler import JsonHandler
 from .operation import ADMINS, DECIDERS, OWNER, OWNER_IN_PERSON, operation
 from .request_models import grant_model, request_model
@@ -102,13 +102,14 @@ class RestartHandler(_RequestsHandler):
         "Restart into an approved upgrade",
         OWNER_IN_PERSON,
         status=202,
-        body=Consent,
+        body=actions.Restarting,
         errors={409: "The new server could not start, or files would be lost without `lose_home`."},
+        notes="It does nothing if that restart is under way, or the server has the upgrade.",
     )
     async def post(self, name: str, request_id: str) -> Request:
-        user, consent = require_login_of(self, name), parse(Consent, self.body())
+        user, asked = require_login_of(self, name), parse(actions.Restarting, self.body())
         request = await actions.own_request(await parts_of(self), user, request_id)
-        await actions.restart(self, user, request, consent)
+        await actions.restart(self, request, asked)
         return await self.model_of(request)
 
 

@@ -9,14 +9,16 @@ from tornado import web
 from ..hub.people import person_of
 from ..hub.servers import spawner_in_use
 from ..notices.notice import called, plain
+from ..policy.payers import teams_to_choose_from
 from ..policy.people import teams_of
 from ..policy.stamp import NOTEBOOK
+from ..store.upgrade_requests import UpgradeRequest
 from ..store.workloads import WorkloadKey
 from ..workloads.wording import words_for
 from . import actions
 from .access import parts_of, require_login_of, spawner_of
 from .answers.choices import Choice
-from .forms import Consent, NewRequest, message_of, parse
+from .forms import NewRequest, message_of, parse
 from .page_handler import PageHandler
 from .request_models import request_model
 from .upgrade_choices import upgrade_choices
@@ -116,9 +118,9 @@ class RestartPage(_OwnPage):
             await show(step=step, detail=spawner.start_progress.last_message if starting else "")
         elif "begun" not in self.request.query_arguments:
             try:
-                await show(plan=(await actions.plan_restart(self, request))[1])
+                await show(server_url=url, **await self._outlook(request))
             except web.HTTPError as error:
-                await show(problem=message_of(error))
+                await show(problem=message_of(error), server_url=url)
         elif failure := parts.restarts.failure_of(key):
             await show(
                 problem=plain(words_for(failure, parts.catalog, called(key))), server_url=url
@@ -128,12 +130,29 @@ class RestartPage(_OwnPage):
         else:
             await show()
 
+    async def _outlook(self, request: UpgradeRequest) -> dict[str, Any]:
+        parts = await parts_of(self)
+        asker = await actions.restarter(self, request, self.get_query_argument("team", None))
+        if parts.upgrade_restarts.is_done(asker, request):
+            return {"done": True}
+        if teams := teams_to_choose_from(parts.catalog, asker.person, asker.team):
+            return {"teams": teams}
+        with actions.refusals_as_http():
+            return {"plan": await parts.upgrade_restarts.plan(asker, request), "team": asker.team}
+
     @web.authenticated
     async def post(self, request_id: str) -> None:
-        user = self.owner
-        request = await actions.own_request(await parts_of(self), user, request_id)
-        await actions.restart(self, user, request, parse(Consent, self.form()))
-        self.go_to(f"requests/{request.id}/restart?begun")
+        parts, fields = await parts_of(self), self.form()
+        request = await actions.own_request(parts, self.owner, request_id)
+        key = WorkloadKey(NOTEBOOK, request.account, request.server)
+        page, run = f"requests/{request.id}/restart", parts.ledger.workload(key).last_run
+        # A form that is sent again agreed to stop an earlier run, and not this one.
+        if fields.pop("run", run) == run:
+            await actions.restart(self, request, parse(actions.Restarting, fields))
+        elif not parts.restarts.failure_of(key):
+            self.go_to(page)
+            return
+        self.go_to(f"{page}?begun")
 
 
 class TemplateLink(PageHandler):

@@ -1,15 +1,17 @@
-"""Stops a workload and starts it again: into an upgrade, or off a lost node.
+"""Stops a workload and starts it again: into an upgrade or a held place, or off a lost node.
 
-A restart is written down before anything stops, so that a crash of the hub strands nobody.
+A restart is written down with its places before anything stops, so that a crash of the hub
+strands nobody.
 """
 
+import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from ..admission.restart_places import RestartPlaces
 from ..cluster.own_pods import OwnPods
 from ..hub.people import People
 from ..signals import Changes
@@ -34,6 +36,7 @@ class Restarts:
     _people: People
     _ledger: Ledger
     _pods: OwnPods
+    _places: RestartPlaces
     _drivers: Drivers
     _stopper: Stopper
     _events: WorkloadEvents
@@ -41,11 +44,23 @@ class Restarts:
     _changes: Changes
 
     def __post_init__(self) -> None:
+        recorded = self._ledger.workloads.items()
+        self._under_way = {key: it.restart for key, it in recorded if it.restart}
         self._steps: dict[WorkloadKey, str] = {}
+        """Of those that are being carried out."""
+        self.keep_places()
+
+    def keep_places(self) -> None:
+        """From the hub's first moment, and anew whenever the catalog or the records change."""
+        for key in self._under_way:
+            self._places.keep(key, self._latest(key))
+
+    def under_way(self, key: WorkloadKey) -> Restart | None:
+        return self._under_way.get(key)
 
     def step_of(self, key: WorkloadKey) -> str | None:
         """In words. None unless a restart is under way."""
-        return self._steps.get(key)
+        return self._steps.get(key, "Waiting for the cluster." if key in self._under_way else None)
 
     def failure_of(self, key: WorkloadKey) -> Event | None:
         """Of the last restart, unless the workload has been started since."""
@@ -53,49 +68,55 @@ class Restarts:
         return event if event and event.code != "moved" else None
 
     def begin(
-        self,
-        key: WorkloadKey,
-        restart: Restart,
-        detail: str = "",
-        meanwhile: AbstractContextManager[None] | None = None,
-    ) -> None:
-        """Twice is once. `meanwhile` is entered at once, and left when the restart is over."""
-        if key not in self._steps:
-            owner, is_upgrade = self._owners_name(key), restart.cause == "upgrade"
-            who = (owner, "restart_began") if is_upgrade else (HUBSLICE, restart.cause)
-            step = Step(self._clock(), *who, owner, detail, restart.request_id)
-            self._launch(key, restart, step, meanwhile or nullcontext())
+        self, key: WorkloadKey, restart: Restart, detail: str = ""
+    ) -> asyncio.Task[str] | None:
+        """Twice is once. The task gives why the new start failed, if it did."""
+        if key in self._steps:
+            return None
+        owner, is_asked = self._owners_name(key), restart.cause != "node_lost"
+        who = (owner, "restart_began") if is_asked else (HUBSLICE, restart.cause)
+        self._places.keep(key, restart)
+        self._under_way[key] = restart
+        return self._launch(key, Step(self._clock(), *who, owner, detail, restart.request_id))
 
     async def resume(self) -> None:
         """After a crash of the hub. A workload that still runs is left alone."""
         await self._changes.until(lambda: self._pods.live, None, _RESUME_WITHIN_SECONDS)
-        for key, workload in list(self._ledger.workloads.items()):
-            if (restart := workload.restart) and key not in self._steps:
+        self.keep_places()  # by now, what the cluster adds to a pod may be known
+        dropped = []
+        for key, restart in self._under_way.items():
+            if key not in self._steps:
                 old = self._pods.by_run.get(restart.old_run)
                 stale = self._clock() > restart.began_at + _RESUME_WITHIN_SECONDS
                 is_gone = self._people.with_account(key.account) is None
                 if is_gone or stale or (old and not old.terminating):
-                    await self._close(key, restart, "restart_dropped")
+                    dropped.append((key, restart))
                 else:
-                    self._launch(key, restart, None, nullcontext())
+                    self._launch(key, None)
+        for key, _ in dropped:
+            self._forget(key)
+        for key, restart in dropped:
+            if key not in self._under_way:
+                await self._close(key, restart, "restart_dropped")
 
-    def _launch(
-        self,
-        key: WorkloadKey,
-        restart: Restart,
-        first: Step | None,
-        meanwhile: AbstractContextManager[None],
-    ) -> None:
-        kept = ExitStack()
-        kept.enter_context(meanwhile)
+    def _latest(self, key: WorkloadKey) -> Restart:
+        """Its record, once it has one, since that follows a renaming."""
+        own, recorded = self._under_way[key], self._ledger.workload(key).restart
+        is_same = recorded and (recorded.began_at, recorded.old_run) == (own.began_at, own.old_run)
+        return recorded if recorded and is_same else own
+
+    def _launch(self, key: WorkloadKey, first: Step | None) -> asyncio.Task[str]:
         self._steps[key] = "Stopping your server."
-        kept.callback(self._steps.pop, key)
-        self._tasks.start(self._carry_out(key, restart, first, kept))
+        return self._tasks.start(self._carry_out(key, first))
 
-    async def _carry_out(
-        self, key: WorkloadKey, restart: Restart, first: Step | None, kept: ExitStack
-    ) -> None:
-        with kept:
+    def _forget(self, key: WorkloadKey) -> None:
+        del self._under_way[key]
+        self._steps.pop(key, None)
+        self._places.let_go(key)
+
+    async def _carry_out(self, key: WorkloadKey, first: Step | None) -> str:
+        restart = self._under_way[key]
+        try:
             try:
                 if first:
                     wanted = {key: lambda it: replace(it, restart=restart, running=True)}
@@ -111,6 +132,9 @@ class Restarts:
                 event = Event(code, self._clock(), last_run, facts)
                 await self._events.record(key, Topic.RESTART, event)
             await self._close(key, restart, action, failure)
+            return failure
+        finally:
+            self._forget(key)
 
     async def _stop_old(self, key: WorkloadKey, restart: Restart) -> None:
         """Its driver may still take a pod that is dead or dying for the workload."""
@@ -125,16 +149,16 @@ class Restarts:
         """Returns the audit log's action, the code of any event, and why the start failed."""
         driver = self._drivers[key.kind]
         self._steps[key] = "Starting the new server."
-        failure = await driver.start(key, restart.options)
+        failure = await driver.start(key, self._latest(key).options)
         while failure and self._is_worth_repeating(restart, failure):
-            failure = await driver.start(key, restart.options)
+            failure = await driver.start(key, self._latest(key).options)
         if failure is None:
             return "restarted", "moved" if restart.cause == "node_lost" else "", ""
         why = f"{failure.message.rstrip('.')}."
-        if restart.fallback is None:
+        if (fallback := self._latest(key).fallback) is None:
             return "restart_failed", "move_failed", why
         self._steps[key] = f"{why} Bringing your former server back."
-        if await driver.start(key, restart.fallback):
+        if await driver.start(key, fallback):
             return "restart_failed", "upgrade_failed", why
         return "rolled_back", "rolled_back", why
 

@@ -14,6 +14,7 @@ from ...kinds.notebook.menu import paying_team
 from ...kinds.notebook.offers import offers_for
 from ...parts import Parts
 from ...policy.decision import Decision, State
+from ...policy.payers import choice_in_words, teams_to_choose_from
 from ...policy.people import teams_of
 from ...policy.stamp import NOTEBOOK
 from ...store.waitlist import WaitlistEntry
@@ -51,6 +52,8 @@ class Joining(Fields):
 class Starting(Fields):
     replace: bool = False
     """Stop the server that runs under that name."""
+    team: Name | None = None
+    """That pays, in place of the one that they joined with."""
 
 
 async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
@@ -72,14 +75,17 @@ async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
 
 
 async def _start(handler: BaseHandler, user: Any, asked: Starting) -> None:
-    parts = await parts_of(handler)
+    actions, person = (await parts_of(handler)).waitlist_actions, person_of(user)
     with refusals_as_http():
-        parts.waitlist_actions.start(person_of(user), asked.replace)
+        if asked.team:
+            await actions.choose_team(person, asked.team)
+        await actions.start(person, asked.replace)
 
 
 def _place_model(parts: Parts, number: int, entry: WaitlistEntry, position: int | None) -> Place:
     barred = parts.waitlist.barred.get(number)
     status: PlaceStatus = "barred" if barred else "held" if entry.held_until else "waiting"
+    is_starting = parts.waitlist.runs_of(entry) or parts.waitlist.is_starting(entry)
     return Place(
         kind=entry.kind,
         template=entry.template,
@@ -88,7 +94,7 @@ def _place_model(parts: Parts, number: int, entry: WaitlistEntry, position: int 
         team=entry.options.get("team"),
         auto_start=entry.auto_start,
         joined=iso(entry.joined_at, parts.catalog),
-        status="starting" if parts.waitlist.runs_of(entry) else status,
+        status="starting" if is_starting else status,
         held_until=iso(entry.held_until, parts.catalog),
         reason=barred.reason if barred else "",
         position=position,
@@ -105,10 +111,11 @@ async def _place_of(handler: BaseHandler, user: Any) -> Place | None:
     if number not in parts.waitlist.entries:  # they left meanwhile
         return None
     model = _place_model(parts, number, entry, parts.waitlist.positions().get(number))
-    if person.account in parts.waitlist.starting:
-        model.status = "starting"
     if model.status == "waiting":
         model.reason = decision.reason
+    teams = teams_to_choose_from(parts.catalog, person, model.team)
+    if teams and model.status != "starting":
+        model.reason = f"{model.reason} {choice_in_words(teams)}".strip()
     return model
 
 
@@ -168,7 +175,10 @@ class StartHandler(JsonHandler):
         OWNER_IN_PERSON,
         status=202,
         body=Starting,
-        errors={409: "No place is held, or the server runs and `replace` is not set."},
+        errors={
+            409: "No place is held, the server runs and `replace` is not set, or the start would "
+            "be refused. Nothing was stopped."
+        },
     )
     async def post(self, name: str) -> OwnPlace:
         user = require_login_of(self, name)
@@ -204,7 +214,12 @@ class LinePage(PageHandler):
         action, server = fields.pop("action", "join"), fields.get("server", "")
         try:
             if action == "start":
-                await _start(self, user, parse(Starting, {"replace": "replace" in fields}))
+                asked = {"replace": "replace" in fields, "team": fields.get("team")}
+                await _start(self, user, parse(Starting, asked))
+            elif action == "team":
+                actions = (await parts_of(self)).waitlist_actions
+                with refusals_as_http():
+                    await actions.choose_team(person_of(user), fields.get("team", ""))
             elif action == "leave":
                 parts = await parts_of(self)
                 await parts.waitlist_actions.leave(person_of(user))
@@ -248,16 +263,19 @@ class LinePage(PageHandler):
                 if decision.position and decision.state is State.FULL
             ]
         notice = parts.waitlist_notices.notice_of(person.account)
+        # The place itself shows an offer, and why it lies dormant.
+        is_shown = notice and (notice.kind != "offer" or begun) and notice.code != "dormant"
         await self.show(
             "line",
             error=error,
             place=place,
             begun=begun,
-            notice=notice and (notice.kind != "offer" or begun) and notice.message,
+            notice=notice and is_shown and notice.message,
             full=sorted(full, key=lambda each: each.name != wanted),
             server=name,
             running=spawner.active,
             teams=teams_of(parts.catalog, person),
-            paying=paying,
+            paying=paying or (place and place.team),
+            must_choose=place and teams_to_choose_from(parts.catalog, person, place.team),
             hold_minutes=parts.catalog.waitlist.hold_minutes,
         )

@@ -96,7 +96,7 @@ def test_both_places_are_kept_until_the_new_server_is_ready(hub):
 
     assert restart(hub, user, number).status_code == 202
     assert hub.start(other, "train").status_code == 409
-    assert restart(hub, user, number).status_code == 409
+    assert restart(hub, user, number).status_code == 202, "twice is once"
     eventually(lambda: (pod := hub.pod(user)) and pod["spec"].get("nodeName") == "a100")
     assert hub.start(other, "last").status_code == 409
 

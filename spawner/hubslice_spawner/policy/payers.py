@@ -1,0 +1,34 @@
+"""Which team pays for a start that HubSlice makes on someone's behalf."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hubslice_config import Catalog
+
+from .errors import Refused
+from .people import Person, is_enforced, teams_of
+
+
+def teams_to_choose_from(catalog: Catalog, person: Person, named: object) -> list[str]:
+    """Empty unless a start that names this team would be refused for it."""
+    teams = teams_of(catalog, person)
+    return teams if len(teams) > 1 and named not in teams and is_enforced(catalog, person) else []
+
+
+def choice_in_words(teams: list[str]) -> str:
+    return f"You are in several teams. Choose the one that pays: {', '.join(teams)}."
+
+
+def with_paying_team(
+    catalog: Catalog, person: Person, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """With the team named, if they have one. Raises Refused if they must choose."""
+    teams, named = teams_of(catalog, person), options.get("team")
+    if choices := teams_to_choose_from(catalog, person, named):
+        raise Refused(409, choice_in_words(choices))
+    rest = {name: value for name, value in options.items() if name != "team"}
+    return rest | {"team": named if named in teams else teams[0]} if teams else rest
+
+
+def team_named_in(options: Mapping[str, Any]) -> list[str]:
+    return [options["team"]] if options.get("team") else []
