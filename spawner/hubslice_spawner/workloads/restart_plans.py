@@ -114,7 +114,8 @@ class RestartPlanner:
             estimate = await self._drivers[pod.stamp.kind].estimate(pod.workload, options)
         except ValueError:
             return False
-        candidate = Candidate(options["profile"], estimate and estimate.spec, pod.stamp.kind)
+        spec = estimate.spec if estimate else None
+        candidate = Candidate(options["profile"], spec, pod.stamp.kind)
         payers = await self._quotas.payers(person, team_named_in(options))
         with self._reservations.replacing(pod.key, person.account):
             ask, _ = self._admission.assess(candidate)

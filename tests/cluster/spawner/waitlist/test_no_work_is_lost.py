@@ -14,7 +14,7 @@ CATALOG = {
         "old": ONE,
         "new": {"pool": "two", "cpu": 1},
         "mute": ONE
-        | {"kubespawner_override": {"cmd": ["sh", "-c", "sleep 60"], "http_timeout": 5}},
+        | {"kubespawner_override": {"cmd": ["sh", "-c", "sleep 60"], "http_timeout": 3}},
     },
     "teams": {"red": {}, "blue": {}},
 }
@@ -116,11 +116,11 @@ def cancel(hub, user):
     hub.client.delete(f"/users/{user}/server")
 
 
-def lose_the_pod(hub, user):
-    hub.kube.delete(hub.in_namespace("pods"), gracePeriodSeconds=0)
+def wait_for_the_timeout(hub, user):
+    assert hub.progress(user)[-1]["failed"]
 
 
-@pytest.mark.parametrize("end", [cancel, lose_the_pod])
+@pytest.mark.parametrize("end", [cancel, wait_for_the_timeout])
 def test_a_start_that_ends_while_jupyter_boots_keeps_its_hold(hub, end):
     first, second = hub.user(), hub.user()
     join(hub, first, "mute")
