@@ -17,6 +17,7 @@ from .admission.holdings import Holdings
 from .admission.promises import Promises
 from .admission.quotas import QuotaTracker
 from .admission.reservations import Reservations
+from .admission.restart_places import RestartPlaces
 from .admission.sizing import Sizer
 from .admission.starts import Admission
 from .bookings.actions import BookingActions
@@ -69,6 +70,7 @@ from .workloads.lost_nodes import LostNodeController
 from .workloads.notices import WorkloadNotices
 from .workloads.orphans import OrphanCleaner
 from .workloads.recorder import RunRecorder
+from .workloads.restart_plans import RestartPlanner
 from .workloads.restarts import Restarts
 from .workloads.stop_controller import StopController
 from .workloads.stop_planner import StopPlanner
@@ -130,6 +132,7 @@ class Parts:
         """From now on. What runs keeps the terms that it was stamped with."""
         self.catalog = catalog
         self.ledger.use_currency(catalog.currency)
+        self.restarts.keep_places()
         self.changes.notify_workloads()
 
     def trying(self, catalog: Catalog) -> Self:
@@ -222,6 +225,7 @@ class Parts:
             store.waitlist,
             self.ends,
             promises,
+            self.reservations,
             self.capacity,
             occupancy,
             holdings,
@@ -271,8 +275,20 @@ class Parts:
         stopper = self.stopper = Stopper(
             clock, people, ledger, self.journal, recorder, pods, nodes, self.pod_api, drivers, tasks
         )
+        places = RestartPlaces(self.sizer, self.reservations)
         self.restarts = Restarts(
-            clock, people, ledger, pods, drivers, stopper, events, tasks, changes
+            clock, people, ledger, pods, places, drivers, stopper, events, tasks, changes
+        )
+        self.restart_planner = RestartPlanner(
+            catalog,
+            self.restarts,
+            self.admission,
+            self.quotas,
+            self.sizer,
+            self.reservations,
+            pods,
+            self.pod_api,
+            drivers,
         )
         self.workload_notices = WorkloadNotices(
             catalog, clock, ledger, table, self.holdings, pods, nodes, planner, drivers
@@ -314,7 +330,7 @@ class Parts:
             catalog,
             self.admission,
             self.quotas,
-            self.holdings,
+            self.reservations,
             self.promises,
             self.occupancy,
             self.bookings.is_open_for,
@@ -340,7 +356,10 @@ class Parts:
             self.holdings,
             self.drivers,
             self.recorder,
-            self.stopper,
+            self.ledger,
+            pods,
+            self.restart_planner,
+            self.restarts,
             self.tasks,
         )
         self.waitlist_controller = WaitlistController(
@@ -424,17 +443,7 @@ class Parts:
             self.changes,
         )
         self.upgrade_restarts = UpgradeRestarts(
-            clock,
-            self.upgrade_requests,
-            self.restarts,
-            self.admission,
-            quotas,
-            grants,
-            self.sizer,
-            self.capacity,
-            reservations,
-            pods,
-            self.pod_api,
+            self.upgrade_requests, self.restart_planner, grants, self.drivers
         )
         self.granting = Granting(catalog, clock, self.grant_table, quotas, self.changes)
         self.request_states = RequestStates(

@@ -86,7 +86,7 @@ class Admission:
 
     async def until_places_are_kept(self) -> None:
         """Just after the hub's start, a passer-by would otherwise get what is promised."""
-        if self._waitlist.keeps_places or self._bookings.keeps_places:
+        if any(it.keeps_places for it in (self._waitlist, self._bookings, self._reservations)):
             await self._capacity.until_known()
 
     def size(self, candidate: Candidate, quota: QuotaStatus | None = None) -> Sized:

@@ -74,7 +74,11 @@ class HubSpawner(KubeSpawner):
 
         async def wait_up(**options: Any) -> Any:
             del server.wait_up
-            return await wrap(server.wait_up(**options))
+            try:
+                return await wrap(server.wait_up(**options))
+            except asyncio.CancelledError:
+                self.start_cancelled = True
+                raise
 
         server.wait_up = wait_up
 

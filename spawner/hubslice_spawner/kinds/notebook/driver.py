@@ -99,6 +99,8 @@ class _Server:
 
     @property
     def phase(self) -> Phase:
+        if self._spawner.start_cancelled:  # the hub stops it a second later
+            return Phase.STOPPING
         return _PHASES.get(self._spawner.pending, Phase.UNREACHABLE)
 
     @property
