@@ -14,6 +14,7 @@ from .watch import Kind, Watch
 from .workload_pod import WorkloadPod
 
 _NODE_MAY_COME_SECONDS = 10
+_KUBELET_MAY_LAG_SECONDS = 30
 
 
 class Health(NamedTuple):
@@ -41,6 +42,10 @@ class Nodes:
 
     def health_for(self, pod: WorkloadPod) -> Health | None:
         """None where we cannot tell."""
+        if self.never_seen and pod.grace_ends_at and not pod.finished:
+            # All that then shows of a lost node is that no kubelet ends its pods.
+            overdue_at = pod.grace_ends_at + _KUBELET_MAY_LAG_SECONDS
+            return Health(False, overdue_at) if self._clock() >= overdue_at else None
         if not self.watch.live or pod.bound_at is None:
             return None
         if health := self._health.get(pod.node):
@@ -53,7 +58,7 @@ class Nodes:
         return health is not None and not health.ready
 
     def is_gone(self, name: str) -> bool:
-        return name in self._removed or name not in self._health
+        return not self.never_seen and (name in self._removed or name not in self._health)
 
     def _on_node(self, name: str, node: Node | None) -> None:
         self._occupancy.set_node(name, NodeFacts.of(node) if node else None)

@@ -85,9 +85,11 @@ class OwnPods:
         return any((each, component) in self._followed for each in (pod.metadata.namespace, None))
 
     def going_on(self, run_id: str) -> WorkloadPod | None:
-        """A run's pod, unless that is ending or gone."""
+        """A run's pod, unless that is ending or gone. On a lost node, an eviction ends nothing."""
         pod = self.by_run.get(run_id)
-        return None if pod is None or pod.is_ending else pod
+        if pod is None or pod.finished:
+            return None
+        return None if pod.terminating and run_id not in self.answering else pod
 
     def is_working(self, pod: WorkloadPod) -> bool:
         """Kubernetes marks the pods of a lost node as not ready, even those that answer."""

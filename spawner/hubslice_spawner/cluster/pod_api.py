@@ -64,6 +64,16 @@ class PodApi:
         async with call(self._api, "PATCH", f"{_path(key)}/resize", {}, patch):
             pass
 
+    async def metadata_of(self, kind: str, namespace: str, name: str) -> Json | None:
+        """Of something that goes with a pod, such as a `secret`. None if there is none."""
+        try:
+            found = await self._get(f"{Kind(f'{kind}s', namespace=namespace).path}/{name}")
+        except ApiRefused as error:
+            if error.status != 404:
+                raise
+            return None
+        return dict(found["metadata"])
+
     async def volume_terms(self, namespace: str, claim: str) -> tuple[NodeTerm, ...] | None:
         """The nodes that can mount a claim: any, if empty. None if we may not know."""
         with suppress(ApiRefused, KeyError):

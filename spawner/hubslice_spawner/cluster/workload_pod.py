@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from hubslice_config.periods import seconds
 
@@ -54,6 +55,8 @@ class WorkloadPod(NamedTuple):
     size: Size
     actual_size: Size
     resize_problem: str
+    grace_ends_at: int | None = None
+    """Of one that is terminating."""
 
     @property
     def is_ending(self) -> bool:
@@ -70,10 +73,19 @@ def stamp_on(pod: Json) -> Stamp | None:
     return None
 
 
-def hub_url_of(pod: Json) -> str | None:
-    """Where it was told to find its hub."""
+def hub_address_of(pod: Json) -> str:
+    """The host and port at which it was told to find its hub, if any."""
+    return urlsplit(_variable(pod, "JUPYTERHUB_API_URL")).netloc
+
+
+def token_of(pod: Json) -> str:
+    """With which its server speaks to the hub, if any."""
+    return _variable(pod, "JUPYTERHUB_API_TOKEN")
+
+
+def _variable(pod: Json, name: str) -> str:
     variables = (each for c in pod["spec"]["containers"] for each in c.get("env", ()))
-    return next((v.get("value") for v in variables if v["name"] == "JUPYTERHUB_API_URL"), None)
+    return next((each.get("value", "") for each in variables if each["name"] == name), "")
 
 
 def awaits_restart(pod: Json) -> bool:
@@ -114,6 +126,7 @@ def read_pod(found: FoundPod, pod: Json, slim: Pod, stamp: Stamp) -> WorkloadPod
     size = _size(slim.spec.containers)
     pending = conditions.get("PodResizePending") or conditions.get("PodResizeInProgress") or {}
     is_current = pending.get("observedGeneration") in (None, metadata.get("generation"))
+    deletion = metadata.get("deletionTimestamp")
     return WorkloadPod(
         found.key,
         found.uid,
@@ -133,6 +146,7 @@ def read_pod(found: FoundPod, pod: Json, slim: Pod, stamp: Stamp) -> WorkloadPod
         size=size or Size(),
         actual_size=_size(slim.status.container_statuses) or size or Size(),
         resize_problem=pending.get("reason", "") if is_current else "",
+        grace_ends_at=seconds(deletion) if deletion else None,
     )
 
 

@@ -71,6 +71,11 @@ def user_with_account(hub: Any, account: str) -> Any:
     return user if user and _account(user) == account else None
 
 
+def has_account(db: Any, account: str) -> bool:
+    user = db.get(orm.User, id_in(account))
+    return user is not None and _account(user) == account
+
+
 def id_in(account: str) -> int:
     return int(account.partition(":")[0])
 

@@ -2,13 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
 from typing import Any, Self
 
+import aiohttp
+import jupyterhub
+from jupyterhub.objects import Server
 from jupyterhub.spawner import Spawner
 from jupyterhub.utils import make_ssl_context, maybe_future
 from kubespawner import KubeSpawner
 
 __all__ = ["HubSpawner", "SpawnerWithoutHub", "maybe_future"]
+
+_SHUTDOWN_SECONDS = 10
 
 
 class HubSpawner(KubeSpawner):
@@ -31,6 +37,14 @@ class HubSpawner(KubeSpawner):
         """Of its last start, even before a restart of the hub."""
         return dict(self.orm_spawner.user_options or {})
 
+    def save_options(self, options: dict[str, Any]) -> None:
+        self.user_options = self.orm_spawner.user_options = options
+        self.user.db.commit()
+
+    def saved_states(self) -> dict[str, dict[str, Any]]:
+        """Of each of its owner's servers, by name."""
+        return {name: row.state or {} for name, row in self.user.orm_spawners.items()}
+
     def set_out_of_touch(self, out_of_touch: bool) -> None:
         """Never of one that has stopped meanwhile, which the hub would take to be active."""
         self.out_of_touch = out_of_touch and self.server is not None
@@ -49,18 +63,50 @@ class HubSpawner(KubeSpawner):
             await self.run_auth_state_hook(await self.user.get_auth_state())
         return self
 
-    async def answers(self, seconds: float) -> bool:
+    async def answers(self, seconds: float, origin: str | None = None) -> bool:
         """Whether Jupyter does, asked as the hub asks at its start."""
         if self.server is None:
             return False
-        settings = self.user.settings
-        tls = make_ssl_context(*(settings.get(f"internal_ssl_{x}") for x in ("key", "cert", "ca")))
+        server = Server.from_url(origin + self.server.base_url) if origin else self.server
         try:
             async with asyncio.timeout(seconds):
-                await self.server.wait_up(http=True, ssl_context=tls, extra_path="api")
+                await server.wait_up(http=True, ssl_context=self._tls(), extra_path="api")
         except (TimeoutError, OSError):
             return False
         return True
+
+    async def ask_to_shut_down(self, token: str) -> None:
+        """Jupyter then ends its kernels and itself, with no need of a kubelet."""
+        if self.server is None:
+            return
+        url, headers = f"{self.server.url}api/shutdown", {"Authorization": f"token {token}"}
+        try:
+            async with (
+                asyncio.timeout(_SHUTDOWN_SECONDS),
+                aiohttp.ClientSession(headers=headers, raise_for_status=True) as session,
+                session.post(url, ssl=self._tls() or True, allow_redirects=False),
+            ):
+                pass
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # Not its repr, which holds the request's headers.
+            self.log.warning("%s did not confirm its shutdown: %s", self.server.base_url, error)
+
+    def _tls(self) -> Any:
+        settings = self.user.settings
+        return make_ssl_context(*(settings.get(f"internal_ssl_{x}") for x in ("key", "cert", "ca")))
+
+    def excuse_silence(self, is_excused: Callable[[], object]) -> None:
+        """As it starts, the hub stops each server that does not answer within `http_timeout`."""
+
+        async def wait(answer: Awaitable[Any]) -> Any:
+            try:
+                return await answer
+            except TimeoutError:
+                if not is_excused():
+                    raise
+                return SimpleNamespace(headers={"X-JupyterHub-Version": jupyterhub.__version__})
+
+        self.wrap_next_wait(wait)
 
     async def poll_now(self) -> None:
         """Have the hub find out that the server has ended. A stop could hit its successor."""

@@ -61,7 +61,7 @@ class RunActions:
         run, pod = self._ledger.runs.get(run_id), self._pods.by_run.get(run_id)
         if run is None or pod is None:
             raise Refused(404, "That server is not running any more.")
-        if run.stop_code or pod.terminating:
+        if run.stop_code or (pod.terminating and not self._pods.going_on(run_id)):
             raise Refused(409, "That server is being stopped already.")
         if run.started_at is None:
             raise Refused(409, "That server is still waiting for a node.")

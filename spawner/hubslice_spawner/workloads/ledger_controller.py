@@ -21,6 +21,7 @@ from ..store.ledger import Change, Edit, Ending, Ledger
 from ..store.workloads import Run, Workload, WorkloadKey
 from .drivers import Drivers
 from .events import Topic, WorkloadEvents
+from .pauses import Pauses
 from .recorder import RunRecorder
 from .wording import ENDINGS
 
@@ -44,6 +45,7 @@ class LedgerController:
         self._inherited = set(self._ledger.runs)
         self._in_step: dict[str, tuple[WorkloadPod, Run | None, object]] = {}  # need no second look
         self._seen_version = -1
+        self._pauses = Pauses(self._ledger, self._pods.answering, self._clock())
 
     async def rest(self) -> None:
         await asyncio.sleep(0.2)  # a burst of changes makes one transaction
@@ -128,6 +130,7 @@ class LedgerController:
             seen_at=now,
         )
         self._recorder.forget_ended()
+        self._pauses.forget_ended()
         return ended
 
     async def _record_ending(self, run: Run, ending: Ending) -> None:
@@ -149,7 +152,7 @@ class LedgerController:
         return lambda run: self._follow(pod, now, run or found)
 
     def _follow(self, pod: WorkloadPod, now: int, run: Run | None) -> Change:
-        """For a pod that exists: charge from its binding, for as long as its node is there."""
+        """For a pod that exists: charge from its binding, while its node is there or it answers."""
         if run is None:
             return Change(None)
         run = self._bound(pod, run)
@@ -158,16 +161,7 @@ class LedgerController:
         if run.stamp.charge != pod.billed.charge:
             return _resized(run, pod.billed, now)
         health = self._nodes.health_for(pod)
-        if health is None:
-            return Change(run)
-        ready, since = health
-        if ready and run.charged_since is None:
-            return Change(replace(run, charged_since=max(since or now, run.charged_until)))
-        if ready or run.charged_since is None:
-            return Change(run)
-        lost_at = max(since or self._ledger.seen_at, run.charged_since)
-        paused = replace(run, charged_since=None, charged_until=lost_at, parts=run.parts + 1)
-        return Change(paused, run, Ending(lost_at, "node_lost", estimated=since is None))
+        return self._pauses.follow(run, health, now) if health else Change(run)
 
     def _bound(self, pod: WorkloadPod, run: Run) -> Run:
         if run.started_at is None and pod.bound_at is not None:

@@ -1,7 +1,8 @@
 """Watches over the pods of nodes that are lost, and gives up those that are not worth the wait.
 
 A node may only blink, or be cut off from the control plane alone. So a pod that answers is never
-given up: its work would be lost, and its successor would share its home with it.
+given up: its work would be lost, and its successor would share its home with it. It is
+charged instead, and its limits hold.
 """
 
 import asyncio
@@ -58,6 +59,7 @@ class LostNodeController:
 
     async def _watch_over(self, pod: WorkloadPod) -> None:
         instance, heard_at, answers = None, time.monotonic(), False
+        told: set[str] = set()
 
         def is_settled() -> bool:
             now = self._pods.by_run.get(pod.stamp.run)
@@ -67,14 +69,19 @@ class LostNodeController:
             while not is_settled():
                 if instance is None and (instance := self._instance_if_up(pod)):
                     heard_at = time.monotonic()
-                    self._events.send(pod.workload, Event("out_of_touch", 0))
+                answered = answers
                 if instance:
                     instance.set_unreachable(not answers)
                     if answers := await instance.answers(_LOOK_SECONDS):
                         heard_at = time.monotonic()
                         instance.set_unreachable(False)
+                    self._set_answering(pod, answers)
+                    code = "cut_off" if answers else "out_of_touch"
+                    if code not in told and not is_settled() and self._instance_if_up(pod):
+                        told.add(code)
+                        self._events.send(pod.workload, Event(code, 0))
                 give_up_at = heard_at + self._patience(pod, is_up=instance is not None)
-                if not (answers or is_settled()) and time.monotonic() > give_up_at:
+                if not (answers or answered or is_settled()) and time.monotonic() > give_up_at:
                     await self._give_up(pod)
                 await self._changes.until(is_settled, WORKLOADS, _LOOK_SECONDS if answers else 0.2)
         except Exception as error:
@@ -83,7 +90,14 @@ class LostNodeController:
         finally:
             if instance:
                 instance.set_unreachable(False)
+            self._set_answering(pod, False)
             self._watched.remove(pod.uid)
+
+    def _set_answering(self, pod: WorkloadPod, answers: bool) -> None:
+        answering, run_id = self._pods.answering, pod.stamp.run
+        if answers != (run_id in answering):
+            (answering.add if answers else answering.remove)(run_id)
+            self._changes.notify_workloads()
 
     def _instance_if_up(self, pod: WorkloadPod) -> Instance | None:
         found = self._drivers.instance_in(pod)

@@ -115,7 +115,8 @@ class WorkloadNotices:
         if (health := self._nodes.health_for(pod)) and not health.ready:
             instance = self._drivers.instance_in(pod)
             if instance and instance.phase in (Phase.RUNNING, Phase.UNREACHABLE):
-                event = Event("out_of_touch", health.since or pod.bound_at or 0, pod.stamp.run)
+                code = "cut_off" if pod.stamp.run in self._pods.answering else "out_of_touch"
+                event = Event(code, health.since or pod.bound_at or 0, pod.stamp.run)
                 notice = self._worded(pod.workload, event, "info")
                 yield notice._replace(level="warning", is_news=False)
 

@@ -27,7 +27,7 @@ class OrphanCleaner:
 
     def __post_init__(self) -> None:
         # Unless they were stopped, the hub's database was reset or restored. They hold work.
-        self._forgotten = {run.id for run in self._unclaimed() if run.pod_uid}
+        self._forgotten = {run.id for run in self._unclaimed()}
 
     def orphans(self) -> list[WorkloadPod]:
         """Our pods that hold resources for nothing that their driver knows of."""

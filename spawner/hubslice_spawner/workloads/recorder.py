@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..cluster.own_pods import OwnPods
+from ..cluster.workload_pod import WorkloadPod
 from ..policy.decision import Decision
 from ..policy.people import Person
 from ..policy.sizes import Enlargement
@@ -36,6 +37,10 @@ class RunRecorder:
         self._writes = WriteQueue()
         self._vanished: set[str] = set()
         self._stopping: set[str] = set()
+
+    @property
+    def installation(self) -> str:
+        return self._ledger.installation
 
     async def announce(
         self,
@@ -66,6 +71,19 @@ class RunRecorder:
         write = self._ledger.edit(edits, {run.workload: with_run})
         await self._writes.join(self._tasks.start(write))
 
+    def choices_of(self, pod: WorkloadPod) -> dict[str, Any] | None:
+        """As it was started. None if the ledger was restored from before that."""
+        workload, run = self._ledger.workload(pod.workload), self._ledger.runs.get(pod.stamp.run)
+        is_known = run and not run.adopted and workload.last_run == run.id
+        return workload.options if is_known else None
+
+    async def reclaim(self, pod: WorkloadPod, options: dict[str, Any]) -> None:
+        """A pod that its driver had forgotten is its workload's again."""
+        run = self._ledger.runs.get(pod.stamp.run) or Run(pod.stamp, pod.key, pod.user, pod.name, 0)
+        await self._ledger.edit(
+            {}, {pod.workload: lambda workload: replace(workload, options=options).with_run(run)}
+        )
+
     def note_refusal(
         self, kind: str, person: Person, team: str | None, template: str, decision: Decision
     ) -> asyncio.Task[None]:
@@ -82,6 +100,11 @@ class RunRecorder:
             edits = {run_id: lambda latest: Change(latest and self.as_noted(latest))}
             stopped = {run.workload: lambda workload: workload.stopped_with(run_id)}
             self._tasks.start(self._ledger.edit(edits, stopped))
+
+    def is_stopped(self, run_id: str) -> bool:
+        """Whether its stop is decided, though its pod may still be there."""
+        run = self._ledger.runs.get(run_id)
+        return bool(run and self.as_noted(run).stop_code)
 
     def note_vanished(self, run_id: str) -> None:
         """Its pod is gone, though the watch may never have shown it."""

@@ -64,7 +64,7 @@ class Stopper:
     async def finish(self, run: Run) -> None:
         """Carry out a stop that is decided. The `StopController` calls again if this fails."""
         pod = self._pods.by_run.get(run.id)
-        if pod is None or pod.terminating:
+        if pod is None or (pod.terminating and not self._pods.going_on(run.id)):
             return
         try:
             if instance := self._drivers.instance_in(pod):
@@ -83,15 +83,19 @@ class Stopper:
         """For a pod that its driver does not or cannot stop."""
         await self._pod_api.delete(pod.key, pod.uid, grace)
 
+    def lacks_kubelet(self, pod: WorkloadPod) -> bool:
+        """Nobody would end it if it were deleted, or confirm its end."""
+        return self._nodes.is_lost_to(pod)
+
     def begin_deletion(self, pod: WorkloadPod, usual_grace: int) -> int:
         """A driver is about to delete this pod, for whatever cause. Returns the grace to give."""
         run, grace = self._ledger.runs.get(pod.stamp.run), usual_grace
-        if self._nodes.is_lost_to(pod):  # no kubelet would confirm the end
+        if self.lacks_kubelet(pod):
             grace = 0
         elif usual_grace and pod.ready:
             by_us = self._ledger.workload(pod.workload).restart or (run and run.stop_reason)
             grace = max(usual_grace, pod.stamp.grace, _FORCED_GRACE if by_us else 0)
-        if not pod.is_ending:  # or the cause of its end is another
+        if self._pods.going_on(pod.stamp.run):  # or the cause of its end is another
             self._recorder.note_stop(pod.stamp.run)
         return grace
 

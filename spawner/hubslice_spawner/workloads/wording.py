@@ -25,8 +25,12 @@ _EVENTS = _DATED | {
     "stopped": "was stopped.",
     "restarting": "is being restarted.",
     "out_of_touch": (
-        "has lost contact with its node, and is not charged meanwhile. "
+        "has lost contact with its node, and is not charged while it stays silent. "
         "It goes on if the node comes back. To start afresh instead, stop it."
+    ),
+    "cut_off": (
+        "still answers, but its node is cut off from the cluster. It is charged and its limits "
+        "hold as usual. Save your work: the cluster may end it when the node comes back."
     ),
     "moved": "lost its node, and was started on another. What was only in its memory is gone.",
     "move_failed": "lost its node, and could not be started on another. {failure}",

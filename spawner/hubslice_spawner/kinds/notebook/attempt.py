@@ -11,19 +11,20 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ...cluster.pod_watches import Json
 from .admitting import StartAdmission
+from .belongings import StampingSpawner
 from .causes import cause_of
 from .context import PodParts
 from .refusals import StartError, in_plain_words, no_database, out_of_reach
-from .watching import WatchingSpawner
 
 _POD_PATIENCE_SECONDS = 3
 _WAITING_FOR_CLUSTER = "Waiting for the cluster to answer."
 
 
 class Attempt:
-    def __init__(self, spawner: WatchingSpawner, start: StartAdmission, parts: PodParts) -> None:
+    def __init__(self, spawner: StampingSpawner, start: StartAdmission, parts: PodParts) -> None:
         self._spawner, self._start, self._progress = spawner, start, spawner.start_progress
         self._pods, self._pod_api, self._recorder, self._stopper, self._changes, self._tasks = parts
+        self._parts = parts
         self._runs_with_pods: set[str] = set()
         self._created = False
         self._awaits_storage = spawner.timed_out_on_storage = False
@@ -51,11 +52,15 @@ class Attempt:
 
     async def admit_estimate(self) -> None:
         await self._until_holdings_are_known()
+        await self._spawner.take_back_forgotten_pod(self._parts)
         await self._start.admit_estimate()
 
     async def admit_pod(self, pod: Any) -> None:
         await self._until_holdings_are_known()
+        self._spawner.refuse_over_forgotten_pod(self._parts)
+        await self._spawner.refuse_others_belongings(pod)
         await self._start.admit_pod(pod)
+        self._spawner.claim_run(self._start.run)
         self._runs_with_pods.add(self._start.run)
 
     def pod_was_rejected(self) -> None:

@@ -83,8 +83,9 @@ class NotebookDriver:
 
     def instance_in(self, pod: WorkloadPod) -> Instance | None:
         spawner = self._in_use(pod.workload)
-        is_there = spawner and spawner.active and spawner.pod_key == pod.key
-        return _Server(self, pod.workload, spawner) if spawner and is_there else None
+        if not (spawner and spawner.active and spawner.pod_key == pod.key):
+            return None
+        return _Server(self, pod.workload, spawner) if spawner.has_claim_to(pod) else None
 
     def _in_use(self, key: WorkloadKey) -> NotebookSpawner | None:
         spawner: NotebookSpawner | None = self._servers.spawner_in_use(key.account, key.name)

@@ -2,20 +2,24 @@
 
 import logging
 import re
+from urllib.parse import quote
 
 from kubernetes_asyncio.client.exceptions import ApiException
+from markupsafe import Markup
 from tornado import web
 
 PASSING = (429, 502, 503, 504)
 """The answers of an API server that is busy or away."""
+REPLACE, RESUME = "replace", "resume"
+"""The start options that answer `ask_about_pod`."""
 
 
 class StartError(web.HTTPError):
     """With a status below 500, JupyterHub 6 does not count it as a failure of the hub."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, html: Markup | None = None) -> None:
         super().__init__(status, "%s", message)
-        self.jupyterhub_message = message
+        self.jupyterhub_message, self.jupyterhub_html_message = message, html
 
     def __str__(self) -> str:
         """JupyterHub 5.3 shows this on its spawn page."""
@@ -41,6 +45,22 @@ def out_of_reach() -> StartError:
 
 def no_database() -> StartError:
     return StartError(424, "The hub cannot keep its accounts at the moment. Try again in a minute.")
+
+
+def ask_about_pod(why: str, page: str, server: str, mark: str, can_resume: bool) -> StartError:
+    """Pages show the answers as buttons, and the plain words name them as options."""
+    found = (
+        "A server that the hub has no record of still runs under this name, and may hold unsaved "
+        f"work. {why}"
+    )
+    answers = [(RESUME, "Go back to it", "primary")] if can_resume else []
+    answers.append((REPLACE, "Replace it, and lose what is in its memory", "danger"))
+    page += f"/{quote(server, safe='')}" if server else ""
+    button = Markup('<a class="btn btn-{} mt-2 me-2" href="{}?opt-{}={}">{}</a>')
+    buttons = (button.format(look, page, name, mark, label) for name, label, look in answers)
+    options = (f'{label}: start with the option "{name}": "{mark}".' for name, label, _ in answers)
+    html = Markup('<span class="hs-question">{}<br>{}</span>')
+    return StartError(409, " ".join([found, *options]), html.format(found, Markup().join(buttons)))
 
 
 def in_plain_words(error: ApiException) -> StartError:

@@ -8,19 +8,27 @@ from kubernetes_asyncio.client.exceptions import ApiException
 from kubespawner import KubeSpawner
 
 from ...cluster.pod_watches import Json
+from ...cluster.workload_pod import token_of
 from ...hub.spawner import maybe_future
 from .admitting import StartAdmission
 from .attempt import Attempt
+from .belongings import StampingSpawner
+from .context import PodParts
+from .forgotten import TakenBack
 from .refusals import PASSING
-from .watching import WatchingSpawner
 
 RELIED_ON = (
     "_apply_overrides",
+    "_ensure_not_exists",
     "_get_initialized_profile_list",
+    "_get_pod_url",
     "_get_profile",
     "_load_profile",
     "_make_create_pod_request",
+    "_make_create_pvc_request",
+    "_make_create_resource_request",
     "_make_delete_pod_request",
+    "_make_delete_pvc_request",
     "_options_from_form",
     "_render_options_form",
     "_start",
@@ -34,7 +42,7 @@ RELIED_ON = (
 """What this class and its bases override or call of KubeSpawner's. The hub checks each."""
 
 
-class NotebookSpawner(WatchingSpawner):
+class NotebookSpawner(StampingSpawner):
     after_pod_created_hook: Any
     _attempt: Attempt | None = None
 
@@ -44,19 +52,32 @@ class NotebookSpawner(WatchingSpawner):
             await self._attempt.admit_estimate()
 
     async def stop(self, now: bool = False) -> None:
-        followed = await self._start_watching_pods()
+        parts, followed = await self.hubslice.pod_parts(), await self._start_watching_pods()
         if self._attempt and self.pod_key not in followed.pods:
             followed.watch.expect_news()  # its name is taken, and the watch has yet to say by whom
-        elif not self.meets_other_hubs_pod():
+        elif not (self.meets_other_hubs_pod() or self._spares_pod(parts)):
+            own = parts.pods.by_key.get(self.pod_key)
+            if own and own.stamp.run in parts.pods.answering:  # its kubelet would not hear of this
+                parts.recorder.note_stop(own.stamp.run)
+                await self.ask_to_shut_down(token_of(followed.pods[self.pod_key]))
             await super().stop(now)
 
+    def _spares_pod(self, parts: PodParts) -> bool:
+        """The hub calls `stop` after any start that failed, even one that was to replace a pod."""
+        pod = self.forgotten_pod(parts)
+        return pod is not None and not (self._attempt and self.may_replace(pod))
+
     async def _start(self) -> str:
+        self._has_claim = False
         try:
             admission = StartAdmission(self, await self.hubslice.admission_parts())
             self._attempt = Attempt(self, admission, await self.hubslice.pod_parts())
             url = await self._attempt.run(super()._start)
             self.wrap_next_wait(self._attempt.while_pod_lasts)
+            self._has_claim = True
             return url
+        except TakenBack as taken:
+            return taken.url
         except asyncio.CancelledError:
             self.start_cancelled = True
             raise

@@ -6,7 +6,7 @@ from traitlets import Instance
 
 from ...cluster.own_pods import OwnPods
 from ...cluster.pod_watches import Json, PodEvents, WholePods
-from ...cluster.workload_pod import awaits_restart, hub_url_of
+from ...cluster.workload_pod import awaits_restart, hub_address_of
 from .causes import cause_of
 from .profiles import ProfileSpawner
 from .progress import Progress
@@ -27,6 +27,11 @@ class WatchingSpawner(ProfileSpawner):
     @property
     def watched_namespace(self) -> str | None:
         return None if self.enable_user_namespaces else str(self.namespace)
+
+    @property
+    def hub_address(self) -> str:
+        """The host and port at which our pods find us. No two hubs can share it."""
+        return str(urlsplit(self.hub_connect_url or self.hub.api_url).netloc)
 
     def follow_pods(self, pods: OwnPods) -> WholePods:
         self._own_pods = pods
@@ -69,11 +74,13 @@ class WatchingSpawner(ProfileSpawner):
 
     def meets_other_hubs_pod(self) -> bool:
         """Two hubs in one namespace give their namesakes' pods the same name."""
-        pod = self._followed and self._followed.pods.get(self.pod_key)
-        if not (self._own_pods and pod) or self.pod_key in self._own_pods.by_key:
+        return self.is_other_hubs(self.pod_key)
+
+    def is_other_hubs(self, key: str) -> bool:
+        pod = self._followed and self._followed.pods.get(key)
+        if not (self._own_pods and pod) or key in self._own_pods.by_key:
             return False
-        url, own = hub_url_of(pod), self.hub_connect_url or self.hub.api_url
-        return bool(url and urlsplit(url).netloc != urlsplit(own).netloc)
+        return hub_address_of(pod) not in ("", self.hub_address)
 
     async def poll(self) -> int | None:
         pod = (await self._start_watching_pods()).pods.get(self.pod_key)
