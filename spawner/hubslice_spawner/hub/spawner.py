@@ -15,6 +15,7 @@ from kubespawner import KubeSpawner
 __all__ = ["HubSpawner", "SpawnerWithoutHub", "maybe_future"]
 
 _SHUTDOWN_SECONDS = 10
+_STAND_IN_ANSWER = SimpleNamespace(headers={"X-JupyterHub-Version": jupyterhub.__version__})
 
 
 class HubSpawner(KubeSpawner):
@@ -99,12 +100,14 @@ class HubSpawner(KubeSpawner):
         """As it starts, the hub stops each server that does not answer within `http_timeout`."""
 
         async def wait(answer: Awaitable[Any]) -> Any:
+            task = asyncio.ensure_future(answer)
             try:
-                return await answer
-            except TimeoutError:
-                if not is_excused():
-                    raise
-                return SimpleNamespace(headers={"X-JupyterHub-Version": jupyterhub.__version__})
+                while not (await asyncio.wait([task], timeout=1))[0]:
+                    if is_excused():
+                        return _STAND_IN_ANSWER
+                return task.result()
+            finally:
+                task.cancel()
 
         self.wrap_next_wait(wait)
 

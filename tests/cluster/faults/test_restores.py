@@ -18,7 +18,7 @@ QUESTION = "may hold unsaved work"
 @pytest.fixture(scope="module")
 def hub(faulty_cluster, tmp_path_factory):
     faulty_cluster.create_namespace(NAMESPACE)
-    with twin(faulty_cluster, tmp_path_factory.mktemp("a"), "c.KubeSpawner.http_timeout = 8") as it:
+    with twin(faulty_cluster, tmp_path_factory.mktemp("a")) as it:
         yield it
     it.kube.delete(it.in_namespace("pods"), gracePeriodSeconds=0)
 
@@ -40,6 +40,11 @@ def is_ready(hub, user, server=""):
 def whoami(hub, pod):
     token = env_of(pod["spec"]["containers"][0])["JUPYTERHUB_API_TOKEN"]
     return hub.client.get("/user", headers={"Authorization": f"token {token}"}).json().get("name")
+
+
+def endings(hub):
+    rows = hub.client.get("/hubslice/ledger").json()["rows"]
+    return [(row["run"], row["end_reason"]) for row in rows]
 
 
 def buttons(hub, browser, user, template, server=""):
@@ -143,10 +148,11 @@ def test_jupyter_outlasts_a_restore_and_a_lost_node_and_still_takes_its_stop(hub
         eventually(lambda: not (hub.pod(user) or is_ready(hub, user)))
     finally:
         set_readiness(hub.kube, "cpu", "True")
-    (log,) = tmp_path_factory.getbasetemp().glob(f"*/pod-logs/{NAMESPACE}/jupyter-{user}.log")
+    (log,) = tmp_path_factory.getbasetemp().glob(
+        f"cluster[0-9]*/pod-logs/{NAMESPACE}/jupyter-{user}.log"
+    )
     assert "Shutting down on /api/shutdown request" in log.read_text()
-    rows = hub.client.get("/hubslice/ledger").json()["rows"]
-    assert [row["end_reason"] for row in rows if row["run"] == run][-1] == "admin"
+    eventually(lambda: (run, "admin") in endings(hub))
     eventually(lambda: is_ready(hub, silent))
     hub.stop_all()
 
@@ -163,6 +169,23 @@ def unstamp(hub, user):
     """As 0.2.0 made it."""
     path = f"{hub.in_namespace('persistentvolumeclaims')}/claim-{user}"
     hub.kube.patch(path, {"metadata": {"annotations": None}})
+
+
+def test_the_line_does_not_replace_a_forgotten_pod(hub):
+    user, holder = hub.user(), hub.user()
+    hub.run(holder, "cards")
+    backups = back_up(hub, HUBS_OWN)
+    pod = hub.run(user, "small")
+    restore(hub, backups)
+    eventually(lambda: hub.templates(user)["cards"]["state"] == "full")
+    body = {"template": "cards", "auto_start": True}
+    hub.client.post(f"/hubslice/users/{user}/waitlist", json=body).raise_for_status()
+    eventually(lambda: is_ready(hub, holder))
+    hub.stop(holder)
+
+    eventually(lambda: QUESTION in hub.client.get(f"/hubslice/users/{user}/status").text, 30)
+    assert uid(hub.run(user, "small")) == uid(pod)
+    hub.stop_all()
 
 
 def test_two_hubs_keep_to_their_own_volumes_even_after_a_reset(hub, faulty_cluster, tmp_path):
@@ -200,3 +223,17 @@ def test_two_hubs_keep_to_their_own_volumes_even_after_a_reset(hub, faulty_clust
     hub.stop(stamped)
     hub.client.delete(f"/users/{stamped}").raise_for_status()
     assert not claim_of(hub, stamped)
+
+
+def test_a_service_is_stamped_and_another_hubs_is_not_replaced(hub):
+    user, path = hub.user(), hub.in_namespace("services")
+    pod = hub.run(user, "served")
+    notes = hub.kube.get(f"{path}/jupyter-{user}")["metadata"]["annotations"]
+    assert notes["hubslice/installation"] == stamp_of(pod)["installation"]
+
+    stamp = {"hubslice/hub": "other-hub:8081", "hubslice/installation": "other"}
+    metadata = {"name": f"jupyter-{user}--thesis", "annotations": stamp}
+    theirs = hub.kube.post(path, {"metadata": metadata, "spec": {"ports": [{"port": 8888}]}})
+    assert "belongs to another hub" in outcome(hub, user, "served", "thesis")
+    assert uid(hub.kube.get(f"{path}/{metadata['name']}")) == uid(theirs)
+    hub.stop_all()

@@ -16,23 +16,31 @@ _HOME = {
     "volumes": [{"name": "home", "persistentVolumeClaim": {"claimName": "{pvc_name}"}}],
     "extra_pod_config": {"nodeName": "cpu"},  # nothing here would provision its volume
 }
-_JUPYTER = {"cmd": ["jupyterhub-singleuser"], "http_timeout": 120}
+_JUPYTER = {"cmd": ["jupyterhub-singleuser"]}
+_WITHOUT_DNS = """
+c.KubeSpawner.get_pod_url = lambda spawner, pod: f"http://{pod['status']['podIP']}:8888"
+"""
 CATALOG = {
-    "pools": {"cpu": {"labels": {"pool": "cpu"}}},
+    "pools": {
+        "cpu": {"labels": {"pool": "cpu"}},
+        "gpu": {"labels": {"kubernetes.io/hostname": "gpu-1"}, "gpu": {"model": "T4"}},
+    },
     "templates": {
         "small": _SMALL,
         "large": _SMALL | {"cpu": 2},
         "huge": _SMALL | {"cpu": 8},
+        "cards": {"pool": "gpu", "cpu": 1, "gpu": 3},
+        "served": _SMALL | {"kubespawner_override": {"services_enabled": True}},
         "home": _SMALL | {"kubespawner_override": _HOME},
         "jupyter": _SMALL | {"kubespawner_override": _JUPYTER},
     },
-    "quotas": {"default": {"cpu": 4}},
+    "quotas": {"default": {"cpu": 4, "gpus": 3}},
 }
 
 
 @contextmanager
 def twin(plane, directory, settings=""):
-    config = AS_IN_THE_CHART + with_hubslice(CATALOG) + settings
+    config = AS_IN_THE_CHART + with_hubslice(CATALOG) + _WITHOUT_DNS + settings
     kubeconfig = give_rights(plane, NAMESPACE, RIGHTS)
     local = LocalHub(directory, kubeconfig=kubeconfig, config=config, namespace=NAMESPACE)
     hub = Hub(local, plane.api, NAMESPACE)
