@@ -160,7 +160,7 @@ def test_jupyter_outlasts_a_restore_and_a_lost_node_and_still_takes_its_stop(hub
 def claim_of(hub, user, server=""):
     """Unless it is deleted or on its way out."""
     claims = hub.kube.get(hub.in_namespace("persistentvolumeclaims"))["items"]
-    name = f"claim-{user}--{server}".removesuffix("--")
+    name = f"claim-{user}--{server}{server}".removesuffix("--")
     found = (it["metadata"] for it in claims if it["metadata"]["name"] == name)
     return next((it for it in found if "deletionTimestamp" not in it), None)
 

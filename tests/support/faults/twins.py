@@ -17,7 +17,10 @@ _HOME = {
     "extra_pod_config": {"nodeName": "cpu"},  # nothing here would provision its volume
 }
 _JUPYTER = {"cmd": ["jupyterhub-singleuser"]}
-_WITHOUT_DNS = """
+_SETTINGS = """
+# KubeSpawner 7.0 deletes a named server's claim only with the one field, and 7.1 with the other.
+c.KubeSpawner.pvc_name_template = "claim-{user_server}{servername}"
+# A service's name would not resolve here.
 c.KubeSpawner.get_pod_url = lambda spawner, pod: f"http://{pod['status']['podIP']}:8888"
 """
 CATALOG = {
@@ -40,7 +43,7 @@ CATALOG = {
 
 @contextmanager
 def twin(plane, directory, settings=""):
-    config = AS_IN_THE_CHART + with_hubslice(CATALOG) + _WITHOUT_DNS + settings
+    config = AS_IN_THE_CHART + with_hubslice(CATALOG) + _SETTINGS + settings
     kubeconfig = give_rights(plane, NAMESPACE, RIGHTS)
     local = LocalHub(directory, kubeconfig=kubeconfig, config=config, namespace=NAMESPACE)
     hub = Hub(local, plane.api, NAMESPACE)
