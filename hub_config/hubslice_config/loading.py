@@ -11,6 +11,7 @@ from typing import Any
 from .catalog import Catalog
 from .conflicts import conflicts
 from .findings import Finding, KeyPath, Problem, Unreadable, dotted
+from .group_warnings import group_warnings
 from .validation import in_order, locate, validate
 from .values_files import catalogs_in, chart_values
 from .warnings import approval_warnings, gpu_warnings, setting_warnings, size_warnings
@@ -106,6 +107,7 @@ def _check(data: Any, place: Locate, own_settings: OwnSettings = None) -> Checke
         warnings += gpu_warnings(catalog, gaps)
         warnings += size_warnings(catalog)
         warnings += approval_warnings(catalog, gaps)
+        warnings += group_warnings(catalog.quotas, gaps)
         for problem, is_slip in setting_warnings(catalog, own_settings or ()):
             (errors if is_slip and own_settings is not None else warnings).append(problem)
     return Checked(None if errors else catalog, place(errors), place(warnings), place)
