@@ -17,6 +17,7 @@ from hubslice_spawner.policy.availability import Shortage
 
 from .access import Target, by_name, connected, find_account
 from .fit import EmptyCluster, clause
+from .gpu_labels import label_warnings
 from .pods import NoPod, PodMaker
 from .rights import Account, missing_rights
 
@@ -51,6 +52,7 @@ class _Survey:
         await self._read_classes()
         cluster = EmptyCluster(nodes)
         empty_pools = set(self._check_pools(cluster))
+        self.warnings += label_warnings(self._catalog, nodes)
         for name, template in self._catalog.templates.items():
             judge = None if template.pool in empty_pools else cluster
             await self._check_template(name, template, maker, judge)

@@ -156,3 +156,13 @@ def test_a_cluster_that_does_not_answer_is_named(plane, tmp_path):
         result = CliRunner().invoke(app, arguments)
     assert result.exit_code == 1
     assert f"cannot read the cluster at {server}" in result.stderr
+
+
+def test_a_pool_that_omits_its_nodes_replicas_is_warned_of(check):
+    assert check("pools:\n  p: {labels: {pool: t4}, gpu: {model: T4}}\n") == (
+        [],
+        [
+            "line 2: pools.p.gpu: the catalog says replicas: 1, but the labels of t4-1 say 4; "
+            "the hub charges by a node's labels"
+        ],
+    )
