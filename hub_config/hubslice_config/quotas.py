@@ -89,12 +89,13 @@ class Quota(Section):
     per: TypedPeriod | None = None
     """The period of the budgets. A person's entry without one takes the default's."""
     when_spent: Annotated[Literal["block", "stop"], ANY_CASE] | None = None
-    """`block`, the default, refuses new starts. `stop` also ends running servers."""
+    """`stop`, the default, ends the servers that draw on a spent budget, after warnings. `block`
+    only refuses new starts."""
 
     def allowances(self, fallback: "Quota | None" = None) -> dict[str, Allowance]:
         """What this entry names. `fallback` supplies `per` and `when_spent` where it does not."""
         per = self.per or (fallback.per if fallback else None)
-        stops = (self.when_spent or (fallback.when_spent if fallback else None)) == "stop"
+        stops = (self.when_spent or (fallback.when_spent if fallback else None)) != "block"
         named = {}
         for resource in (*_ALWAYS_SHOWN, "servers", *BUDGETS):
             if resource in self.model_fields_set:

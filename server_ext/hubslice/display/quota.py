@@ -35,5 +35,6 @@ def _meter(meter: Json) -> Meter:
         meter["text"],
         fraction=None if meter["percent"] is None else meter["percent"] / 100,
         warning=meter["warning"],
+        caption=meter.get("set_by"),  # an older hub does not say
         parts=meter["parts"],
     )

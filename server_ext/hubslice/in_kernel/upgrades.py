@@ -101,7 +101,8 @@ def request_upgrade(
         memory: Bytes in all, or text with a unit, such as "16Gi".
         budget: The budget to add `amount` to, for its present period.
         scope: Whose budget that is: "user" or "team:NAME", as in `quota().limits`.
-        hours: How long the template or the size is needed.
+        hours: How long the template or the size is needed. A size that is already allowed
+            has no end.
 
     Raises:
         HubError: The hub refused the request, is not answering, or is not there.

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from hubslice_config.charges import Charge
 
 from ..cluster.own_pods import OwnPods
+from ..cluster.workload_pod import WorkloadPod
 from ..policy.grants import Grant, renewals
 from ..policy.people import Person
-from ..policy.sizes import enlargement, next_shrink, timeline
+from ..policy.sizes import Size, enlargement, next_shrink, timeline
 from ..policy.stamp import Stamp, account_scope, team_scope
 from ..policy.stops import Stop, end_of_grant
 from ..store.grants import Grants
@@ -60,6 +61,11 @@ class GrantsInForce:
         held = [grant for grant in self.for_size(run, grants) if pod.size.has(grant.wish)]
         return enlargement(pod.size.but(run.base), held).lift
 
+    def own_size(self, run: Run, pod: WorkloadPod, owner: Person, now: int) -> Size:
+        """What it goes back to when all approved hours are over."""
+        grants = self.for_size(run, self.of(owner, run.stamp.teams, now))
+        return enlargement(pod.size.but(run.base), grants).own
+
     def stops_of(self, run: Run, owner: Person, now: int) -> list[Stop]:
         """The end of its template's grant, and the next shrink."""
         if not (run.grant_id or run.base):
@@ -69,7 +75,7 @@ class GrantsInForce:
             chain = self._template_grants(run, owner, grants, now)
             at = chain[-1].expires_at if chain else now
             stops.append(end_of_grant(at, revoked=not chain and run.grant_id in revoked))
-        if run.base and (pod := self._pods.by_run.get(run.id)):
+        if run.base and (pod := self._pods.going_on(run.id)):
             sizes = (pod.size.but(run.base), pod.actual_size)
             if shrink := next_shrink(*sizes, self.for_size(run, grants), now):
                 at, size = shrink

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from hubslice_config.periods import Window, window
 from hubslice_config.quotas import BUDGETS, Allowance
 
 from ..hub.people import People, owner_of
+from ..policy.grants import Grant
 from ..policy.people import Person, is_enforced
-from ..policy.quota import PERSONAL, Limit, QuotaStatus, limits_of
+from ..policy.quota import PERSONAL, Entry, Limit, QuotaStatus, limits_of
 from ..policy.sizes import Enlargement
 from ..policy.stamp import account_scope, team_scope
 from ..store.ledger import Ledger
 from ..store.workloads import Run
-from .grants import GrantsInForce
+from .grants import ById, GrantsInForce
 from .holdings import Holdings
 
 
@@ -28,6 +30,8 @@ class Payers(NamedTuple):
     teams: Sequence[str]
     allowances: Mapping[str, Mapping[str, Allowance]]
     now: int
+    entries: Mapping[str, Entry]
+    """By resource, what sets the person's own limit."""
 
 
 @dataclass
@@ -45,18 +49,29 @@ class QuotaTracker:
     def _read(self, catalog: Catalog) -> None:
         users = {self._people.normalize(name): it for name, it in catalog.quotas.users.items()}
         quotas = catalog.quotas.model_copy(update={"users": users})
-        self._allowances_for = lru_cache(maxsize=4096)(quotas.allowances_for)
-        self._read_from = catalog
+
+        @lru_cache(maxsize=4096)
+        def rules_for(
+            user: str, groups: tuple[str, ...], today: date
+        ) -> tuple[dict[str, Allowance], dict[str, Entry]]:
+            rules = quotas.rules_for(user, groups, today).items()
+            return {key: it.allowance for key, it in rules}, {key: it.entry for key, it in rules}
+
+        self._rules_for, self._read_from = rules_for, catalog
+
+    def _current(self) -> Catalog:
+        if (catalog := self._catalog()) is not self._read_from:
+            self._read(catalog)
+        return catalog
 
     async def payers(self, person: Person, teams: Sequence[str]) -> Payers:
         """Awaits only the first time in each period that a budget is looked at."""
         while True:
-            catalog, now = self._catalog(), self._clock()
-            if catalog is not self._read_from:
-                self._read(catalog)
+            catalog, now = self._current(), self._clock()
             teams = [team for team in teams if team in catalog.teams]
             shared = {team_scope(team): catalog.teams[team].limits for team in teams}
-            own = self._allowances_for(person.name, person.groups, catalog.local_time(now).date())
+            today = catalog.local_time(now).date()
+            own, entries = self._rules_for(person.name, person.groups, today)
             allowances = {account_scope(person.account): own} | shared
             for scope, named in allowances.items():
                 windows = self._windows(named, now).values()
@@ -64,40 +79,93 @@ class QuotaTracker:
                     await self._ledger.prepare(scope, set(windows))
                     break
             else:
-                return Payers(person, teams, allowances, now)
+                return Payers(person, teams, allowances, now, entries)
 
     async def payers_of(self, run: Run) -> Payers:
         return await self.payers(owner_of(self._people, run), run.stamp.teams)
 
     def status(self, payers: Payers, growing: tuple[str, Enlargement] | None = None) -> QuotaStatus:
         """`growing` is a run, or "" for a start, and the size that it is about to take."""
-        (person, teams, allowances, now), catalog = payers, self._catalog()
+        person, teams, now = payers.person, payers.teams, payers.now
         own, grants = account_scope(person.account), self._grants.of(person, teams, now)
-        lifts: dict[str, list[Charge]] = {own: [growing[1].lift] if growing else []}
+        lifts: list[Charge] = [growing[1].lift] if growing else []
         for stamp in self._holdings.of(own).values() if grants else ():
             run = self._ledger.runs.get(stamp.run)
             if self._grants.id_used_by(stamp) in grants:
-                lifts[own].append({k: v for k, v in stamp.charge.items() if k not in BUDGETS})
+                lifts.append({k: v for k, v in stamp.charge.items() if k not in BUDGETS})
             elif run and run.base and not (growing and growing[0] == stamp.run):
-                lifts[own].append(self._grants.lift_of(run, grants))
-        for grant in grants.values():
-            if amount := grant.wish.amount:
-                scope = own if grant.wish.scope == PERSONAL else grant.wish.scope
-                lifts.setdefault(scope, []).append({grant.wish.budget: amount})
-        limits: list[Limit] = []
-        for scope, named in allowances.items():
-            spent = {
-                budget: (period, self._ledger.spent(scope, period, budget, now))
-                for budget, period in self._windows(named, now).items()
-            }
-            shown, held = PERSONAL if scope == own else scope, self._holdings.total(scope)
-            limits += limits_of(
-                shown, named, held, spent, lifts.get(scope, []), catalog.currency, now
-            )
+                lifts.append(self._grants.lift_of(run, grants))
+        limits = self._limits(payers, grants, lifts)
         # Of several for one template, that which would lapse first.
         spare = {it.wish.template: it for it in reversed(self._grants.spare(person, grants))}
         who = (person.account, person.groups, teams)
-        return QuotaStatus(now, limits, spare, is_enforced(catalog, person), *who)
+        return QuotaStatus(now, limits, spare, is_enforced(self._catalog(), person), *who)
+
+    def budgets_that_stop(self, payers: Payers) -> list[Limit]:
+        """The part of `status` that can end a run, for less work."""
+        allowances = {
+            scope: stopping
+            for scope, named in payers.allowances.items()
+            if (stopping := {budget: each for budget, each in named.items() if each.stops})
+        }
+        if not allowances:
+            return []
+        grants = self._grants.of(payers.person, payers.teams, payers.now)
+        return self._limits(payers._replace(allowances=allowances), grants, [])
+
+    def counts_until(self, grant: Grant, person: Person | None = None) -> int | None:
+        """The end of a grant under this catalog, or None if it does not count there.
+
+        More of a group's budget ends for each member in their own period. Without a `person`,
+        this gives the last of those. A size that has no end gives `NEVER`.
+        """
+        catalog, now, (kind, _, name) = self._current(), self._clock(), grant.holder.partition(":")
+        if (team := name if kind == "team" else grant.team) and team not in catalog.teams:
+            return None
+        if not grant.wish.budget:
+            return grant.expires_at if now < grant.expires_at else None
+        if kind == "team":
+            everyones = [catalog.teams[name].limits]
+        else:
+            today, people = catalog.local_time(now).date(), [person] if person else self._who(grant)
+            everyones = [self._rules_for(each.name, each.groups, today)[0] for each in people]
+        budgets = (allowances.get(grant.wish.budget) for allowances in everyones)
+        periods = {
+            it.per: window(it.per, now, catalog.time_zone) for it in budgets if it and it.per
+        }
+        ends = (period.end for per, period in periods.items() if grant.counts_in(per, period))
+        return max((end for end in ends if now < end), default=None)
+
+    def _who(self, grant: Grant) -> list[Person]:
+        kind, _, name = grant.holder.partition(":")
+        accounts = self._people.accounts_in(name) or () if kind == "group" else [name]
+        people = list(filter(None, map(self._people.with_account, accounts)))
+        # A group's grant also reaches whoever joins later.
+        return [*people, Person("", "", (name,))] if kind == "group" else people
+
+    def _limits(self, payers: Payers, grants: ById, lifts: list[Charge]) -> list[Limit]:
+        """`lifts` are on top of the person's own."""
+        own, now, currency = (
+            account_scope(payers.person.account),
+            payers.now,
+            self._catalog().currency,
+        )
+        limits: list[Limit] = []
+        for scope, named in payers.allowances.items():
+            shown, periods = PERSONAL if scope == own else scope, self._windows(named, now)
+            granted = list(lifts) if scope == own else []
+            for grant in grants.values():
+                budget, amount = grant.wish.budget, grant.wish.amount
+                per = named[budget].per if grant.wish.scope == shown and budget in named else None
+                if amount and per and grant.counts_in(per, periods[budget]):
+                    granted.append({budget: amount})
+            spent = {
+                budget: (period, self._ledger.spent(scope, period, budget, now))
+                for budget, period in periods.items()
+            }
+            held, entries = self._holdings.total(scope), payers.entries if scope == own else {}
+            limits += limits_of(shown, named, held, spent, granted, currency, now, entries)
+        return limits
 
     def _windows(self, allowances: Mapping[str, Allowance], now: int) -> dict[str, Window]:
         zone = self._catalog().time_zone

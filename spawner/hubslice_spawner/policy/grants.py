@@ -7,8 +7,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hubslice_config.periods import Period, Term, Window
+
 HOUR = 3600
 UNUSED_GRANT_LAPSES = 14 * 24 * HOUR
+NEVER = 2**62
 
 
 class Wish(Struct, frozen=True, omit_defaults=True):
@@ -21,11 +24,14 @@ class Wish(Struct, frozen=True, omit_defaults=True):
     server: str = ""
     """The name of the server that a size is for."""
     within_quota: bool = False
-    """A size that its owner could have picked, and that lifts none of their limits."""
+    """A size that its owner could have picked. It lifts none of their limits, and has no hours:
+    it lasts until the server is stopped."""
     budget: str = ""
     scope: str = ""
     """Whose budget: `user` or `team:NAME`."""
     amount: Fraction | None = None
+    counts_at: int | None = None
+    """Once more of a budget is granted: that moment, or the start of a term that lies ahead."""
 
     @property
     def kind(self) -> Literal["template", "size", "budget"]:
@@ -40,20 +46,31 @@ class Grant(Struct, frozen=True):
     """`account:ID`, `group:NAME` or `team:NAME`."""
     wish: Wish
     lapses_at: int
-    """The end of one that nobody has used. A budget's is the end of its period."""
+    """The end of one that nobody has used. A budget's is kept until then, and
+    `QuotaTracker.counts_until` says how long it counts."""
     team: str | None = None
     """The team that must pay, where its lead gave the grant."""
     first_used_at: int | None = None
     """By the person in question: each member of a group has hours of their own."""
+    granted_at: int = 0
 
     def used_from(self, now: int) -> "Grant":
         return replace(self, first_used_at=now) if self.first_used_at is None else self
 
     @property
     def expires_at(self) -> int:
+        if self.wish.within_quota:
+            return NEVER
         if self.first_used_at is None:
             return self.lapses_at
         return self.first_used_at + round(self.wish.hours * HOUR)
+
+    def counts_in(self, per: Period, period: Window) -> bool:
+        """More of a budget is for the one period that holds the moment of its granting."""
+        moment = self.wish.counts_at
+        if moment is None and isinstance(per, Term) and self.lapses_at == period.end:
+            return True  # as 0.2.0 stored it, it may have been granted ahead of this term
+        return period.start <= (moment or self.granted_at) < period.end
 
 
 def renewals(spare: Iterable[Grant], ends_at: int) -> list[Grant]:

@@ -59,6 +59,8 @@ def outlook(ask: Ask, quota: QuotaStatus, availability: Availability, in_place: 
     over = ask.on_request or any(not (limit.team or limit.budget) for limit in exceeded)
     if over and ask.template not in quota.spare_grants:
         return Outlook(Outcome.NEEDS_APPROVAL, notes, availability.free)
+    if in_place:
+        notes.insert(0, "The hours do not apply: the server keeps it until it is stopped.")
     return Outlook(Outcome.ALLOWED, notes, availability.free)
 
 

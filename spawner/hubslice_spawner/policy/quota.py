@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from types import MappingProxyType
 from typing import NamedTuple
 
 from hubslice_config.charges import Charge
@@ -12,6 +13,9 @@ from .grants import Grant
 
 PERSONAL = "user"
 _NOTHING = Fraction(0)
+
+Entry = tuple[str, ...]
+"""The keys under the catalog's `quotas` that lead to a person's limit."""
 
 
 class Budget(NamedTuple):
@@ -32,6 +36,10 @@ class Limit(NamedTuple):
     used: Fraction
     limit: Fraction | None
     budget: Budget | None = None
+    entry: Entry = ()
+    """Empty for a team's, and where nothing names the resource."""
+    is_raised: bool = False
+    """By a grant."""
 
     @property
     def team(self) -> str | None:
@@ -58,22 +66,25 @@ def limits_of(
     granted: Sequence[Charge],
     currency: str | None,
     now: int,
+    entries: Mapping[str, Entry] = MappingProxyType({}),
 ) -> Iterator[Limit]:
     """`spent` has each budget's period and use. `granted` comes on top of the limits."""
     for resource, (amount, per, stops) in allowances.items():
         now_held = held.get(resource, _NOTHING)
-        usual = amount or _NOTHING
+        usual, is_raised, entry = amount or _NOTHING, False, entries.get(resource, ())
         if granted and amount is not None:
             amount += sum(charge.get(resource, _NOTHING) for charge in granted)
+            is_raised = amount > usual
         if per is None:
-            yield Limit(scope, resource, now_held, amount)
+            yield Limit(scope, resource, now_held, amount, None, entry, is_raised)
         else:
             window, used = spent[resource]
             name = "term" if isinstance(per, Term) else per
             unit = currency if resource == "cost" else None
             in_term = window.start <= now < window.end
             budget = Budget(name, window, now_held, stops, unit, usual)
-            yield Limit(scope, resource, used, amount if in_term else _NOTHING, budget)
+            amount = amount if in_term else _NOTHING
+            yield Limit(scope, resource, used, amount, budget, entry, is_raised and in_term)
 
 
 def exceeds(charge: Charge, limit: Limit) -> bool:

@@ -70,18 +70,27 @@ class Enlargement(NamedTuple):
     """The grants that it draws on."""
 
     @property
+    def own(self) -> Size:
+        """The part that has no end, and that counts against the person's own limits."""
+        own = self.base
+        for grant in self.active:
+            own = own.as_wished(grant.wish) if grant.wish.within_quota else own
+        return own
+
+    @property
     def lift(self) -> Charge:
         """What it may put on top of the person's own limits."""
-        lifted = self.base
-        for grant in self.active:
-            lifted = lifted if grant.wish.within_quota else lifted.as_wished(grant.wish)
-        return lifted.beyond(self.base)
+        return self.size.beyond(self.own)
 
 
 def enlargement(base: Size, grants: Iterable[Grant]) -> Enlargement:
     """An unused grant that would add nothing waits its turn, so a renewal loses no hours."""
+
+    def order(grant: Grant) -> tuple[bool, bool, int]:
+        return not grant.wish.within_quota, grant.first_used_at is None, grant.id
+
     size, active = base, []
-    for grant in sorted(grants, key=lambda grant: (grant.first_used_at is None, grant.id)):
+    for grant in sorted(grants, key=order):
         if grant.first_used_at is not None or not size.has(grant.wish):
             size = size.as_wished(grant.wish)
             active.append(grant)
@@ -89,12 +98,12 @@ def enlargement(base: Size, grants: Iterable[Grant]) -> Enlargement:
 
 
 def timeline(base: Size, grants: Iterable[Grant], now: int) -> Iterator[tuple[int, Enlargement]]:
-    """What the grants come to now, and each time that one ends. The last is the base size."""
+    """What the grants come to now, and each time that one ends. The last has no end."""
     left = list(grants)
     while True:
         _, size, active = enlargement(base, left)
         yield now, Enlargement(base, size, [grant.used_from(now) for grant in active])
-        if not active:
+        if all(grant.wish.within_quota for grant in active):
             return
         left = [grant.used_from(now) if grant in active else grant for grant in left]
         now = min(grant.expires_at for grant in left if grant.first_used_at is not None)

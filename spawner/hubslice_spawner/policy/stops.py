@@ -70,7 +70,9 @@ def ends_of_budgets(
             burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
             if (at := _spent_at(limit, burn, now)) is not None:
                 budget = f"{limit.scope}:{limit.resource}"
-                yield Stop(at, "budget", f"{budget_name(limit)} is spent", subject=budget)
+                is_over = limit.budget.per == "term" and at >= limit.budget.window.end
+                reason = f"{budget_name(limit)} {'has ended' if is_over else 'is spent'}"
+                yield Stop(at, "budget", reason, subject=budget)
 
 
 def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:

@@ -71,7 +71,7 @@ def describe_wish(wish: Wish, title: str | None = None) -> str:
         unit = "of the cost budget" if wish.budget == "cost" else name_of(wish.budget)
         return f"{format_number(wish.amount)} more {unit}{team}"
     what = describe_size(Size().as_wished(wish)) if wish.kind == "size" else title or wish.template
-    return f"{what} for {exact_duration(wish.hours * 3600)}"
+    return what if wish.within_quota else f"{what} for {exact_duration(wish.hours * 3600)}"
 
 
 def duration(seconds: float) -> str:

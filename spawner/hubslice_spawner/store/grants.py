@@ -35,8 +35,8 @@ class Grants:
         rows, uses, revoked = await self._database.transact(read)
         self.revoked = set(revoked)
         for row in rows:
-            wish = decode(row.wish, Wish)
-            self.remember(Grant(row.id, row.holder, wish, row.lapses_at, row.team), row.subject)
+            terms = (row.holder, decode(row.wish, Wish), row.lapses_at, row.team)
+            self.remember(Grant(row.id, *terms, granted_at=row.granted_at), row.subject)
         for grant_id, account, at in uses:
             self._first_uses.setdefault(grant_id, {})[account] = at
 
@@ -50,14 +50,17 @@ class Grants:
         return grant.used_from(first_use) if grant and first_use else grant
 
     def in_force(self, account: str, holders: Iterable[str], now: int) -> dict[int, Grant]:
+        """Whether more of a budget counts is for the catalog to say, so those are all here."""
         held = (self.get(n, account) for holder in holders for n in self._by_holder.get(holder, ()))
-        return {grant.id: grant for grant in held if grant and now < grant.expires_at}
+        return {it.id: it for it in held if it and (it.wish.budget or now < it.expires_at)}
 
     def insert(
         self, db: sa.Connection, grant: Grant, subject: str, by: str, request_id: int | None
     ) -> Grant:
         """Within the caller's transaction. Call `remember` once that is committed."""
         now = self._clock()
+        if grant.wish.budget and grant.wish.counts_at is None:
+            grant = replace(grant, wish=replace(grant.wish, counts_at=now))
         values: dict[str, Any] = {
             "holder": grant.holder,
             "wish": encode(grant.wish),
@@ -66,7 +69,7 @@ class Grants:
         values |= {"subject": subject, "granted_at": now, "lapses_at": grant.lapses_at}
         number = new_id(db, grants.insert().values(values))
         Step(now, by, "granted", subject, describe_wish(grant.wish), request_id, number).write(db)
-        return replace(grant, id=number)
+        return replace(grant, id=number, granted_at=now)
 
     def remember(self, grant: Grant, subject: str) -> None:
         self._by_id[grant.id] = self._by_holder.setdefault(grant.holder, {})[grant.id] = grant
@@ -93,6 +96,12 @@ class Grants:
 
         self._first_uses.setdefault(grant.id, {})[account] = await self._database.transact(work)
 
+    async def keep_until(self, grant_id: int, at: int) -> None:
+        update = grants.update().filter_by(id=grant_id).values(lapses_at=at)
+        await self._database.transact(lambda db: db.execute(update))
+        if grant := self._by_id.get(grant_id):
+            self.remember(replace(grant, lapses_at=at), self.subjects[grant_id])
+
     async def end(self, grant_id: int, action: str, by: str = HUBSLICE) -> bool:
         """Whether it had not ended already."""
         now, subject = self._clock(), self.subjects.get(grant_id, "")
@@ -112,9 +121,10 @@ class Grants:
             self._first_uses.pop(grant_id, None)
         return ended
 
-    async def end_those_over(self) -> None:
-        now = self._clock()
+    async def end_those_over(self, now: int) -> None:
         for grant in self.all():
+            if grant.wish.within_quota:
+                continue
             uses = self._first_uses.get(grant.id, {}).values()
             ends = [first_use + round(grant.wish.hours * HOUR) for first_use in uses]
             if not ends or not grant.holder.startswith("account:"):

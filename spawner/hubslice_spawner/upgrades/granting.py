@@ -60,9 +60,10 @@ class Granting:
         lapses_at = now + round(lapses_in_days * 24 * HOUR)
         if wish.budget:
             wish, budget = replace(wish, scope=to.budget_scope), to.allowances.get(wish.budget)
-            period, zone = budget.per if budget else None, self._catalog().time_zone
-            if period is None or (lapses_at := window(period, now, zone).end) <= now:
+            per, zone = budget.per if budget else None, self._catalog().time_zone
+            if per is None or (period := window(per, now, zone)).end <= now:
                 raise Refused(400, f"No such budget applies to {to.subject}.")
+            wish, lapses_at = replace(wish, counts_at=period.clamp(now)), period.end
         elif wish.template not in to.templates:
             raise Refused(400, f"There is no template {wish.template!r} for {to.subject}.")
         grant = await self._table.give(Grant(0, to.holder, wish, lapses_at), to.subject, by)

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 from hubslice_config import Catalog
 
 from ..admission.grants import GrantsInForce
+from ..admission.quotas import QuotaTracker
 from ..cluster.own_pods import OwnPods
 from ..hub.people import People, owner_of
 from ..notices.notice import NEWS_SECONDS, Level, Notice
-from ..policy.grants import HOUR
+from ..policy.grants import HOUR, NEVER
 from ..policy.stamp import NOTEBOOK
 from ..policy.stops import REVOKED
 from ..policy.words import describe_wish
@@ -51,20 +52,23 @@ class RequestStates:
     _ledger: Ledger
     _table: Grants
     _grants: GrantsInForce
+    _quotas: QuotaTracker
     _pods: OwnPods
 
     def of(self, request: UpgradeRequest) -> RequestState:
         grant, now = self._table.get(request.grant_id, request.account), self._clock()
-        if request.grant_id and not (grant and now < grant.expires_at):
+        ends_at = self._quotas.counts_until(grant) if grant else None
+        if request.grant_id and ends_at is None:
             return RequestState(REVOKED if request.grant_ending == REVOKED else "expired")
         if request.status != "approved":
             return RequestState(request.status)
         run, end = self._current_run(request), None
-        if grant and (grant.first_used_at is not None or grant.wish.budget):
-            end = GrantEnd(grant.expires_at, is_use_by=False)
-        elif grant:  # a renewal begins when the grant before it ends
-            ends = self._grants.ends_for(run, owner_of(self._people, run), now) if run else {}
-            end = GrantEnd(ends.get(grant.id, grant.expires_at), grant.id not in ends)
+        if grant and ends_at and ends_at != NEVER:
+            if grant.first_used_at is not None or grant.wish.budget:
+                end = GrantEnd(ends_at, is_use_by=False)
+            else:  # a renewal begins when the grant before it ends
+                ends = self._grants.ends_for(run, owner_of(self._people, run), now) if run else {}
+                end = GrantEnd(ends.get(grant.id, ends_at), grant.id not in ends)
         return RequestState(request.status, self._progress(request, run), end)
 
     def news_of(self, request: UpgradeRequest, state: RequestState) -> Notice | None:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import NamedTuple
 
 import msgspec
@@ -26,7 +25,7 @@ from ..policy.grants import UNUSED_GRANT_LAPSES, Grant, Wish
 from ..policy.outlook import Outcome, Outlook, covers, outlook
 from ..policy.people import Person, teams_of
 from ..policy.quota import PERSONAL
-from ..policy.sizes import Size
+from ..policy.sizes import Enlargement, Size
 from ..policy.stamp import account_scope
 from ..policy.words import describe_size, describe_wish, name_of
 from ..signals import Changes
@@ -117,8 +116,8 @@ class UpgradeRequests:
             if result.outcome is Outcome.NEVER_FITS:
                 raise Refused(409, result.message)
             if result.outcome is Outcome.ALLOWED:
-                own = replace(wish, within_quota=True)
-                grant = await self._grant(asker, own) if wish.kind == "size" else None
+                wish = replace(wish, within_quota=wish.kind == "size")
+                grant = await self._grant(asker, wish) if wish.within_quota else None
                 verdict = Verdict("approved", HUBSLICE, "It was allowed already.", grant)
             elif result.outcome is Outcome.AUTOMATIC:
                 verdict = Verdict(
@@ -162,16 +161,22 @@ class UpgradeRequests:
         payers = await self._quotas.payers(asker.person, [asker.team] if asker.team else [])
         candidate, pod = self.candidate(asker, wish), self.running(asker)
         run = self._ledger.runs.get(pod.stamp.run) if pod else None
+        growing, in_range = None, True
+        if pod and wish.kind == "size":
+            # What it has for some hours beyond this wish does not count against it.
+            base = self.base_size(pod)
+            growing = ("", Enlargement(base.as_wished(wish), pod.size.as_wished(wish), []))
+            in_range = self._in_range(wish, base)
         with self._reservations.replacing(asker.pod_key, asker.person.account):
             quota, (ask, availability) = (
-                self._quotas.status(payers),
+                self._quotas.status(payers, growing),
                 self._admission.assess(candidate),
             )
         # Whoever asks again for what they run on a grant wants more hours of it.
         in_use = run.grant_id if run else None
         spare = {name: grant for name, grant in quota.spare_grants.items() if grant.id != in_use}
         if wish.kind == "size":
-            spare, ask = {}, ask._replace(on_request=ask.on_request or not self._in_range(wish))
+            spare, ask = {}, ask._replace(on_request=ask.on_request or not in_range)
         return outlook(ask, quota._replace(spare_grants=spare), availability, wish.kind == "size")
 
     async def _grant(self, asker: Asker, wish: Wish) -> Grant:
@@ -186,11 +191,9 @@ class UpgradeRequests:
                 and limit.budget
                 and limit.budget.window.start <= payers.now < limit.budget.window.end
             ):
+                holder = holder if wish.scope == PERSONAL else wish.scope
                 return Grant(
-                    0,
-                    holder if wish.scope == PERSONAL else wish.scope,
-                    wish,
-                    limit.budget.window.end,
+                    0, holder, replace(wish, counts_at=payers.now), limit.budget.window.end
                 )
         raise Refused(400, f"No such budget of {name_of(wish.budget)} applies to you now.")
 
@@ -198,28 +201,29 @@ class UpgradeRequests:
         run = self._ledger.runs.get(pod.stamp.run)
         return pod.size.but(run.base if run else {})
 
-    def _in_range(self, wish: Wish) -> bool:
+    def _in_range(self, wish: Wish, base: Size) -> bool:
         """Whether they could have picked this size themselves."""
         template = self._catalog().templates.get(wish.template)
         if template is None:
             return False
-        pairs = ((wish.cpu, template.cpu), (wish.memory, template.memory))
-        return all(
-            not wanted or Fraction(wanted) <= (size.max or 0 if size else 0)
-            for wanted, size in pairs
-        )
+        cpu = template.cpu.max if template.cpu else None
+        memory = template.memory.max if template.memory else None
+        return base.as_wished(Wish(0, cpu=cpu, memory=memory)).has(wish)
 
     def _is_resent(self, earlier: UpgradeRequest, asker: Asker, wish: Wish, now: int) -> bool:
-        same = replace(earlier.wish, hours=wish.hours, within_quota=False) == wish
+        same = replace(earlier.wish, hours=wish.hours, within_quota=False, counts_at=None) == wish
         if not same or (earlier.server, earlier.team) != (asker.server_name, asker.team):
             return False
+        still_good = earlier.status == "approved" and not earlier.grant_ending
+        pod = self.running(asker)
+        if still_good and earlier.wish.within_quota and pod and pod.size.has(wish):
+            return True
         if earlier.wish.hours != wish.hours:
             if earlier.status == "pending":
                 waiting = describe_wish(earlier.wish)
                 raise Refused(409, f"Your request for {waiting} is waiting. Withdraw it first.")
             return False
         just_now = now - earlier.created_at < _RESENT_WITHIN_SECONDS
-        still_good = earlier.status == "approved" and not earlier.grant_ending
         return earlier.status == "pending" or (just_now and still_good)
 
 

@@ -16,6 +16,7 @@ from ..cluster.pod_api import PodApi
 from ..cluster.watch import ApiRefused
 from ..cluster.workload_pod import WorkloadPod
 from ..policy.decision import needs
+from ..policy.grants import Grant
 from ..policy.quota import exceeds
 from ..policy.sizes import Enlargement, Size, enlargement
 from ..policy.stamp import account_scope
@@ -56,6 +57,7 @@ class ResizeController:
 
     def __post_init__(self) -> None:
         self._asked: dict[str, tuple[Size, int]] = {}  # by run: what was patched in, and when
+        self._unready_since: dict[str, int] = {}  # by run, while it should change its size
 
     async def rest(self) -> None:
         await self._changes.wait(WORKLOADS, 1)
@@ -72,6 +74,7 @@ class ResizeController:
             if run.base or (holders and account_scope(run.stamp.account) in holders)
         ]
         self._asked = {key: self._asked[key] for key in due if key in self._asked}
+        self._unready_since = {key: at for key, at in self._unready_since.items() if key in runs}
         outcomes = await asyncio.gather(*map(self._converge, due), return_exceptions=True)
         for error in filter(None, outcomes):
             log.warning("HubSlice could not resize a server, and will try again: %r", error)
@@ -79,8 +82,9 @@ class ResizeController:
     async def _converge(self, run_id: str) -> None:
         if not (run := self._ledger.runs.get(run_id)):
             return
-        payers, pod = await self._quotas.payers_of(run), self._pods.by_run.get(run.id)
-        if not (pod and pod.ready) or pod.terminating or run.stop_code:
+        payers, pod = await self._quotas.payers_of(run), self._pods.going_on(run.id)
+        unready_since = self._unready_since.pop(run_id, payers.now)
+        if pod is None or run.stop_code or not self._has_begun(run, pod):
             return
         if self._reservations.is_restarting(pod.key):
             return  # what is kept for the restart would count against the resize
@@ -88,10 +92,39 @@ class ResizeController:
         wanted = enlargement(pod.size.but(run.base), self._grants.for_size(run, grants))
         # Nothing that it really has is taken away before its owner has been warned.
         target = wanted.size if run.shrink_due else wanted.size.or_larger(pod.actual_size)
-        if pod.size == pod.actual_size == target:
+        if grant := self._past_the_quota(run, pod, payers, wanted):
+            await self._table.end(grant.id, "lapsed")
+        elif pod.size == pod.actual_size == target:
             await self._arrive(run, pod, wanted)
+        elif not pod.ready:
+            self._unready_since[run_id] = unready_since
+            if payers.now > unready_since + _PATIENCE_SECONDS:
+                await self._give_up(run, pod, wanted, "The server or its node is not ready.")
         elif cause := await self._approach(run, pod, payers, wanted, target):
             await self._give_up(run, pod, wanted, cause)
+
+    def _has_begun(self, run: Run, pod: WorkloadPod) -> bool:
+        """A start is left in peace, and so is a silent server on a lost node."""
+        has_run = run.charged_since is not None and bool(run.reached or run.shrink_due)
+        return self._pods.is_working(pod) or has_run
+
+    def _past_the_quota(
+        self, run: Run, pod: WorkloadPod, payers: Payers, wanted: Enlargement
+    ) -> Grant | None:
+        """A new size without an end, which the pod has only by approved hours, and which no longer
+        fits its owner's quota. It takes no growing, so nothing else would find that.
+        """
+        for grant in wanted.active:
+            if grant.wish.within_quota and not grant.first_used_at and pod.size.has(grant.wish):
+                others = enlargement(wanted.base, (it for it in wanted.active if it != grant))
+                takes = wanted.own.beyond(others.own)
+                quota = self._quotas.status(payers, (run.id, wanted))
+                for limit in quota.limits if quota.enforced else ():
+                    is_over = limit.limit is not None and limit.used > limit.limit
+                    lifted = others.lift.get(limit.resource) and takes[limit.resource]
+                    if is_over and lifted and not limit.team:
+                        return grant
+        return None
 
     async def _approach(
         self, run: Run, pod: WorkloadPod, payers: Payers, wanted: Enlargement, target: Size

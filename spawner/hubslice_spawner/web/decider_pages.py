@@ -21,10 +21,11 @@ from .access import parts_of, require_admin, require_decider
 from .answers.quota import QuotaGroup
 from .answers.upgrades import Request
 from .console.listing import Listing
+from .console.viewer import Viewer
 from .forms import Answer, NewGrant, parse
 from .page_handler import PageHandler
 from .request_models import grant_model, request_model
-from .sizes import bounded_groups, size_label
+from .sizes import as_a_lead_sees, bounded_groups, size_label
 
 
 class _InboxQuery(Listing):
@@ -50,7 +51,8 @@ class InboxPage(PageHandler):
         decider, parts = await require_decider(self), await parts_of(self)
         query, inbox = self.query(_InboxQuery), parts.deciders.inbox(decider)
         found = [r for r in inbox if query.finds(r.user_name, r.team, r.wish.template)]
-        pending = [await self._describe(parts, r) async for r in in_turns(query.page_of(found))]
+        viewer = await Viewer.of(self)
+        pending = [await self._describe(viewer, r) async for r in in_turns(query.page_of(found))]
         decided = await parts.request_table.recently_decided(decider.teams)
         await self.show(
             "requests",
@@ -60,8 +62,8 @@ class InboxPage(PageHandler):
             decided=[request_model(request, parts, self.hub.base_url) for request in decided],
         )
 
-    async def _describe(self, parts: Parts, request: UpgradeRequest) -> _Pending:
-        wish = request.wish
+    async def _describe(self, viewer: Viewer, request: UpgradeRequest) -> _Pending:
+        parts, wish = viewer.parts, request.wish
         model = _Pending(
             **asdict(request_model(request, parts, self.hub.base_url)),
             memory_gib=format_number(wish.memory / GIB, 10) if wish.memory else "",
@@ -70,7 +72,10 @@ class InboxPage(PageHandler):
         try:
             asker = await actions.asker_behind(self, request)
             payers = await parts.quotas.payers(asker.person, [asker.team] if asker.team else [])
-            model.groups = bounded_groups(parts.quotas.status(payers), parts.catalog)
+            quota = parts.quotas.status(payers)
+            if not viewer.is_admin:
+                quota = quota._replace(limits=as_a_lead_sees(quota.limits, viewer.groups))
+            model.groups = bounded_groups(quota, parts.catalog)
             model.menu = list(asker.menu)
             if wish.kind != "budget":
                 candidate = parts.upgrade_requests.candidate(asker, wish)

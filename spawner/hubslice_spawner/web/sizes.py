@@ -1,6 +1,6 @@
 """A server's size and a person's quota, in words and shares for display."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
@@ -77,6 +77,17 @@ def bounded_groups(quota: QuotaStatus, catalog: Catalog) -> tuple[QuotaGroup, ..
     return quota_groups(bounded, quota.now, catalog)
 
 
+def as_a_lead_sees(limits: Iterable[Limit], groups: Sequence[str]) -> list[Limit]:
+    """`groups` are those of their teams. Another's name would tell where else a person belongs."""
+    known = [("groups", group.casefold()) for group in groups]
+    return [
+        limit._replace(entry=("groups",))
+        if limit.entry[:1] == ("groups",) and tuple(map(str.casefold, limit.entry)) not in known
+        else limit
+        for limit in limits
+    ]
+
+
 def meter(limit: Limit, now: int, catalog: Catalog) -> QuotaMeter:
     """The one wording of a limit, for the picker, the console and the notebook."""
     return _budget_meter(limit, now, catalog) if limit.budget else _held_meter(limit)
@@ -135,4 +146,21 @@ def _meter(
     plural = "s" if limit.resource.startswith(("servers", "slices")) else ""
     name = name_of(limit.resource) + plural
     name = name[:1].upper() + name[1:]
-    return QuotaMeter(limit.resource, name, text, parts or (text,), percent, warning)
+    return QuotaMeter(
+        limit.resource, name, text, parts or (text,), percent, warning, _set_by(limit)
+    )
+
+
+def _set_by(limit: Limit) -> str | None:
+    match limit.entry:
+        case ("users", name):
+            words = f"Set for {name}"
+        case ("groups", name):
+            words = f"Set for group {name}"
+        case ("groups",):
+            words = "Set for another group"
+        case ("default",):
+            words = "Set by default"
+        case _:
+            return None
+    return f"{words}, and raised by a grant" if limit.is_raised else words

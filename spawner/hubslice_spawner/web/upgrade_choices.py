@@ -10,7 +10,7 @@ from ..kinds.notebook.offers import offers_for
 from ..parts import Parts
 from ..policy.decision import State
 from ..policy.hours import when
-from ..policy.people import teams_of
+from ..policy.people import Person, teams_of
 from ..policy.quota import Limit
 from ..policy.sizes import Size
 from ..policy.words import budget_name, describe_size, name_of
@@ -30,7 +30,7 @@ async def upgrade_choices(parts: Parts, spawner: Any) -> list[Choice]:
     quota = parts.quotas.status(await parts.quotas.payers(person, teams_of(parts.catalog, person)))
     run = run_of(parts, spawner) if spawner.active else None
     present = run.stamp.template if run else None
-    choices = list(_for_this_server(parts, run, judged)) if run else []
+    choices = list(_for_this_server(parts, person, run, judged)) if run else []
 
     def is_worth_asking_for(entry: Judged) -> bool:
         state = entry.decision.state
@@ -45,13 +45,15 @@ async def upgrade_choices(parts: Parts, spawner: Any) -> list[Choice]:
     return choices + [_budget(it) for it in quota.limits if _can_be_raised(it, quota.now)]
 
 
-def _for_this_server(parts: Parts, run: Run, judged: list[Judged]) -> Iterator[Choice]:
-    """More of it, and more time with whatever it has only by a grant."""
+def _for_this_server(
+    parts: Parts, owner: Person, run: Run, judged: list[Judged]
+) -> Iterator[Choice]:
+    """More of it, and more time with whatever it has only for some hours."""
     if (server := parts.pods.going_on(run.id)) is None:
         return
-    has = server.actual_size
+    has, own = server.actual_size, parts.grants.own_size(run, server, owner, parts.clock())
     yield _larger(Size(has.cpu_limit or has.cpu, has.memory_limit or has.memory))
-    if any((granted := has.beyond(has.but(run.base))).values()):
+    if any((granted := has.beyond(own)).values()):
         yield _longer(
             Size(has.cpu if granted["cpu"] else 0, has.memory if granted["memory"] else 0)
         )

@@ -1,9 +1,10 @@
 """Every stop that is coming to a run, worked out from the present state."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
 from hubslice_config import Catalog
+from hubslice_config.quotas import Allowance
 
 from ..admission.grants import GrantsInForce
 from ..admission.quotas import QuotaTracker
@@ -35,17 +36,27 @@ class StopPlanner:
     _stop_for_booking: Callable[[str], Stop | None]
 
     def __post_init__(self) -> None:
-        self._read_from: Catalog | None = None
-        self._stops_any = False
+        self._read(self._catalog())
         self._due_since: dict[str, dict[tuple[str, int], int]] = {}  # by run, cause and level
 
     def has_causes(self, run: Run) -> bool:
         """False, and quickly, for the many runs that nothing would ever stop."""
         if (catalog := self._catalog()) is not self._read_from:
-            self._read_from, self._stops_any = catalog, _stops_any_run(catalog)
+            self._read(catalog)
         stamp = run.stamp
         own = stamp.max_hours or stamp.idle or stamp.booked_until or run.grant_id or run.base
-        return bool(self._stops_any or own or self._stop_for_booking(run.id))
+        if own or self._has_hours:
+            return True
+        for budget in self._budgets.get(stamp.team) or self._budgets[None]:
+            if stamp.charge.get(budget):
+                return True
+        return bool(self._stop_for_booking(run.id))
+
+    def _read(self, catalog: Catalog) -> None:
+        self._read_from, self._budgets = catalog, _budgets_that_stop(catalog)
+        self._has_hours = any(pool.hours for pool in catalog.pools.values()) or any(
+            template.hours for template in catalog.templates.values()
+        )
 
     async def coming(self, run: Run) -> list[ComingStop]:
         """Earliest first, each late enough for its warning. None while limits are only observed."""
@@ -81,10 +92,11 @@ class StopPlanner:
         catalog, now, stamp = self._catalog(), payers.now, run.stamp
         pod = self._pods.by_run.get(run.id)
         wanted = bool(stamp.idle and pod and self._is_waited_for(pod))
+        budgets = self._quotas.budgets_that_stop(payers)
         stops = (
             time_limit(run.time_up_at),
             *self._grants.stops_of(run, payers.person, now),
-            *ends_of_budgets(stamp.charge, self._quotas.status(payers).limits, now, running=True),
+            *ends_of_budgets(stamp.charge, budgets, now, running=True),
             pod and self._schedule.stop_of(catalog, pod, now),
             self._usage.stop_of(run, now, wanted),
             self._stop_for_booking(run.id),
@@ -93,12 +105,13 @@ class StopPlanner:
         return list(filter(None, stops)), is_enforced(catalog, payers.person), now
 
 
-def _stops_any_run(catalog: Catalog) -> bool:
-    """Even one whose own terms have no end."""
+def _budgets_that_stop(catalog: Catalog) -> dict[str | None, set[str]]:
+    """By the team that pays. Anyone's own count, since to look up each owner would be slow."""
+
+    def stopping(allowances: Mapping[str, Allowance]) -> set[str]:
+        return {budget for budget, allowance in allowances.items() if allowance.stops}
+
     quotas = catalog.quotas
-    limited = (quotas.default, *quotas.groups.values(), *quotas.users.values())
-    return (
-        any(entry.when_spent == "stop" for entry in (*limited, *catalog.teams.values()))
-        or any(pool.hours for pool in catalog.pools.values())
-        or any(template.hours for template in catalog.templates.values())
-    )
+    entries = (quotas.default, *quotas.groups.values(), *quotas.users.values())
+    own = {budget for entry in entries for budget in stopping(entry.allowances(quotas.default))}
+    return {None: own, **{name: own | stopping(it.limits) for name, it in catalog.teams.items()}}

@@ -226,7 +226,7 @@ def test_a_grant_shows_its_real_end_or_when_to_use_it_by(page, hub):
 def test_quota_and_choices_are_in_the_hubs_words(page, hub):
     meters = [
         meter("GPU time", "61 of 100 GPU-hours left, ends 23 Mar", percent=39),
-        meter("Spending", "Begins 1 Apr", percent=0),
+        meter("Spending", "Begins 1 Apr", percent=0, set_by="Set for group course"),
         meter("CPU time", "1 of 10 core-hours left until ", LATER, warning="Running low"),
         meter("Servers", "1 in use, no limit", percent=None),
     ]
@@ -238,6 +238,7 @@ def test_quota_and_choices_are_in_the_hubs_words(page, hub):
         expect(quota.locator(".hubslice-value")).to_contain_text(shown, **WAIT)
         expect(quota.locator(".hubslice-warning:visible")).to_have_text("Running low")
         expect(quota.get_by_role("meter")).to_have_count(3)
+        expect(quota).to_contain_text("Set for group course")
         view.get_by_role("button", name="Request upgrade").click()
         expect(view.get_by_role("form")).to_contain_text(LATER_IN_BROWSER)
         page.screenshot(path=SCREENSHOTS / "quota-words.png", animations="disabled")

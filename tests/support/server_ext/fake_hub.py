@@ -39,8 +39,8 @@ def text_of(parts):
     return "".join(it if isinstance(it, str) else f"{it['at'][11:16]} UTC" for it in parts)
 
 
-def meter(name, *parts, percent=25, warning=None):
-    words = {"name": name, "text": text_of(parts), "parts": list(parts)}
+def meter(name, *parts, percent=25, warning=None, set_by=None):
+    words = {"name": name, "text": text_of(parts), "parts": list(parts), "set_by": set_by}
     return {"resource": name.lower(), "percent": percent, "warning": warning} | words
 
 

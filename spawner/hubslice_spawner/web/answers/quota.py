@@ -26,7 +26,10 @@ class Limit(Struct):
 
 
 class QuotaMeter(Struct, frozen=True):
-    """`parts` is `text` with its clock times set apart. Without a limit, `percent` is null."""
+    """`parts` is `text` with its clock times set apart. Without a limit, `percent` is null.
+
+    `set_by` says which entry of the catalog sets a person's limit. It is null for a team's.
+    """
 
     resource: str
     name: str
@@ -34,6 +37,7 @@ class QuotaMeter(Struct, frozen=True):
     parts: TextParts
     percent: int | None
     warning: QuotaWarning | None
+    set_by: str | None
 
 
 class QuotaGroup(Struct, frozen=True):

@@ -17,8 +17,8 @@ CATALOG = {
         "granted": {"cpu": 1, "on_request": True},
     },
     "teams": {
-        "stops": {"gpu_hours": 10, "per": "week", "when_spent": "stop"},
-        "blocks": {"gpu_hours": 10, "per": "week"},
+        "stops": {"gpu_hours": 10, "per": "week"},
+        "blocks": {"gpu_hours": 10, "per": "week", "when_spent": "block"},
         "course": {"cpu_hours": 1000, "when_spent": "stop"}
         | {"per": {"start": "2100-01-05", "end": "2100-01-06"}},
     },
@@ -93,7 +93,7 @@ async def test_a_shared_budget_stops_those_who_draw_on_it(hub):
     )
 
 
-async def test_by_default_a_spent_budget_only_blocks_until_it_is_renewed(hub):
+async def test_under_block_a_spent_budget_only_refuses_starts_until_it_is_renewed(hub):
     hub.people.groups = {"ann": ["blocks"], "bob": ["blocks"]}
     await hub.start("ann", "card")
     await hub.tick(11 * HOUR)
