@@ -447,10 +447,10 @@ class Parts:
         )
         self.granting = Granting(catalog, clock, self.grant_table, quotas, self.changes)
         self.request_states = RequestStates(
-            catalog, clock, people, ledger, self.grant_table, grants, pods
+            catalog, clock, people, ledger, self.grant_table, grants, quotas, pods
         )
         self.grant_controller = GrantController(
-            clock, people, ledger, self.grant_table, grants, self.request_table, pods
+            clock, people, ledger, self.grant_table, grants, quotas, self.request_table, pods
         )
         self.resize_controller = ResizeController(
             clock,

@@ -7,7 +7,8 @@ from msgspec.structs import asdict
 from hubslice_config import Catalog
 
 from ..parts import Parts
-from ..policy.grants import Grant, Wish
+from ..policy.grants import NEVER, Grant, Wish
+from ..policy.people import Person
 from ..policy.words import describe_wish
 from ..store.upgrade_requests import UpgradeRequest
 from .answers import upgrades as answers
@@ -28,18 +29,19 @@ def wish_model(number: int, wish: Wish, catalog: Catalog) -> answers.Wish:
         budget=wish.budget or None,
         scope=wish.scope or None,
         amount=wish.amount,
-        hours=wish.hours,
+        hours=None if wish.within_quota else wish.hours,
     )
 
 
-def grant_model(grant: Grant, parts: Parts) -> answers.Grant:
+def grant_model(grant: Grant, parts: Parts, person: Person | None = None) -> answers.Grant:
     kind, _, account = grant.holder.partition(":")
     seen = (parts.grant_table.get(grant.id, account) if kind == "account" else None) or grant
+    end = parts.quotas.counts_until(seen, person) if grant.wish.budget else seen.expires_at
     return answers.Grant(
         **asdict(wish_model(grant.id, grant.wish, parts.catalog)),
         to=parts.grant_table.subjects[grant.id],
         used=seen.first_used_at is not None,
-        expires=iso(seen.expires_at, parts.catalog),
+        expires=None if end in (None, NEVER) else iso(end, parts.catalog),
     )
 
 

@@ -121,6 +121,7 @@ class Meter(Limit):
     parts: TextParts
     percent: int | None
     warning: QuotaWarning | None
+    set_by: str | None
 
 
 class WaitingRequest(Wish):

@@ -12,6 +12,8 @@ RequestStatus = Literal["pending", "approved", "denied", "withdrawn", "expired",
 
 
 class Wish(Struct):
+    """`hours` is null for a size that was allowed already, which has no end."""
+
     id: int
     kind: Literal["template", "size", "budget"]
     summary: str
@@ -22,7 +24,7 @@ class Wish(Struct):
     budget: str | None
     scope: str | None
     amount: Number | None
-    hours: float
+    hours: float | None
 
 
 class Progress(Struct):
@@ -62,9 +64,11 @@ class Outlook(Struct):
 
 
 class Grant(Wish):
+    """`expires` is null for a size without an end, and for more of another period's budget."""
+
     to: str
     used: bool
-    expires: Time
+    expires: Time | None
 
 
 class Grants(Struct):

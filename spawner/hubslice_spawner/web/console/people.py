@@ -19,7 +19,7 @@ from ..answers import console as answers
 from ..forms import Name
 from ..models import limit_model
 from ..request_models import grant_model, wish_model
-from ..sizes import meter
+from ..sizes import as_a_lead_sees, meter
 from .groups import unseen_groups
 from .listing import SortedListing
 from .viewer import Viewer
@@ -90,7 +90,7 @@ async def _person_model(viewer: Viewer, person: Person) -> answers.Person:
         held=_held([stamp.charge for stamp in stamps.values() if viewer.sees(stamp.team)]),
         limits=_limits(viewer, [limit for limit in quota.limits if not limit.team]),
         requests=[_waiting(viewer, r) for r in waiting if viewer.sees(r.team)],
-        grants=[grant_model(grant, parts) for grant in grants],
+        grants=[grant_model(grant, parts, person) for grant in grants],
     )
 
 
@@ -134,6 +134,7 @@ def _held(charges: Sequence[Charge]) -> answers.Held:
 
 def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[answers.Meter]:
     catalog, now = viewer.parts.catalog, viewer.parts.clock()
+    limits = limits if viewer.is_admin else as_a_lead_sees(limits, viewer.groups)
     return [
         answers.Meter(**asdict(limit_model(limit, catalog)) | asdict(meter(limit, now, catalog)))
         for limit in limits
