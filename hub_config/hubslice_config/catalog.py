@@ -138,6 +138,8 @@ class Pool(Section):
     """When it is open to notebooks. By default, always."""
     rates: Rates = Rates()
     """In place of the catalog's own."""
+    formerly: Names = []
+    """Its former names. Needed only if its labels change in the same edit."""
 
 
 class CpuSize(Size[Cores]):
@@ -240,6 +242,8 @@ class Template(Section):
     """Releases its GPU when that is idle. By default, never."""
     kubespawner_override: dict[str, Any] = {}
     """Raw KubeSpawner settings, applied over the rest."""
+    formerly: Names = []
+    """Its former names. Needed only if more than its name changes in the same edit."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -119,6 +119,8 @@ class Team(Quota):
     """Users who decide its members' requests."""
     cost_center: Text | None = None
     """Recorded with each of its runs, for reports."""
+    formerly: Names = []
+    """Its former names. Needed only if its group changes in the same edit."""
 
     @cached_property
     def limits(self) -> dict[str, Allowance]:

@@ -13,6 +13,7 @@ from traitlets.config import Application, Configurable
 from hubslice_config import Catalog, CatalogError
 from hubslice_config.profiles import compile_profiles
 
+from .catalog.names import NameController
 from .catalog.reloader import CatalogInForce, CatalogReloader, first_catalog
 from .catalog.sources import CatalogFile, Source
 from .cluster.dcgm import Dcgm
@@ -26,8 +27,10 @@ from .kinds.notebook.driver import NotebookDriver
 from .nodes.node_api import NodeApi
 from .notices.receiver import AppriseReceiver
 from .parts import Parts, Surroundings
+from .policy.names import Renaming
 from .policy.stamp import NOTEBOOK
 from .store import Store
+from .store.audit import HUBSLICE
 from .store.catalogs import History
 from .store.database import Database, url_beside
 from .tasks import Tasks, run_forever
@@ -75,13 +78,22 @@ class HubSlice(Configurable):
         self.catalog, self.profiles = catalog, compile_profiles(catalog)
         self.menus: dict[str, list[Any]] = {}
 
-    def trying(self, trial: Parts) -> Self:
-        """For a spawner's scratch copy, which then sees the catalog of `Parts.trying`."""
+    def trying(self, catalog: Catalog, parts: Parts | None = None) -> Self:
+        """For a spawner's scratch copy. To judge its starts too, give it `Parts.trying`."""
         stand_in = copy.copy(self)
-        stand_in._offer(trial.catalog)
+        stand_in._offer(catalog)
+        # The copy shares the user and the database row, which a mere trial must not be able to set.
+        for profile in stand_in.profiles:
+            settings = profile["kubespawner_override"].items()
+            profile["kubespawner_override"] = {k: v for k, v in settings if k in self._settings}
         stand_in._opening = asyncio.get_running_loop().create_future()
-        stand_in._opening.set_result(trial)
+        if parts:
+            stand_in._opening.set_result(parts)
         return stand_in
+
+    @property
+    def retired_names(self) -> Renaming:
+        return parts.ledger.names.retired if (parts := self.open_parts) else Renaming()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The hub copies the config for each spawner, and all of them must share this."""
@@ -129,23 +141,21 @@ class HubSlice(Configurable):
 
     async def _open(self, hub: Any) -> Parts:
         url, options = (self.db_url, {}) if self.db_url else (url_beside(hub.db_url), hub.db_kwargs)
-        store = await Store.open(Database(url, options), self.catalog.currency, _now)
+        store = await Store.open(Database(url, options), _now)
         source, history = self._source, History(store.database, self._source.name)
-        in_force = CatalogInForce(source.read().text, self.catalog)
+        in_force, former = CatalogInForce(source.read().text, self.catalog), None
         if isinstance(source, CatalogFile):
-            in_force = await first_catalog(source, history, _now())
+            in_force, former = await first_catalog(source, history, _now())
             self._offer(in_force.catalog)
-            store.ledger.use_currency(self.catalog.currency)
+        await NameController(_now, store).start_with(self.catalog, former)
         await until_initialized(hub)
         delete_former_tokens(hub, self.service["api_token"])
         receivers = [AppriseReceiver(url) for url in self.notify_urls]
         parts = self._connect(hub, store, receivers)
 
-        def use(catalog: Catalog) -> None:
-            self._offer(catalog)
-            parts.use(catalog)
-
-        self.reloader = CatalogReloader(source, history, in_force, parts.alerts, _now, use)
+        if former:
+            parts.review.note_edit(former, HUBSLICE)
+        self.reloader = CatalogReloader(source, history, in_force, parts.alerts, _now, parts.use)
         parts.alerts.set("jupyterhub", " ".join(self.degradations) or None)
         parts.tasks.start(parts.restarts.resume())
         controllers = (self.reloader, *parts.controllers, parts.new_metrics())
@@ -158,9 +168,11 @@ class HubSlice(Configurable):
         """To the hub and the cluster."""
         people, servers, tasks = HubPeople(hub), HubServers(hub), Tasks()
         # Only a spawner can say which namespace, label and API server the settings come to.
-        sample = self.sample_spawner = servers.nobodys_spawner()
+        sample = servers.nobodys_spawner()
+        self._settings = set(sample.traits(config=True))
         api, namespace = sample.api.api_client, sample.watched_namespace
-        notebooks = NotebookDriver(people, servers, HubRestApi(hub, self.service["api_token"]))
+        rest_api = HubRestApi(hub, self.service["api_token"])
+        notebooks = NotebookDriver(people, servers, rest_api, self.trying)
         around = Surroundings(
             _now,
             people,
@@ -172,6 +184,7 @@ class HubSlice(Configurable):
             receivers,
             hub.config,
             self.node_loss_timeout,
+            self._offer,
         )
         parts = Parts(self.catalog, store, around, tasks)
         parts.watch_cluster(api)

@@ -5,6 +5,7 @@ which JupyterHub constructs, look parts up here.
 import asyncio
 import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from traitlets.config import Config
@@ -21,11 +22,16 @@ from .admission.restart_places import RestartPlaces
 from .admission.sizing import Sizer
 from .admission.starts import Admission
 from .bookings.actions import BookingActions
+from .bookings.checks import BookingChecks, under_catalog
 from .bookings.controller import BookingController
+from .bookings.notices import BookingNotices
 from .bookings.placeholders import PlaceholderController
 from .bookings.seat_plan import Sites
 from .bookings.seats import Bookings
-from .catalog.effects import Judges
+from .catalog.effects import Judges, Present
+from .catalog.names import NameController
+from .catalog.recognition import in_present_names
+from .catalog.review import EditReview
 from .cluster.nodes import Nodes
 from .cluster.occupancy import Occupancy
 from .cluster.own_pods import OwnPods
@@ -42,12 +48,17 @@ from .nodes.schedule import OpeningSchedule
 from .notices.alerts import Alerts
 from .notices.board import NoticeBoard
 from .notices.notifier import Notifier, Receiver
+from .policy.names import Renaming
 from .policy.stamp import NOTEBOOK
+from .policy.troubles import KeepsPromises
 from .reports.metrics import Metrics
+from .reports.overspenders import overspenders
 from .reports.reporter import Reporter
 from .signals import Changes
 from .store import Store
+from .store.audit import HUBSLICE
 from .tasks import Controller, Tasks
+from .upgrades.checks import UpgradeChecks
 from .upgrades.deciders import Deciders
 from .upgrades.grant_controller import GrantController
 from .upgrades.granting import Granting
@@ -56,6 +67,7 @@ from .upgrades.requests import UpgradeRequests
 from .upgrades.resize_controller import ResizeController
 from .upgrades.restarts import UpgradeRestarts
 from .waitlist.actions import WaitlistActions
+from .waitlist.checks import WaitlistChecks
 from .waitlist.controller import WaitlistController
 from .waitlist.notices import WaitlistNotices
 from .waitlist.prospects import Prospects
@@ -92,6 +104,7 @@ class Surroundings(NamedTuple):
     receivers: Sequence[Receiver]
     config: Config
     node_loss_timeout: float
+    on_catalog: Callable[[Catalog], None]
 
 
 class Parts:
@@ -114,10 +127,13 @@ class Parts:
         self._build_bookings()
         self._build_upgrades()
         self._build_handover()
-        self.notices = NoticeBoard([self.waitlist_notices, self.workload_notices], self.clock)
+        self.notices = NoticeBoard(
+            [self.waitlist_notices, self.workload_notices, self.booking_notices], self.clock
+        )
         self.reporter = Reporter(
             self.database, self.ledger, self.usage, self.current_catalog, self.clock
         )
+        self._build_edits()
 
     def watch_cluster(self, api: Any) -> None:
         for watch in self.view.watches:
@@ -128,23 +144,47 @@ class Parts:
     def current_catalog(self) -> Catalog:
         return self.catalog
 
-    def use(self, catalog: Catalog) -> None:
+    async def use(self, catalog: Catalog, by: str = HUBSLICE) -> None:
         """From now on. What runs keeps the terms that it was stamped with."""
-        self.catalog = catalog
-        self.ledger.use_currency(catalog.currency)
-        self.restarts.keep_places()
-        self.changes.notify_workloads()
 
-    def trying(self, catalog: Catalog) -> Self:
-        """Its `judges` answer as ours would under another catalog. It is only for asking."""
-        trial = copy.copy(self)
+        def switch(new: Catalog, renaming: Renaming) -> None:
+            self.review.note_edit(self.catalog, by)
+            self.catalog = new
+            self._around.on_catalog(new)
+            if renaming.changes:
+                self.reservations.restamp(self.ledger.names.current.stamp)
+                self.pods.identify_anew()
+            self.restarts.keep_places()
+            self.changes.notify_workloads()
+
+        await self.name_controller.follow(catalog, by, switch)
+
+    async def trying(self, catalog: Catalog) -> Self:
+        """Its `judges` answer as ours would under that catalog. It is only for asking."""
+        trial, names = copy.copy(self), self.ledger.names.current
+        if catalog is not self.catalog:
+            catalog = await asyncio.to_thread(in_present_names, names, catalog)
         trial.catalog = catalog
+        trial.drivers = Drivers({kind: it.under(catalog) for kind, it in self.drivers.items()})
+        booked = await under_catalog(trial.drivers[NOTEBOOK], self.bookings.all, self.clock())
+        trial.bookings = self.bookings.trying(catalog, booked)
         trial._build_judges()
         return trial
 
     @property
     def judges(self) -> Judges:
-        return Judges(self.catalog, self.quotas, self.admission, self.stop_planner)
+        """Each feature that makes promises is listed here, so that an edit's review asks it."""
+        features: list[KeepsPromises] = [
+            self.booking_checks,
+            WaitlistChecks(self.waitlist.entries, self.people, self.drivers, self.prospects),
+            UpgradeChecks(
+                self.current_catalog, self.people, self.grant_table, self.request_table, self.quotas
+            ),
+        ]
+        driver = self.drivers[NOTEBOOK]
+        return Judges(
+            self.catalog, driver, self.quotas, self.admission, self.stop_planner, features
+        )
 
     @property
     def controllers(self) -> list[Controller]:
@@ -161,6 +201,8 @@ class Parts:
             self.handover_controller,
             self.reporter,
             self._store.events,
+            self.name_controller,
+            self.review,
         ]
 
     def new_metrics(self) -> Metrics:
@@ -182,8 +224,10 @@ class Parts:
 
     def _build_cluster(self) -> None:
         around, changes = self._around, self.changes
-        identity = PodIdentity(self.current_catalog, self.people, self.ledger, self.drivers)
         self.occupancy = Occupancy()
+        identity = PodIdentity(
+            self.current_catalog, self.people, self.ledger, self.drivers, self.occupancy.nodes
+        )
         self.rules = ClusterRules(around.namespace, changes)
         self.pods = OwnPods(
             around.namespace,
@@ -209,10 +253,11 @@ class Parts:
         )
         self.grants = GrantsInForce(self.grant_table, self.ledger, holdings, pods)
         # In this order, since booked seats come before the waitlist.
-        sites = Sites(occupancy, pods, self.capacity.nodes_to_come)
+        sites = Sites(occupancy, pods, self.clock, self.ends, self.capacity.nodes_to_come)
         self.bookings = Bookings(
             self.clock,
             self.ledger.installation,
+            self.people,
             store.bookings,
             sites,
             promises,
@@ -238,6 +283,7 @@ class Parts:
         """Those that apply the catalog, and so are built anew to try another."""
         catalog, clock = self.current_catalog, self.clock
         self.sizer = Sizer(catalog, self.rules, self.occupancy)
+        self.booking_checks = BookingChecks(catalog, self.bookings, self.sizer, self.view)
         self.quotas = QuotaTracker(
             catalog, clock, self.people, self.ledger, self.grants, self.holdings
         )
@@ -245,6 +291,7 @@ class Parts:
             catalog,
             clock,
             self.ledger.installation,
+            self.ledger.names,
             self.sizer,
             self.quotas,
             self.capacity,
@@ -264,6 +311,16 @@ class Parts:
             self.usage,
             self.waitlist.waits_for,
             self.bookings.stop_of,
+            self.bookings.end_of_seat,
+        )
+        self.prospects = Prospects(
+            catalog,
+            self.admission,
+            self.quotas,
+            self.reservations,
+            self.promises,
+            self.occupancy,
+            self.bookings.is_open_for,
         )
 
     def _build_workloads(self) -> None:
@@ -302,7 +359,7 @@ class Parts:
         )
 
         def grounds() -> object:
-            return set(self.grant_table.subjects), self.bookings.must_end
+            return set(self.grant_table.subjects), set(self.bookings.all), self.bookings.must_end
 
         self.stop_controller = StopController(
             catalog,
@@ -325,16 +382,7 @@ class Parts:
 
     def _build_waitlist(self) -> None:
         catalog, clock, waitlist, pods = self.current_catalog, self.clock, self.waitlist, self.pods
-        table, editing = self._store.waitlist, asyncio.Lock()
-        prospects = self.prospects = Prospects(
-            catalog,
-            self.admission,
-            self.quotas,
-            self.reservations,
-            self.promises,
-            self.occupancy,
-            self.bookings.is_open_for,
-        )
+        table, editing, prospects = self._store.waitlist, asyncio.Lock(), self.prospects
         notices = self.waitlist_notices = WaitlistNotices(
             catalog,
             clock,
@@ -381,6 +429,9 @@ class Parts:
     def _build_bookings(self) -> None:
         catalog, clock, people, ledger = self.current_catalog, self.clock, self.people, self.ledger
         table, bookings, driver = self._store.bookings, self.bookings, self.drivers[NOTEBOOK]
+        notices = self.booking_notices = BookingNotices(
+            clock, bookings, self.booking_checks, self.alerts, self.notifier
+        )
         self.booking_controller = BookingController(
             catalog,
             clock,
@@ -393,7 +444,7 @@ class Parts:
             self.occupancy,
             self.pods,
             self.view,
-            self.alerts,
+            notices,
             self.changes,
         )
         self.booking_actions = BookingActions(
@@ -406,7 +457,7 @@ class Parts:
             ledger,
             self.ends,
             driver,
-            self.sizer,
+            self.booking_checks,
             self.rules,
             self.view,
             self.notifier,
@@ -464,6 +515,27 @@ class Parts:
             self.stopper,
             self.events,
             self.changes,
+        )
+
+    def _build_edits(self) -> None:
+        async def judges_under(catalog: Catalog) -> Judges:
+            return (await self.trying(catalog)).judges
+
+        def present() -> Present:
+            runs = [run for run in self.ledger.runs.values() if run.charged_since is not None]
+            spenders = partial(overspenders, self.reporter, now=self.clock())
+            return Present(self.clock(), self.people, runs, spenders)
+
+        self.name_controller = NameController(self.clock, self._store)
+        self.review = EditReview(
+            self.current_catalog,
+            self.clock,
+            judges_under,
+            present,
+            self.ledger,
+            self.pods,
+            self.capacity,
+            self.alerts,
         )
 
     def _build_handover(self) -> None:

@@ -42,9 +42,9 @@ class Campus(Simulation):
         while self.parts and self.parts.waitlist.starting:  # noqa: ASYNC110 - it has no event
             await asyncio.sleep(0)
 
-    def add_node(self, name, offers):
+    def add_node(self, name, offers, labels=None):
         offers = {"cpu": "64", "memory": "512Gi", "pods": "110"} | offers
-        labels = {"pool": name.partition("-")[0]}
+        labels = {"pool": name.partition("-")[0]} | (labels or {})
         node = {"metadata": {"name": name, "labels": labels}, "spec": {"taints": []}}
         node["status"] = {"allocatable": offers}
         self.nodes[name] = node
@@ -76,9 +76,10 @@ class Campus(Simulation):
         self._tell(watch, "ADDED", {"metadata": metadata, "status": {"hard": hard, "used": used}})
         watch._set_health(live=True, forbidden=False)
 
-    def candidate(self, template):
-        _, spec = super().candidate(template)
-        if pool := self.catalog.pool_of(self.catalog.templates[template]):
+    def candidate(self, template, catalog=None):
+        catalog = catalog or self.catalog
+        _, spec = super().candidate(template, catalog)
+        if pool := catalog.pool_of(catalog.templates[template]):
             spec["nodeSelector"] = pool.labels
         known = self._candidates.setdefault(repr(spec), msgspec.convert(spec, PodSpec))
         return Candidate(template, known), spec
@@ -108,11 +109,11 @@ class Campus(Simulation):
             person, WorkloadKey("notebook", person.account, ""), f"hub/{user}-", options, auto_start
         )
 
-    async def book(self, template, seats, group, start, end, team=None):
+    async def book(self, template, seats, group, start, end, team=None, by="admin"):
         """From and until so many hours from now."""
         start, end = (self.now + round(hours * HOUR) for hours in (start, end))
         return await self.parts.booking_actions.book(
-            Order(template, seats, group, start, end, "admin", team)
+            Order(template, seats, group, start, end, by, team)
         )
 
     async def card(self, user, template):

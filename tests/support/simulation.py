@@ -1,6 +1,7 @@
 """HubSlice's parts on an injected clock, with pods that the test plays."""
 
 import asyncio
+import copy
 import json
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -36,13 +37,28 @@ class Notebooks(Driver):
     """A forced stop is only noted, and the test ends the pod. Any other stop ends it at once."""
 
     def __init__(self, hub):
-        self._hub = hub
+        self._hub, self._trial = hub, None
+
+    @property
+    def _catalog(self):
+        return self._trial or self._hub.catalog
+
+    def under(self, catalog):
+        trial = copy.copy(self)
+        trial._trial = catalog
+        return trial
+
+    async def estimate_templates(self):
+        return {name: self._estimate(name) for name in self._catalog.templates}
+
+    def _estimate(self, template):
+        return PodEstimate(self._hub.candidate(template, self._catalog)[0].spec, "hub")
 
     def estimate_for_groups(self, groups, template):
-        entry = self._hub.catalog.templates.get(template)
+        entry = self._catalog.templates.get(template)
         if entry is None or not (entry.groups is None or set(entry.groups) & set(groups)):
             raise ValueError(f"There is no template {template!r} for you.")
-        return PodEstimate(self._hub.candidate(template)[0].spec, "hub")
+        return self._estimate(template)
 
     async def estimate(self, key, options):
         groups = self._hub.people.with_account(key.account).groups
@@ -98,6 +114,7 @@ class Simulation:
     async def boot(self):
         outside = {"people": self.people, "drivers": self.drivers, "receivers": [self]}
         outside |= {"pod_api": SimpleNamespace(**self.pod_calls()), "node_api": self}
+        outside |= {"on_catalog": lambda catalog: setattr(self, "catalog", catalog)}
         parts = self.parts = await open_parts(
             self.catalog, self.database, lambda: self.now, "hub", **outside
         )
@@ -131,6 +148,15 @@ class Simulation:
         while running := list(self.parts.tasks._running):
             await asyncio.wait(running)
         await self.tick()
+
+    async def use(self, catalog):
+        """As after an edit of the file."""
+        await self.parts.use(load_catalog(catalog))
+        await self.tick()
+
+    async def review(self, catalog):
+        effects = await self.parts.review.preview(load_catalog(catalog))
+        return {effect.message(): list(effect.details) for effect in effects}
 
     async def stop(self, user, server=""):
         """As its owner would."""
@@ -197,12 +223,13 @@ class Simulation:
                 await worker.reconcile()
             await asyncio.sleep(0)  # for the stops that they have begun
 
-    def candidate(self, template):
-        cores = self.catalog.templates[template].cpu
+    def candidate(self, template, catalog=None):
+        entry = (catalog or self.catalog).templates[template]
+        cores = entry.cpu
         limits = {"cpu": f"{int((cores.limit or cores.min) * 1000)}m"}
-        if gpu := self.catalog.templates[template].gpu:
+        if gpu := entry.gpu:
             limits[f"nvidia.com/mig-{gpu.mig}" if gpu.mig else "nvidia.com/gpu"] = gpu.count
-        if memory := self.catalog.templates[template].memory:
+        if memory := entry.memory:
             limits["memory"] = str(memory.limit)
         spec = {"containers": [{"name": "notebook", "resources": {"requests": limits}}]}
         return Candidate(template, msgspec.convert(spec, PodSpec)), spec

@@ -1,9 +1,11 @@
 """JupyterHub's part, for tests that run HubSlice's parts without a hub."""
 
+from collections import Counter
 from types import SimpleNamespace
 
 from traitlets.config import Config
 
+from hubslice_spawner.catalog.names import NameController
 from hubslice_spawner.cluster.pod_api import PodApi
 from hubslice_spawner.nodes.node_api import NodeApi
 from hubslice_spawner.parts import Parts, Surroundings
@@ -15,16 +17,17 @@ from hubslice_spawner.workloads.drivers import Drivers, Phase
 
 class People:
     def __init__(self):
-        self.groups = {}
+        self.groups, self.deletions = {}, Counter()
 
     def normalize(self, name):
         return name.lower()
 
     def named(self, name):
-        return Person(name, f"1:{name}", tuple(self.groups.get(name, ())))
+        return Person(name, f"{self.deletions[name] + 1}:{name}", tuple(self.groups.get(name, ())))
 
     def with_account(self, account):
-        return self.named(account.removeprefix("1:"))
+        person = self.named(account[2:])
+        return person if person.account == account else None
 
     def admins(self):
         return ["admin"]
@@ -33,13 +36,16 @@ class People:
         return set()
 
     def accounts_in(self, group):
-        return {f"1:{name}" for name, groups in self.groups.items() if group in groups} or None
+        return {self.named(it).account for it, own in self.groups.items() if group in own} or None
 
 
 class Driver:
     """It claims every pod of its kind, and each is running. Subclasses start and stop them."""
 
     replaces_pods = False
+
+    def under(self, catalog):
+        return self
 
     async def until_ready(self):
         pass
@@ -65,7 +71,8 @@ class Driver:
 
 async def open_parts(catalog, database, clock, namespace, api=None, **surroundings):
     """With an `api` client they follow that cluster. Without one, the test feeds their watches."""
-    store, tasks = await Store.open(database, catalog.currency, clock), Tasks()
+    store, tasks = await Store.open(database, clock), Tasks()
+    await NameController(clock, store).start_with(catalog)
     usual = {
         "people": People(),
         "drivers": Drivers(notebook=Driver()),
@@ -75,6 +82,7 @@ async def open_parts(catalog, database, clock, namespace, api=None, **surroundin
         "receivers": [],
         "config": Config(),
         "node_loss_timeout": 30,
+        "on_catalog": lambda catalog: None,
     }
     around = Surroundings(clock=clock, namespace=namespace, **usual | surroundings)
     parts = Parts(catalog, store, around, tasks)

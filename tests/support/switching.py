@@ -65,12 +65,12 @@ class Switching(Campus):
         named = self.paying.get(user)
         return await self.parts.quotas.payers(person, [named] if named in teams else teams[:1])
 
-    def edit(self, **sections):
+    async def edit(self, **sections):
         """None removes an entry."""
         merged = {name: CATALOG.get(name, {}) | more for name, more in sections.items()}
         kept = {name: {k: v for k, v in it.items() if v} for name, it in merged.items()}
         self.catalog = load_catalog(CATALOG | kept)
-        self.parts.use(self.catalog)
+        await self.parts.use(self.catalog)
 
     def template_of(self, user):
         pod = self.parts.pods.by_key.get(f"hub/{user}-")

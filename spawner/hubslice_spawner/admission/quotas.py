@@ -32,6 +32,8 @@ class Payers(NamedTuple):
     now: int
     entries: Mapping[str, Entry]
     """By resource, what sets the person's own limit."""
+    inherited: Sequence[str] = ()
+    """The scopes of deleted users of their name, whose spending counts as theirs."""
 
 
 @dataclass
@@ -66,6 +68,7 @@ class QuotaTracker:
 
     async def payers(self, person: Person, teams: Sequence[str]) -> Payers:
         """Awaits only the first time in each period that a budget is looked at."""
+        former: list[str] | None = None
         while True:
             catalog, now = self._current(), self._clock()
             teams = [team for team in teams if team in catalog.teams]
@@ -73,13 +76,22 @@ class QuotaTracker:
             today = catalog.local_time(now).date()
             own, entries = self._rules_for(person.name, person.groups, today)
             allowances = {account_scope(person.account): own} | shared
-            for scope, named in allowances.items():
+            if former is None and any(each.per for each in own.values()):
+                former = await self.deleted_namesakes(person)
+                continue
+            inherited = list(map(account_scope, former or ()))
+            for scope, named in (allowances | dict.fromkeys(inherited, own)).items():
                 windows = self._windows(named, now).values()
                 if not all(self._ledger.is_prepared(scope, each) for each in windows):
                     await self._ledger.prepare(scope, set(windows))
                     break
             else:
-                return Payers(person, teams, allowances, now, entries)
+                return Payers(person, teams, allowances, now, entries, inherited)
+
+    async def deleted_namesakes(self, person: Person) -> list[str]:
+        """Their accounts. A culler deletes idle users, which must not renew anyone's budget."""
+        others = await self._ledger.namesakes_of(person.account, person.name) if person.name else ()
+        return [account for account in others if self._people.with_account(account) is None]
 
     async def payers_of(self, run: Run) -> Payers:
         return await self.payers(owner_of(self._people, run), run.stamp.teams)
@@ -159,10 +171,12 @@ class QuotaTracker:
                 per = named[budget].per if grant.wish.scope == shown and budget in named else None
                 if amount and per and grant.counts_in(per, periods[budget]):
                     granted.append({budget: amount})
-            spent = {
-                budget: (period, self._ledger.spent(scope, period, budget, now))
-                for budget, period in periods.items()
-            }
+            spent = {}
+            for budget, period in periods.items():
+                used = self._ledger.spent(scope, period, budget, now)
+                for other in payers.inherited if scope == own else ():
+                    used += self._ledger.spent(other, period, budget, now)
+                spent[budget] = period, used
             held, entries = self._holdings.total(scope), payers.entries if scope == own else {}
             limits += limits_of(shown, named, held, spent, granted, currency, now, entries)
         return limits

@@ -1,6 +1,6 @@
 """Places that are promised before a pod holds them: for starts, and across a restart."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from typing import NamedTuple
@@ -79,6 +79,12 @@ class Reservations:
             self._occupancy.vacate(f"start:{key}")
             self._follow(key)
             self._signals.notify()
+
+    def restamp(self, change: Callable[[Stamp], Stamp]) -> None:
+        """After a renaming. What restarts keep is worked out anew by their own part."""
+        for key, (stamp, pod) in self._starts.items():
+            self._starts[key] = (change(stamp), pod)
+            self._holdings.set(f"start:{key}", self._starts[key][0])
 
     @contextmanager
     def growing(self, pod: WorkloadPod, extra: Charge) -> Iterator[None]:

@@ -22,6 +22,7 @@ from ..policy.sizes import Enlargement
 from ..policy.stamp import Stamp
 from ..policy.stops import Stop
 from ..policy.turns import Seating, Turn
+from ..store.names import StoredNames
 from .capacity import Capacity
 from .landings import Landing
 from .promises import Promises
@@ -74,6 +75,7 @@ class Admission:
     _catalog: Callable[[], Catalog]
     _clock: Callable[[], int]
     _installation: str
+    _names: StoredNames
     _sizer: Sizer
     _quotas: QuotaTracker
     _capacity: Capacity
@@ -92,6 +94,9 @@ class Admission:
     def size(self, candidate: Candidate, quota: QuotaStatus | None = None) -> Sized:
         """Kept off the nodes whose pool is closed, or on which it would pass one of the limits."""
         return self._sizer.size(candidate, self._barred(candidate, quota))
+
+    def depends_on_node(self, candidate: Candidate) -> bool:
+        return len(self._sizer.landings(candidate)) > 1
 
     def assess(
         self, candidate: Candidate, quota: QuotaStatus | None = None
@@ -146,6 +151,11 @@ class Admission:
             ask, availability, _ = turn
             return decide(ask, quota, availability)
 
+    def given_room(self, candidate: Candidate, quota: QuotaStatus) -> tuple[Ask, Decision]:
+        """What it would be told if a place were free."""
+        ask, _ = self.assess(candidate, quota)
+        return ask, decide(ask, quota, Availability(1))
+
     def admit(
         self,
         payers: Payers,
@@ -184,6 +194,7 @@ class Admission:
         )
         stamp = replace(
             terms,
+            naming=self._names.version,
             grant_id=decision.grant.id if decision.grant else None,
             shown_end=decision.stop.at if decision.stop else None,
             booked_until=decision.booked_until,

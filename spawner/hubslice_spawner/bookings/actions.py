@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from msgspec.structs import replace
 
 from hubslice_config import Catalog
 
-from ..admission.sizing import Candidate, Sizer
-from ..cluster.estimate import read_estimate
 from ..cluster.resource_quotas import namespace_availability
 from ..cluster.rules import ClusterRules
 from ..cluster.view import ClusterView
@@ -22,14 +19,14 @@ from ..notices.notifier import Notifier
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
 from ..policy.people import is_enforced
-from ..policy.quota import Limit
-from ..policy.words import count, name_of, show
+from ..policy.words import count
 from ..store.audit import Step
 from ..store.bookings import Booking
 from ..store.cached_table import CachedTable
 from ..store.ledger import Ledger
 from ..workloads.drivers import Driver
 from ..workloads.wording import early_warning_of
+from .checks import BookingChecks, at_once_with
 from .seat_plan import SeatPlan
 from .seats import Bookings
 from .terms import NOTICE_SECONDS, describe, opening_of
@@ -61,7 +58,7 @@ class BookingActions:
     _ledger: Ledger
     _ends: Mapping[str, int]
     _driver: Driver
-    _sizer: Sizer
+    _checks: BookingChecks
     _rules: ClusterRules
     _view: ClusterView
     _notifier: Notifier
@@ -73,9 +70,19 @@ class BookingActions:
         async with self._booking:
             booking, catalog = self._checked(order), self._catalog()
             before = self._bookings.planned(catalog, self._bookings.active)
-            after = self._bookings.planned(catalog, self._bookings.active | {_NEW: booking})
+            # The others may have to make way for it, and then displace people in their turn.
+            free = {
+                number: each if before.lacking[number] else replace(each, displaces=None)
+                for number, each in self._bookings.active.items()
+            }
+            after = self._bookings.planned(catalog, free | {_NEW: booking})
             self._refuse_if_crowded(booking, before, after)
             ended = self._newly_ended(booking, before, after)
+            for number in free:
+                if (other := self._table.items.get(number)) and other.displaces is not None:
+                    displaces = other.displaces | after.displaced_by(number)
+                    await self._table.amend(number, displaces=displaces)
+            booking = replace(booking, displaces=after.displaced_by(_NEW))
             number = await self._table.add(booking, self._step(booking, order.by, "booked"))
             self._replan()
         for run in filter(None, map(self._ledger.runs.get, ended)):
@@ -120,44 +127,27 @@ class BookingActions:
             opens_at=opens_at,
             lapses_at=lapses_at,
             estimate=estimate.encode(),
+            by_account=booker.account if (booker := self._people.named(order.by)) else "",
         )
-        if order.team:
-            self._refuse_if_over_the_teams_limits(booking, order.team)
+        if excess := self._checks.over_the_teams_limits(booking):
+            raise Refused(409, f"Team {excess}. Ask an admin.")
         self._refuse_if_over_the_hubs_share(booking)
         return booking
 
     def _refuse_if_over_the_hubs_share(self, booking: Booking) -> None:
         pod_of, quotas = self._bookings.pod_of, self._rules.resource_quotas.values()
         unused = [replace(quota, status=replace(quota.status, used={})) for quota in quotas]
-        for others in self._at_once_with(booking):
+        for others in at_once_with(booking, self._bookings.active.values()):
             taken = [pod for each in others for pod in [pod_of(each)] * each.seats]
             share = namespace_availability(pod_of(booking), unused, taken)
             if share and (share.free or 0) < booking.seats:
                 fit = f"Only {share.free} of {count(booking.seats, 'seat')} would fit"
                 raise Refused(409, f"{fit} in the hub's share of the cluster.")
 
-    def _refuse_if_over_the_teams_limits(self, booking: Booking, team: str) -> None:
-
-        def takes(each: Booking, resource: str) -> Fraction:
-            sized = self._sizer.size(Candidate(each.template, read_estimate(each.estimate).spec))
-            return each.seats * Fraction(sized.ask.charge.get(resource, 0))
-
-        for resource, (amount, per, _) in self._catalog().teams[team].limits.items():
-            needed = max(
-                sum(takes(each, resource) for each in (booking, *others) if each.team == team)
-                for others in self._at_once_with(booking)
-            )
-            if amount is not None and per is None and needed > amount:
-                limit = Limit(team, resource, amount, amount)
-                raise Refused(
-                    409,
-                    f"Team {team}'s bookings would take {show(limit, Fraction(needed))} at once, "
-                    f"and its {name_of(resource)} quota is {show(limit, amount)}. Ask an admin.",
-                )
-
     def _refuse_if_crowded(self, booking: Booking, before: SeatPlan, after: SeatPlan) -> None:
         if (more := sum(after.lacking.values()) - sum(before.lacking.values())) > 0:
-            others = "; ".join(describe(each, self._catalog()) for each in self._beside(booking))
+            beside = filter(booking.overlaps, self._bookings.active.values())
+            others = "; ".join(describe(each, self._catalog()) for each in beside)
             fit = max(booking.seats - more, 0)
             where = f"beside the bookings of {others}" if others else "on its nodes"
             raise Refused(409, f"Only {fit} of {count(booking.seats, 'seat')} would fit {where}.")
@@ -184,16 +174,6 @@ class BookingActions:
             if run and run.id not in ended and self._ends.get(run.id) == run.time_up_at
             if run.may_run_past(bookings[after.must_end[run.id]].opens_at)
         ]
-
-    def _beside(self, booking: Booking) -> list[Booking]:
-        others = self._bookings.active.values()
-        return [b for b in others if b.opens_at < booking.ends_at and booking.opens_at < b.ends_at]
-
-    def _at_once_with(self, booking: Booking) -> Iterator[list[Booking]]:
-        """The others that are open as it opens, and as each of them does."""
-        others = self._beside(booking)
-        for moment in {max(each.opens_at, booking.opens_at) for each in (booking, *others)}:
-            yield [each for each in others if each.is_open(moment)]
 
     def _step(self, booking: Booking, by: str, action: str) -> Step:
         subject = f"group {booking.group}"

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import asdict
+
 from hubslice_config import Catalog
 
 from ..admission.promises import Promises
@@ -12,15 +14,14 @@ from ..cluster.occupancy import Occupancy
 from ..cluster.own_pods import OwnPods
 from ..cluster.view import ClusterView
 from ..hub.people import People
-from ..notices.alerts import Alerts
-from ..policy.words import count
 from ..signals import WORKLOADS, Changes
 from ..store.bookings import Booking
 from ..store.cached_table import CachedTable
 from ..store.ledger import Ledger
 from ..workloads.drivers import Driver
+from .checks import under_catalog
+from .notices import BookingNotices
 from .seats import Bookings
-from .terms import NOTICE_SECONDS, describe, opening_of
 
 _MEMBERS_SECONDS = 10
 
@@ -38,7 +39,7 @@ class BookingController:
     _occupancy: Occupancy
     _pods: OwnPods
     _view: ClusterView
-    _alerts: Alerts
+    _notices: BookingNotices
     _changes: Changes
 
     def __post_init__(self) -> None:
@@ -70,41 +71,30 @@ class BookingController:
                     await self._table.amend(number, claimants=claimants)
         bookings.follow_the_clock()
         self.replan()
+        if self._view.knows_capacity:
+            await self._note_displaced()
 
     def replan(self) -> None:
         catalog, bookings, began = self._catalog(), self._bookings, time.monotonic()
-        self._alert_of_dormant()
         self._promises.settle()
-        active = dict(bookings.active)
-        grounds = (active, catalog, self._occupancy.version, self._members_read_at)
-        if grounds == self._planned or not self._view.knows_capacity:
+        grounds = (dict(bookings.all), catalog, self._occupancy.version, self._members_read_at)
+        if grounds == self._planned:
             return
-        bookings.replan(catalog)
-        self._planned, self._took = grounds, min(time.monotonic() - began, 0.5)
-        short = [
-            f"{describe(each, catalog)} lacks {count(seats, 'seat')}"
-            for number, each in active.items()
-            if (seats := bookings.lacking(number))
-        ]
-        short += [
-            f"{describe(each, catalog)} is not open for all of its time"
-            for each in active.values()
-            if opening_of(catalog, each.template, each.starts_at, each.ends_at) is None
-        ]
-        problem = f"The cluster no longer has room for all bookings: {'; '.join(short)}."
-        self._alerts.set("bookings", problem if short else None)
+        if self._view.knows_capacity:
+            bookings.replan(catalog)
+            self._planned = grounds
+        if self._followed is catalog:
+            self._notices.renew()
+        self._took = min(time.monotonic() - began, 0.5)
 
-    def _alert_of_dormant(self) -> None:
-        dormant = [
-            describe(each, self._catalog())
-            for number, each in self._table.items.items()
-            if number not in self._bookings.active
-        ]
-        problem = (
-            "These bookings hold no seats, since the group has no such template now: "
-            f"{'; '.join(dormant)}. Put the template back, or cancel the booking."
-        )
-        self._alerts.set("dormant bookings", problem if dormant else None)
+    async def _note_displaced(self) -> None:
+        """Until it opens, one whose end is lifted stays noted, since the room may go again."""
+        for number, booking in list(self._bookings.active.items()):
+            runs = self._bookings.displaced_by(number)
+            if self._clock() < booking.opens_at:
+                runs |= self._ledger.runs.keys() & (booking.displaces or ())
+            if runs != booking.displaces:
+                await self._table.amend(number, displaces=runs)
 
     def _claimants(self, number: int, booking: Booking) -> tuple[str, ...]:
         """Those who have come. One who has stopped and left the group cannot come back."""
@@ -120,19 +110,11 @@ class BookingController:
         return tuple(account for account, run_id in takers.items() if has_claim(account, run_id))
 
     async def _follow_catalog(self) -> None:
-        """A booking whose template is gone lies dormant, and returns with it."""
-        catalog, now = self._catalog(), self._clock()
-        for number, booking in list(self._table.items.items()):
-            since = booking.dormant_since
-            try:
-                estimate = self._driver.estimate_for_groups([booking.group], booking.template)
-            except ValueError:
-                await self._table.amend(number, dormant_since=since or now)
-            else:
-                changes: dict[str, object] = {"dormant_since": None}
-                changes |= {"estimate": estimate.encode()} if estimate else {}
-                if since and booking.opens_at < now + NOTICE_SECONDS:
-                    changes["returned_at"] = now
-                await self._table.amend(number, **changes)
-            await asyncio.sleep(0)
+        catalog, before = self._catalog(), dict(self._table.items)
+        for number, booking in (await under_catalog(self._driver, before, self._clock())).items():
+            if catalog is not self._catalog():  # its names may be out of date
+                return
+            was = asdict(before[number])
+            changes = {name: now for name, now in asdict(booking).items() if now != was[name]}
+            await self._table.amend(number, **changes)
         self._followed = catalog

@@ -1,7 +1,7 @@
 """Where each booking's seats would go if it began now, and which servers must end for it."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ..cluster.occupancy import Occupancy
 from ..cluster.own_pods import OwnPods
 from ..cluster.placement import Demand, selects, untolerated
 from ..policy.seating import Occupant, Site, crowds, in_the_way, less, seat
+from ..policy.stamp import Stamp
 
 _TO_COME = "to-come:"
 
@@ -27,7 +28,8 @@ class Need(NamedTuple):
     seats: int
     seated: frozenset[str]
     """The runs that have one of the seats already."""
-    returned_at: int | None
+    displaces: frozenset[str] | None
+    """The runs that it may end, beside those that end by then anyway. None for any."""
 
 
 class _Moment(NamedTuple):
@@ -42,6 +44,8 @@ class Sites:
 
     _occupancy: Occupancy
     _pods: OwnPods
+    _clock: Callable[[], int]
+    _ends: Mapping[str, int]
     nodes_to_come: Callable[[Pool | None], int]
 
     def of(self, need: Need, seated: frozenset[str], ending: Container[str]) -> Iterator[Site]:
@@ -62,9 +66,9 @@ class Sites:
                 pod = self._pods.by_key.get(key)
                 if not pod or pod.terminating or pod.stamp.run in ending:
                     continue
-                foretold = (pod.stamp.shown_end or math.inf) <= need.opens_at
-                is_spared = not foretold and (pod.bound_at or math.inf) <= (need.returned_at or 0)
-                if pod.stamp.run in seated or is_spared:
+                foretold = self._was_shown_an_end(pod.stamp, need.opens_at)
+                was_told = foretold or need.displaces is None or pod.stamp.run in need.displaces
+                if pod.stamp.run in seated or not was_told:
                     free = dict(less(free, dict(requests)))
                 else:
                     rank = (foretold, pod.bound_at or math.inf)
@@ -74,6 +78,11 @@ class Sites:
         free = emptiest or add({}, dict(demand.requests), 2**20)
         for number in range(self.nodes_to_come(need.pool)):
             yield Site(f"{_TO_COME}{demand.selector}:{number}", free)
+
+    def _was_shown_an_end(self, stamp: Stamp, by: int) -> bool:
+        """At its start. One that was extended or renewed since no longer counts."""
+        shown = stamp.shown_end or math.inf
+        return self._clock() < shown <= by and (shown == by or self._ends.get(stamp.run, 0) <= by)
 
 
 class SeatPlan:
@@ -89,6 +98,9 @@ class SeatPlan:
         for need in sorted(needs, key=lambda need: (need.opens_at, need.booking)):
             under_way = [each for each in under_way if each[0].ends_at > need.opens_at]
             under_way.append((need, self._place(need, under_way)))
+
+    def displaced_by(self, booking: int) -> frozenset[str]:
+        return frozenset(run for run, number in self.must_end.items() if number == booking)
 
     def first_in_the_way(
         self, demand: Demand, pool: Pool | None, now: int, own: Iterable[int]

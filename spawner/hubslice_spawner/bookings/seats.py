@@ -1,8 +1,10 @@
 """Seats that are booked for a group: who has one, and what they mean for everyone else."""
 
+import copy
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Self
 
 from hubslice_config import Catalog
 
@@ -13,10 +15,11 @@ from ..cluster.estimate import PLACEHOLDER_PREFIX, read_estimate
 from ..cluster.occupancy import Occupancy
 from ..cluster.placement import Demand
 from ..cluster.rules import ClusterRules
+from ..hub.people import People
 from ..policy.people import Person
 from ..policy.quota import QuotaStatus
-from ..policy.stamp import account_scope
-from ..policy.stops import BOOKING, Stop
+from ..policy.stamp import Stamp, account_scope
+from ..policy.stops import BOOKING, REVOKED, Stop, end_of_booking
 from ..policy.turns import Seat, Seating, time_in_words
 from ..signals import Changes
 from ..store.bookings import Booking
@@ -30,6 +33,7 @@ log = logging.getLogger(__name__)
 class Bookings:
     _clock: Callable[[], int]
     _installation: str
+    _people: People
     _table: CachedTable[Booking]
     _sites: Sites
     _promises: Promises
@@ -39,6 +43,8 @@ class Bookings:
     _changes: Changes
 
     def __post_init__(self) -> None:
+        self.all: Mapping[int, Booking] = self._table.items
+        """With those that lie dormant, since their template is gone."""
         self.active: dict[int, Booking] = {}
         """By number, those that hold seats."""
         self._members: dict[str, set[str]] = {}  # by group in lower case, their accounts
@@ -49,11 +55,6 @@ class Bookings:
         self._changed()
 
     @property
-    def all(self) -> Mapping[int, Booking]:
-        """With those that lie dormant, since their template is gone."""
-        return self._table.items
-
-    @property
     def keeps_places(self) -> bool:
         return bool(self.active)
 
@@ -61,6 +62,9 @@ class Bookings:
     def must_end(self) -> Mapping[str, int]:
         """By run, the first booking that it is in the way of."""
         return self._plan.must_end
+
+    def displaced_by(self, number: int) -> frozenset[str]:
+        return self._plan.displaced_by(number)
 
     def lacking(self, number: int) -> int:
         """Its seats that find no place."""
@@ -84,9 +88,7 @@ class Bookings:
         self._plan = self.planned(catalog, self.active)
 
     def _changed(self) -> None:
-        self.active = {
-            n: each for n, each in self._table.items.items() if each.dormant_since is None
-        }
+        self.active = _holding_seats(self.all)
         self._promises.renew()
         self._changes.notify()
 
@@ -121,7 +123,7 @@ class Bookings:
         booked = ""
         for number, booking in self._open_ones(who.now):
             if self._has_a_seat(number, booking, who, template):
-                lifts = booking.team is None or booking.team in who.teams
+                lifts = self._lifts(booking, who.account, who.teams)
                 place = next(self._placeholders(number, booking), f"seat:{number}:0")
                 return Seating(Seat(lifts, booking.ends_at, number), place)
             same = lane_of(self.pod_of(booking).demand) == lane_of(demand)
@@ -144,6 +146,40 @@ class Bookings:
     def stop_of(self, run_id: str) -> Stop | None:
         return self._stop_for(self._plan.must_end.get(run_id))
 
+    def end_of_seat(self, stamp: Stamp) -> Stop | None:
+        """Of a run that could not have started without its seat."""
+        now, until = self._clock(), stamp.booked_until
+        if until is None:
+            return None
+        own = (each for number, each in self.all.items() if stamp.booking in (None, number))
+        if until <= now or any(each.ends_at == until for each in own):
+            return end_of_booking(until)
+        # A booking that was made in its place carries the run on, up to the same end.
+        others = [
+            each.ends_at
+            for number, each in self._open_ones(now)
+            if self.takers(number, each).get(stamp.account) == stamp.run
+            if self._lifts(each, stamp.account, stamp.teams)
+        ]
+        if others:
+            return end_of_booking(min(max(others), until))
+        return Stop(now, BOOKING, "its booking was cancelled", subject=REVOKED)
+
+    def booker_of(self, booking: Booking) -> Person | None:
+        return self._people.with_account(booking.by_account) or self._people.named(booking.by)
+
+    def _lifts(self, booking: Booking, account: str, teams: Sequence[str]) -> bool:
+        """Nobody approves their own request, and a lead's word holds only where their team pays."""
+        booker = self.booker_of(booking)
+        return booking.team in (None, *teams) and not (booker and booker.account == account)
+
+    def trying(self, catalog: Catalog, bookings: Mapping[int, Booking]) -> Self:
+        """As they would be under another catalog. It is only for asking."""
+        trial = copy.copy(self)
+        trial.all, trial.active = bookings, _holding_seats(bookings)
+        trial.replan(catalog)
+        return trial
+
     def planned(self, catalog: Catalog, bookings: Mapping[int, Booking]) -> SeatPlan:
         def need(number: int, booking: Booking) -> Need:
             template, takers = catalog.templates.get(booking.template), self.takers(number, booking)
@@ -155,7 +191,7 @@ class Bookings:
                 catalog.pool_of(template) if template else None,
                 booking.seats if self._clock() < booking.lapses_at else len(takers),
                 frozenset(filter(None, takers.values())),
-                booking.returned_at,
+                booking.displaces,
             )
 
         return SeatPlan(self._sites, self._occupancy, [need(*each) for each in bookings.items()])
@@ -215,3 +251,7 @@ class Bookings:
             pod, in_place = self.pod_of(booking), list(self._placeholders(number, booking))
             for seat in range(self.empty_seats(number, booking) - len(in_place)):
                 yield Promise(f"seat:{number}:{seat}", pod)
+
+
+def _holding_seats(bookings: Mapping[int, Booking]) -> dict[int, Booking]:
+    return {number: each for number, each in bookings.items() if each.dormant_since is None}

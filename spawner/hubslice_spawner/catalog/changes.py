@@ -1,6 +1,7 @@
 """How two catalogs differ, and whether one looks like a file that was cut short."""
 
 import re
+from fractions import Fraction
 
 from hubslice_config import Catalog, Template
 from hubslice_config.quotas import Quota
@@ -16,6 +17,23 @@ def dropped_limits(former: Catalog, new: Catalog) -> list[str]:
     """Those that are left out now. One that says `unlimited` is not."""
     kept = _limits(new)
     return [name for name, binds in _limits(former).items() if binds and name not in kept]
+
+
+def changed_rates(former: Catalog, new: Catalog) -> list[tuple[str, Fraction, Fraction]]:
+    """Each key with its old and new rate. A hub's own profiles pay these too."""
+
+    def rates(catalog: Catalog) -> dict[str, Fraction]:
+        usual = catalog.rates.stated()
+        found = {f"rates.{unit}": rate for unit, rate in usual.items()}
+        for name in (it for it in former.pools if it in new.pools):
+            units = former.pools[name].rates.stated() | new.pools[name].rates.stated()
+            own = usual | catalog.pools[name].rates.stated()
+            found |= {f"pools.{name}.rates.{it}": own.get(it, Fraction(0)) for it in units}
+        return found
+
+    before, after = rates(former), rates(new)
+    pairs = ((key, before.get(key, 0), after.get(key, 0)) for key in before | after)
+    return [(key, Fraction(old), Fraction(rate)) for key, old, rate in pairs if old != rate]
 
 
 def opened_templates(former: Catalog, new: Catalog) -> list[str]:

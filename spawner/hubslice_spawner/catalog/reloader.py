@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -71,23 +71,25 @@ def _sign_of_a_cut(former: CatalogInForce, new: CatalogInForce) -> str:
     return f"without its end, {some_of(opened)} would be open to more people" if opened else ""
 
 
-async def first_catalog(file: CatalogFile, history: History, now: int) -> CatalogInForce:
-    """What a hub starts with. Raises CatalogError if it has never had a good one."""
+async def first_catalog(
+    file: CatalogFile, history: History, now: int
+) -> tuple[CatalogInForce, Catalog | None]:
+    """What a hub starts with, and any that it replaces. Raises CatalogError if none is good."""
     reading, stored = await asyncio.to_thread(file.read), await history.text_of()
     last = None
     if stored is not None:
         last = (await asyncio.to_thread(check_catalog, stored.encode())).catalog
     former = CatalogInForce(stored or "", last or Catalog())
     if last and stored == reading.text:
-        return former
+        return former, None
     checked, objection, _ = await asyncio.to_thread(_judge, reading, former)
     if last and objection:
-        return former
+        return former, None
     new = checked.catalog
     if new is None:
         raise CatalogError(file.name, list(map(str, checked.errors)))
     await history.add(Version(now, HUBSLICE, _summary(last, new), reading.text))
-    return CatalogInForce(reading.text, new)
+    return CatalogInForce(reading.text, new), last
 
 
 class CatalogReloader:
@@ -98,7 +100,7 @@ class CatalogReloader:
         in_force: CatalogInForce,
         alerts: Alerts,
         clock: Callable[[], int],
-        use: Callable[[Catalog], None],
+        use: Callable[[Catalog, str], Awaitable[None]],
         timer: Callable[[], float] = time.monotonic,
     ) -> None:
         self.source, self.history, self.in_force = source, history, in_force
@@ -131,7 +133,7 @@ class CatalogReloader:
             if edited.text != present.text or present.failure:
                 await asyncio.to_thread(self._write, edited)
             self._seen = None
-            self._take(CatalogInForce(edited.text, checked.catalog), by, note)
+            await self._take(CatalogInForce(edited.text, checked.catalog), by, note)
             try:
                 await self._record()
             except SQLAlchemyError as error:
@@ -169,14 +171,14 @@ class CatalogReloader:
             why = f"{self.source.name} {objection}"
             self._alerts.set(TOPIC, f"The last good catalog stays in force, because {why}")
         elif checked.catalog and now - seen.since >= quiet_seconds:
-            self._take(CatalogInForce(reading.text, checked.catalog), HUBSLICE, "")
+            await self._take(CatalogInForce(reading.text, checked.catalog), HUBSLICE, "")
 
-    def _take(self, new: CatalogInForce, by: str, note: str) -> None:
+    async def _take(self, new: CatalogInForce, by: str, note: str) -> None:
         self._alerts.set(TOPIC, None)
         if new.text != self.in_force.text:
             summary = _summary(self.in_force.catalog, new.catalog)
             summary = f"{note} ({summary})" if note else summary
-            self._use(new.catalog)
+            await self._use(new.catalog, by)
             self.in_force = new
             self._unrecorded.append(Version(self._clock(), by, summary, new.text))
             log.info("HubSlice has a new catalog: %s", summary)

@@ -71,6 +71,8 @@ class Nodes:
             self._removed.discard(name)
         elif former and self.watch.live:
             self._remember_removal(name, former)
+        if node and former is None:
+            self._pods.identify_anew(name)
         if former != self._health.get(name):
             self._changes.notify_workloads()
         self._changes.notify()

@@ -99,6 +99,12 @@ class OwnPods:
         """As the API server gives it."""
         return next(each.pods[key] for each in self._followed.values() if key in each.pods)
 
+    def identify_anew(self, node: str | None = None) -> None:
+        """After a renaming, or for the pods of a node that has just come into view."""
+        for key in list(self.by_key if node is None else self._occupancy.occupants_of(node)):
+            if (pod := self.by_key.get(key)) and not (node and pod.stamp.is_placed):
+                self._on_pod(key, self.whole(key))
+
     def forget_departed(self, run_id: str) -> None:
         self.departed.pop(run_id, None)
 

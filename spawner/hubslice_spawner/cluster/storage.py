@@ -1,6 +1,5 @@
 """What a restart keeps: the volumes of a running pod, and the nodes that can mount them."""
 
-from itertools import product
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -45,15 +44,3 @@ async def storage_of(pod: Json, api: PodApi) -> Storage:
     paths = [mount["mountPath"] for mount in mounts]
     at_home = (PurePosixPath(each).is_relative_to(path) for each in homes for path in paths)
     return Storage(paths, any(at_home), terms, unchecked)
-
-
-def all_of(*alternatives: tuple[NodeTerm, ...]) -> tuple[NodeTerm, ...]:
-    """The terms that a node meets when it meets one from each set."""
-    stated = [terms for terms in alternatives if terms]
-    return tuple(
-        NodeTerm(
-            tuple(each for term in chosen for each in term.match_expressions),
-            tuple(each for term in chosen for each in term.match_fields),
-        )
-        for chosen in (product(*stated) if stated else ())
-    )

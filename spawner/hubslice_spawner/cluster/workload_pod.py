@@ -31,6 +31,8 @@ class FoundPod(NamedTuple):
     """It may be another installation's, or a copy of another pod's."""
     requests: Amounts
     selector: dict[str, str]
+    node: str
+    claims: int
 
 
 class WorkloadPod(NamedTuple):
@@ -103,7 +105,10 @@ def awaits_restart(pod: Json) -> bool:
 def found_pod(key: str, pod: Json, slim: Pod) -> FoundPod:
     notes, selector = pod["metadata"].get("annotations", {}), pod["spec"].get("nodeSelector", {})
     whose = (notes.get(_USER, ""), notes.get(_SERVER, ""))
-    return FoundPod(key, pod["metadata"]["uid"], *whose, stamp_on(pod), held_by(slim), selector)
+    uid, claims = pod["metadata"]["uid"], len(pod["spec"].get("resourceClaims", ()))
+    return FoundPod(
+        key, uid, *whose, stamp_on(pod), held_by(slim), selector, slim.spec.node_name, claims
+    )
 
 
 def read_pod(found: FoundPod, pod: Json, slim: Pod, stamp: Stamp) -> WorkloadPod:

@@ -24,6 +24,9 @@ class Notifier:
     def of_waitlist(self, user: str, text: Text) -> None:
         self._send([user], f"the waitlist, for {_inert(user)}", plain(text))
 
+    def of_booking(self, user: str, message: str) -> None:
+        self._send([user], f"a booking of {_inert(user)}", message)
+
     def of_request(self, readers: Sequence[str], user: str, what: str) -> None:
         """What people typed stays on the hub, where it cannot become markup."""
         self._send(readers, "upgrade request", f"{_inert(user)} {what}.")

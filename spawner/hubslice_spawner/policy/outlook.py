@@ -7,9 +7,9 @@ from typing import NamedTuple
 from hubslice_config.catalog import ApprovalRule
 
 from .availability import Availability
-from .decision import Ask, State, capacity_of, needs
+from .decision import Ask, State, capacity_of, needs, uncountable
 from .grants import Wish
-from .quota import QuotaStatus, exceeds
+from .quota import QuotaStatus
 
 
 class Outcome(StrEnum):
@@ -43,7 +43,9 @@ def outlook(ask: Ask, quota: QuotaStatus, availability: Availability, in_place: 
     capacity = capacity_of(ask, availability)
     if capacity.state is State.NEVER_FITS and capacity.refused:
         return Outlook(Outcome.NEVER_FITS, [availability.cause])
-    exceeded = [limit for limit in quota.limits if exceeds(ask.charge, limit)]
+    if reason := uncountable(ask, quota):
+        return Outlook(Outcome.NEVER_FITS, [reason])
+    exceeded = list(filter(ask.is_barred_by, quota.limits))
     for limit in exceeded:
         if limit.team and not limit.budget and ask.charge[limit.resource] > (limit.limit or 0):
             return Outlook(Outcome.NEVER_FITS, [needs(ask.charge, limit)])

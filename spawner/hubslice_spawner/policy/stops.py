@@ -69,7 +69,7 @@ def ends_of_budgets(
         if limit.budget and limit.budget.stops and (draw := charge.get(limit.resource)):
             burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
             if (at := _spent_at(limit, burn, now)) is not None:
-                budget = f"{limit.scope}:{limit.resource}"
+                budget = f"{'team' if limit.team else 'own'}:{limit.resource}"
                 is_over = limit.budget.per == "term" and at >= limit.budget.window.end
                 reason = f"{budget_name(limit)} {'has ended' if is_over else 'is spent'}"
                 yield Stop(at, "budget", reason, subject=budget)

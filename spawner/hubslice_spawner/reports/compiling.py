@@ -28,7 +28,9 @@ async def compile_report(question: Question, catalog: Catalog, found: Mapping[Ke
     by_step: dict[str, Priced] = dict.fromkeys(steps, ())
     by_name: dict[str, Priced] = defaultdict(tuple)
     causes: Counter[tuple[str, str, bool]] = Counter()
+    spelling = {catalog.currency.casefold(): catalog.currency} if catalog.currency else {}
     async for (by, name, currency), sums in in_turns(found.items()):
+        currency = spelling.get(currency.casefold(), currency)
         if by == question.by:
             by_name[name] += ((currency, sums),)
         elif by == "day":

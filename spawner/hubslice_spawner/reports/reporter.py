@@ -16,7 +16,7 @@ from ..store.tables import interventions
 from ..workloads.usage import UsageTracker
 from .compiling import REFUSED_UNDER, as_causes, compile_report
 from .report import Cause, Question, Report
-from .sources import Sources, zone_of
+from .sources import Sources
 from .sums import COLUMNS, Totals, add_day, split_by_team
 from .tallies import Tallies
 
@@ -90,7 +90,7 @@ class Reporter:
     async def _saved_until(self, catalog: Catalog) -> int | None:
         """The saved sums are right for the days before this moment's."""
         progress = await self._saved.progress()
-        if progress and progress.time_zone == zone_of(catalog):
+        if progress and progress.time_zone == self._sources.basis(catalog):
             return await self._sources.unchanged_until(progress)
         return None
 

@@ -28,16 +28,16 @@ class Sources:
     """As they stood at the last `refresh`. For one caller at a time."""
 
     def __init__(self, database: Database, ledger: Ledger) -> None:
-        self._ledger, self.now = ledger, 0
-        self._rows = History(database, tables.ledger, "started_at", "ended_at")
-        self._tallies = History(database, tables.tallies, "at", "at")
-        self._interventions = History(database, tables.interventions, "at", "at")
+        self._ledger, self.now, self._naming = ledger, 0, 0
+        self._rows = History(database, ledger.names, tables.ledger, "started_at", "ended_at")
+        self._tallies = History(database, ledger.names, tables.tallies, "at", "at")
+        self._interventions = History(database, ledger.names, tables.interventions, "at", "at")
         self._under_way: dict[str, tuple[Run, dict[str, Any]]] = {}
         """Each with the row that it will get."""
 
     async def refresh(self, clock: Callable[[], int]) -> None:
         last_row, runs = await self._ledger.snapshot()
-        now = clock()
+        now, self._naming = clock(), self._ledger.names.version
         await self._rows.refresh(last_row)
         await self._tallies.refresh()
         await self._interventions.refresh()
@@ -82,10 +82,16 @@ class Sources:
             for day in days:
                 yield day
 
+    def basis(self, catalog: Catalog) -> str:
+        """Saved sums hold for one time zone and one set of names."""
+        # The machine's zone, which is the default, can differ from one start to the next.
+        zone = str(catalog.time_zone or (time.tzname, time.timezone))
+        return f"{zone}, after {self._naming} renamings" if self._naming else zone
+
     def progress(self, catalog: Catalog, until: int) -> Progress:
         """What to note with sums that were made from these."""
         last_ids = self._rows.last_id, self._interventions.last_id
-        return Progress(zone_of(catalog), until, *last_ids, self._started_before(until))
+        return Progress(self.basis(catalog), until, *last_ids, self._started_before(until))
 
     async def unchanged_until(self, progress: Progress) -> int:
         """The first moment for which those sums may be wrong by now.
@@ -107,11 +113,6 @@ class Sources:
     def _started_before(self, moment: int) -> list[Values]:
         rows = (row for _, row in self._under_way.values() if row["started_at"] < moment)
         return list(map(itemgetter(*_ALL_BUT_THE_END), rows))
-
-
-def zone_of(catalog: Catalog) -> str:
-    """The machine's zone, which is the default, can differ from one start to the next."""
-    return str(catalog.time_zone or (time.tzname, time.timezone))
 
 
 def _day(ordinal: int, catalog: Catalog) -> Day:

@@ -11,6 +11,7 @@ from .events import Events
 from .grants import Grants
 from .journal import Journal
 from .ledger import Ledger
+from .names import StoredNames
 from .upgrade_requests import UpgradeRequestTable
 from .waitlist import WaitlistEntry
 
@@ -24,19 +25,20 @@ class Store(NamedTuple):
     bookings: CachedTable[Booking]
     journal: Journal
     database: Database
+    names: StoredNames
 
     @classmethod
-    async def open(cls, database: Database, currency: str | None, clock: Callable[[], int]) -> Self:
+    async def open(cls, database: Database, clock: Callable[[], int]) -> Self:
         await database.migrate()
-        grants = Grants(database, clock)
+        grants, names = Grants(database, clock), StoredNames(database)
         mirrored = (
             grants,
             UpgradeRequestTable(database, grants, clock),
-            Ledger(database, currency),
+            Ledger(database, names),
             Events(database),
             CachedTable(database, tables.waitlist, WaitlistEntry),
             CachedTable(database, tables.bookings, Booking),
         )
-        for part in mirrored:
+        for part in (names, *mirrored):
             await part.load()
-        return cls(*mirrored, Journal(database), database)
+        return cls(*mirrored, Journal(database, names), database, names)

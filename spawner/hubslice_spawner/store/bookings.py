@@ -21,8 +21,12 @@ class Booking(Struct, frozen=True, omit_defaults=True):
     """The accounts that have taken a seat. It stays theirs until the end."""
     dormant_since: int | None = None
     """While its template is gone from the catalog. It holds no seats then."""
-    returned_at: int | None = None
-    """If that was too late for a day's notice. It then spares older runs that were shown no end."""
+    by_account: str = ""
+    displaces: frozenset[str] | None = None
+    """The runs that have been told that it ends them. None, as from 0.2.0, until it is planned."""
 
     def is_open(self, now: int) -> bool:
         return self.opens_at <= now < self.ends_at
+
+    def overlaps(self, other: "Booking") -> bool:
+        return other.opens_at < self.ends_at and self.opens_at < other.ends_at

@@ -6,7 +6,7 @@ Rows travel as one JSON value. One by one, the driver would queue for the GIL at
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -62,7 +62,7 @@ def insert_rows(db: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> N
         db.execute(table.insert(), [dict(zip(table.c.keys(), row, strict=True)) for row in rows])
 
 
-@cache
+@lru_cache(maxsize=256)
 def _as_json(query: Any, dialect: str) -> Any:
     gather, array = (getattr(sa.func, name) for name in _JSON_FUNCTIONS[dialect])
     return sa.select(sa.cast(gather(array(*query.subquery().c)), sa.Text))

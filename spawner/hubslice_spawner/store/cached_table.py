@@ -1,7 +1,8 @@
 """A small table of structs, which is mirrored in memory so that a decision awaits nothing."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
@@ -52,6 +53,22 @@ class CachedTable(Generic[T]):
                 update = self._table.update().filter_by(id=number).values(state=state)
                 await self._database.transact(lambda db: db.execute(update))
             self.items[number] = item
+        self.on_change()
+
+    @asynccontextmanager
+    async def rewriting(
+        self, change: Callable[[T], T]
+    ) -> AsyncIterator[Callable[[sa.Connection], None]]:
+        """Gives its part of the caller's transaction, and follows if that goes through."""
+
+        def write(db: sa.Connection) -> None:
+            for number, item in changed.items():
+                db.execute(self._table.update().filter_by(id=number).values(state=encode(item)))
+
+        async with self._lock:
+            changed = {n: new for n, item in self.items.items() if (new := change(item)) != item}
+            yield write
+            self.items |= changed
         self.on_change()
 
     async def remove(self, number: int, step: Step | None = None) -> bool:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from ..policy.grants import HOUR, Grant, Wish
+from ..policy.names import Renaming
 from ..policy.stops import REVOKED
 from ..policy.words import describe_wish
 from .audit import HUBSLICE, Step
@@ -75,6 +76,14 @@ class Grants:
         self._by_id[grant.id] = self._by_holder.setdefault(grant.holder, {})[grant.id] = grant
         self.subjects[grant.id] = subject
 
+    def rename(self, renaming: Renaming) -> None:
+        """In memory, once the rows have been rewritten."""
+        grants, self._by_id, self._by_holder = self.all(), {}, {}
+        for former in grants:
+            grant = renaming.grant(former)
+            is_same = grant.holder == former.holder
+            self.remember(grant, self.subjects[grant.id] if is_same else subject_of(grant.holder))
+
     async def give(self, grant: Grant, subject: str, by: str) -> Grant:
         given = await self._database.transact(lambda db: self.insert(db, grant, subject, by, None))
         self.remember(given, subject)
@@ -131,6 +140,10 @@ class Grants:
                 ends.append(grant.lapses_at)
             if now >= max(ends):
                 await self.end(grant.id, "expired" if uses or grant.wish.budget else "lapsed")
+
+
+def subject_of(team_scope: str) -> str:
+    return team_scope.replace(":", " ", 1)
 
 
 def new_id(db: sa.Connection, insert: sa.Insert) -> int:

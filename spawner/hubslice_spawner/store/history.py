@@ -5,7 +5,7 @@ an index, that can be made bit by bit while the hub runs, and it serves rows tha
 """
 
 from collections.abc import Collection
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +14,7 @@ from hubslice_config.periods import Window
 
 from .bulk import Values, in_short_transactions, read_rows
 from .database import Database
+from .names import StoredNames
 from .tables import blocks
 
 BLOCK_ROWS = 4096
@@ -22,8 +23,10 @@ BLOCK_ROWS = 4096
 class History:
     """For one caller at a time. It reads the table as that stood at the last `refresh`."""
 
-    def __init__(self, database: Database, table: sa.Table, start: str, end: str) -> None:
-        self._database, self._table, self._times = database, table, (start, end)
+    def __init__(
+        self, database: Database, names: StoredNames, table: sa.Table, start: str, end: str
+    ) -> None:
+        self._database, self._names, self._table, self._times = database, names, table, (start, end)
         self._covered: dict[int, Window] = {}
         self._full: int | None = None
         self.last_id = 0
@@ -66,16 +69,18 @@ class History:
         after: int = 0,
     ) -> list[Values]:
         """Of the rows with an id above `after`. One that ends as the window starts is included."""
-        query = _query(self._table, columns, *self._times, teams is not None)
+        paying = None if teams is None else frozenset(teams)
+        query = _query(
+            self._names, self._names.generation, self._table, columns, self._times, paying
+        )
         rows: list[Values] = []
-        names = list(teams or ())
 
         def read_block(db: sa.Connection, number: int) -> None:
             (first, last), covered = _ids(number), self._covered[number]
             ids = {"first": max(first, after + 1), "last": min(last, self.last_id)}
             # The block's own bounds narrow a search by the index of teams.
             ends = {"soonest": max(window.start, covered.start), "latest": covered.end}
-            rows.extend(read_rows(db, query, **ids, **ends, end=window.end, teams=names))
+            rows.extend(read_rows(db, query, **ids, **ends, end=window.end))
 
         touching = [
             number
@@ -91,12 +96,21 @@ def _ids(block: int) -> tuple[int, int]:
     return block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS - 1
 
 
-@cache
-def _query(table: sa.Table, columns: tuple[str, ...], start: str, end: str, by_team: bool) -> Any:
-    row = table.c
-    query = sa.select(*(row[name].label(f"c{n}") for n, name in enumerate(columns))).where(
+@lru_cache(maxsize=128)
+def _query(
+    names: StoredNames,
+    generation: int,
+    table: sa.Table,
+    columns: tuple[str, ...],
+    times: tuple[str, str],
+    teams: frozenset[str] | None,
+) -> Any:
+    """`generation` is that of the names, for the cache."""
+    row, (start, end) = table.c, times
+    labelled = (names.column(table, name).label(f"c{n}") for n, name in enumerate(columns))
+    query = sa.select(*labelled).where(
         row.id.between(sa.bindparam("first"), sa.bindparam("last")),
         row[end].between(sa.bindparam("soonest"), sa.bindparam("latest")),
         row[start] < sa.bindparam("end"),
     )
-    return query.where(row.team.in_(sa.bindparam("teams", expanding=True))) if by_team else query
+    return query if teams is None else query.where(names.paid_by(table, teams))

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from ..policy.stamp import team_scope
 from .database import Database
+from .names import StoredNames
 from .tables import audit, grants, interventions, requests
 
 Names = Sequence[str] | None
@@ -27,8 +28,8 @@ class Intervention(NamedTuple):
 
 
 class Journal:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, names: StoredNames) -> None:
+        self._database, self._names = database, names
 
     async def record(self, intervention: Intervention) -> None:
         insert = interventions.insert().values(intervention._asdict())
@@ -39,8 +40,8 @@ class Journal:
     ) -> list[dict[str, Any]]:
         """Newest first. `names` keeps those of these people, and `teams` those they paid for."""
         row = interventions.c
-        wanted = [] if names is None else [row.user_name.in_(names)]
-        wanted += [] if teams is None else [row.team.in_(teams)]
+        wanted: list[Any] = [] if names is None else [row.user_name.in_(names)]
+        wanted += [] if teams is None else [self._names.paid_by(interventions, teams)]
         return await self._newest(interventions, limit, before, wanted)
 
     async def audit(
@@ -50,19 +51,20 @@ class Journal:
         wanted: list[Any] = (
             [] if names is None else [audit.c.subject.in_(names) | audit.c.actor.in_(names)]
         )
-        wanted += [] if teams is None else [_concerns(teams)]
+        wanted += [] if teams is None else [_concerns(teams, self._names)]
         return await self._newest(audit, limit, before, wanted)
 
     async def _newest(
         self, table: sa.Table, limit: int, before: int | None, wanted: list[Any]
     ) -> list[dict[str, Any]]:
-        query = table.select().where(*wanted).order_by(table.c.id.desc()).limit(limit)
+        columns = (self._names.column(table, name).label(name) for name in table.c.keys())  # noqa: SIM118
+        query = sa.select(*columns).where(*wanted).order_by(table.c.id.desc()).limit(limit)
         if before is not None:
             query = query.where(table.c.id < before)
         return await self._database.transact(lambda db: [r._asdict() for r in db.execute(query)])
 
 
-def _concerns(teams: Sequence[str]) -> sa.ColumnElement[bool]:
+def _concerns(teams: Sequence[str], names: StoredNames) -> sa.ColumnElement[bool]:
     """By who paid, never by membership: a person's steps for another team are not this one's."""
     step, paid = audit.c, requests.c.team.in_(teams)
     of_grants = sa.union(
@@ -70,7 +72,7 @@ def _concerns(teams: Sequence[str]) -> sa.ColumnElement[bool]:
         sa.select(grants.c.id).where(grants.c.holder.in_([team_scope(team) for team in teams])),
     )
     return sa.or_(
-        step.team.in_(teams),
+        names.paid_by(audit, teams),
         step.request_id.in_(sa.select(requests.c.id).where(paid)),
         step.grant_id.in_(of_grants) & step.team.is_(None),
     )

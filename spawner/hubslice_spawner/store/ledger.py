@@ -5,7 +5,7 @@ neither loses nor repeats it.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from fractions import Fraction
 from functools import cache
@@ -22,6 +22,7 @@ from . import tables
 from .audit import Step
 from .database import Database
 from .encoding import decode, encode
+from .names import StoredNames
 from .spending import Spending
 from .workloads import Run, Workload, WorkloadKey
 
@@ -53,19 +54,15 @@ class Ledger:
     created_at: int
     seen_at: int
 
-    def __init__(self, database: Database, currency: str | None) -> None:
+    def __init__(self, database: Database, names: StoredNames) -> None:
         self.runs: dict[str, Run] = {}
         self.workloads: dict[WorkloadKey, Workload] = {}
         self._database = database
-        self._currency = currency
+        self.names = names
         self._meters: dict[str, dict[Window, Spending]] = {}
+        self._namesakes: dict[tuple[str, str], list[str]] = {}
         self._lock = asyncio.Lock()
         self._in_doubt = False
-
-    def use_currency(self, currency: str | None) -> None:
-        """Budgets count the rows of one currency, so they are read anew when it changes."""
-        if currency != self._currency:
-            self._currency, self._meters = currency, {}
 
     async def load(self) -> None:
         def read(db: sa.Connection) -> tuple[Any, ...]:
@@ -74,12 +71,29 @@ class Ledger:
 
         (installation,), runs, workloads = await self._database.transact(read)
         self.installation, self.created_at, self.seen_at = installation
-        self.runs = {run_id: decode(state, Run) for run_id, state in runs}
+        self.runs = {run_id: self._renamed(decode(state, Run)) for run_id, state in runs}
         self.workloads = {WorkloadKey(*key): decode(state, Workload) for *key, state in workloads}
         self._meters, self._in_doubt = {}, False
 
     def workload(self, key: WorkloadKey) -> Workload:
         return self.workloads.get(key, _NEW_WORKLOAD)
+
+    def _renamed(self, run: Run) -> Run:
+        if run.stamp.naming >= self.names.version:
+            return run
+        return msgspec.structs.replace(run, stamp=self.names.current.stamp(run.stamp))
+
+    @asynccontextmanager
+    async def rewriting(
+        self, change: Callable[[Workload], Workload]
+    ) -> AsyncIterator[Callable[[sa.Connection], None]]:
+        """For a renaming: gives its part of the transaction, and follows if that goes through."""
+        async with self._turn():
+            changed = {key: new for key, it in self.workloads.items() if (new := change(it)) != it}
+            yield lambda db: _write(db, {}, changed, None)
+            self.workloads |= changed
+            self.runs |= {key: self._renamed(run) for key, run in self.runs.items()}
+            self._meters = {k: it for k, it in self._meters.items() if not k.startswith("team:")}
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
@@ -115,6 +129,11 @@ class Ledger:
     ) -> None:
         async with self._turn():
             changes = {run_id: edit(self.runs.get(run_id)) for run_id, edit in edits.items()}
+            if self.names.version:  # a start may have been admitted just before a renaming
+                changes = {
+                    key: it._replace(run=it.run and self._renamed(it.run))
+                    for key, it in changes.items()
+                }
             edited = {key: edit(self.workload(key)) for key, edit in workloads.items()}
             edited = {key: each for key, each in edited.items() if each != self.workload(key)}
 
@@ -160,16 +179,28 @@ class Ledger:
 
     async def _read_meter(self, scope: str, window: Window) -> Spending:
         kind, _, name = scope.partition(":")
-        query, values = _seconds_by_size(kind), {"name": name, **window._asdict()}
-        meter = Spending(window, self._currency)
+        query, values = _seconds_by_size(), {"name": name, **window._asdict()}
+        if kind == "team":
+            query = _sum_where(self.names.paid_by(tables.ledger, [name]))
+        meter = Spending(window)
         groups = await self._database.transact(lambda db: db.execute(query, values).all())
-        for gpus, cpu, rate, currency, seconds in groups:
+        for gpus, cpu, rate, seconds in groups:
             charge = dict(zip(BUDGETS, map(Fraction, (gpus, cpu, rate)), strict=True))
-            meter.add(charge, currency, int(seconds))
+            meter.add(charge, int(seconds))
         for run in self.runs.values():
             if getattr(run.stamp, kind) == name:
                 meter.count_open(run, 1)
         return meter
+
+    async def namesakes_of(self, account: str, name: str) -> Sequence[str]:
+        """The other accounts whose latest run was under this user name. Read once."""
+        if (account, name) not in self._namesakes:
+            under_way = {it.stamp.account for it in self.runs.values() if it.user_name == name}
+            values = {"name": name, "account": account}
+            past = await self._database.transact(lambda db: db.execute(_NAMESAKES, values).all())
+            found = under_way.union(other for other, latest in past if latest == name)
+            self._namesakes[account, name] = sorted(found - {account})
+        return self._namesakes[account, name]
 
     async def last_part(self, run_id: str) -> tuple[int, int] | None:
         """The number and end of a run's latest row."""
@@ -194,14 +225,19 @@ class Ledger:
 
 
 @cache
-def _seconds_by_size(kind: str) -> sa.Executable:
-    """Of an account or a team within a window. Built once, since that costs more than to run it."""
+def _seconds_by_size() -> sa.Executable:
+    """Of an account. Built once, since that costs more than to run it."""
+    return _sum_where(tables.ledger.c.account == sa.bindparam("name"))
+
+
+def _sum_where(whose: sa.ColumnElement[bool]) -> sa.Executable:
+    """The seconds at each size within a window."""
     row = tables.ledger.c
     first, last = (sa.bindparam(edge, type_=sa.BigInteger) for edge in Window._fields)
     start = sa.case((row.started_at > first, row.started_at), else_=first)
     end = sa.case((row.ended_at < last, row.ended_at), else_=last)
-    sizes = (row.gpus, row.cpu, row.rate, row.currency)
-    within = (row[kind] == sa.bindparam("name"), row.ended_at > first, row.started_at < last)
+    sizes = (row.gpus, row.cpu, row.rate)
+    within = (whose, row.ended_at > first, row.started_at < last)
     return sa.select(*sizes, sa.func.sum(end - start)).where(*within).group_by(*sizes)
 
 
@@ -230,6 +266,20 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
     }
 
 
+_OWN = tables.ledger.alias()
+_NAMESAKES = (
+    sa.select(
+        tables.ledger.c.account,
+        sa.select(_OWN.c.user_name)
+        .where(_OWN.c.account == tables.ledger.c.account)
+        .order_by(_OWN.c.ended_at.desc())
+        .limit(1)
+        .scalar_subquery(),
+    )
+    .where(tables.ledger.c.user_name == sa.bindparam("name"))
+    .where(tables.ledger.c.account != sa.bindparam("account"))
+    .group_by(tables.ledger.c.account)
+)
 _DELETE_RUN = tables.runs.delete().where(tables.runs.c.id == sa.bindparam("run"))
 _DELETE_WORKLOAD = tables.workloads.delete().filter_by(
     **{name: sa.bindparam(name) for name in WorkloadKey._fields}

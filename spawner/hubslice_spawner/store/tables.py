@@ -141,6 +141,15 @@ ledger = sa.Table(
     sa.Index("hubslice_ledger_by_run", "run", "part", unique=True),
     sa.Index("hubslice_ledger_by_account", "account", "ended_at"),
     sa.Index("hubslice_ledger_by_team", "team", "ended_at"),
+    sa.Index("hubslice_ledger_by_user_name", "user_name", "account"),
+)
+
+# One row: the `Names`, as JSON.
+names = sa.Table(
+    "hubslice_names",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("state", sa.UnicodeText().with_variant(sa.Text(2**24), "mysql"), nullable=False),
 )
 
 workloads = sa.Table("hubslice_workloads", metadata, *_workload_key(), _state())

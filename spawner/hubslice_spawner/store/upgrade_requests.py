@@ -119,9 +119,9 @@ class UpgradeRequestTable:
             lambda db: _find(db, *decided, newest=requests.c.decided_at, limit=_HISTORY)
         )
 
-    async def hours_by_rule(self, account: str, rule: str, since: int) -> float:
+    async def hours_by_rule(self, accounts: list[str], rule: str, since: int) -> float:
         row = requests.c
-        by_rule = (row.account == account, row.rule == rule, row.decided_at >= since)
+        by_rule = (row.account.in_(accounts), row.rule == rule, row.decided_at >= since)
         return sum(
             r.wish.hours for r in await self._database.transact(lambda db: _find(db, *by_rule))
         )

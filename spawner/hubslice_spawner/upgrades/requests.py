@@ -66,7 +66,7 @@ class UpgradeRequests:
     def running(self, asker: Asker) -> WorkloadPod | None:
         pod = self._pods.by_key.get(asker.pod_key)
         own = pod and pod.stamp.account == asker.person.account
-        return pod if pod and own and not pod.is_ending else None
+        return pod if pod and own and self._pods.going_on(pod.stamp.run) else None
 
     def candidate(self, asker: Asker, wish: Wish) -> Candidate:
         """The server as it would be."""
@@ -96,7 +96,8 @@ class UpgradeRequests:
             ):
                 now = self._clock()
                 start, end = window(rule.per, now, self._catalog().time_zone)
-                spent = await self._table.hours_by_rule(person.account, name, start)
+                accounts = [person.account, *await self._quotas.deleted_namesakes(person)]
+                spent = await self._table.hours_by_rule(accounts, name, start)
                 if start <= now < end and spent + wish.hours <= rule.cap_hours:
                     return result._replace(outcome=Outcome.AUTOMATIC, rule=name)
         return result
@@ -168,10 +169,8 @@ class UpgradeRequests:
             growing = ("", Enlargement(base.as_wished(wish), pod.size.as_wished(wish), []))
             in_range = self._in_range(wish, base)
         with self._reservations.replacing(asker.pod_key, asker.person.account):
-            quota, (ask, availability) = (
-                self._quotas.status(payers, growing),
-                self._admission.assess(candidate),
-            )
+            quota = self._quotas.status(payers, growing)
+            ask, availability = self._admission.assess(candidate, quota)
         # Whoever asks again for what they run on a grant wants more hours of it.
         in_use = run.grant_id if run else None
         spare = {name: grant for name, grant in quota.spare_grants.items() if grant.id != in_use}

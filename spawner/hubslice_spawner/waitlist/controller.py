@@ -125,6 +125,7 @@ class WaitlistController:
     async def _follow_prospects(self, number: int, person: Person) -> None:
         waitlist, entry = self._waitlist, self._table.items[number]
         obstacle = await self._prospects.obstacle(person, entry)
+        waitlist.narrow(number, await self._prospects.pod_of(person, entry))
         # A place that is theirs alone is better than a seat that the group may take first.
         is_held = entry.held_until and waitlist.is_promised(number)
         if seated := not is_held and await self._prospects.has_seat(person, entry):

@@ -10,10 +10,10 @@ from ..admission.quotas import QuotaTracker
 from ..admission.reservations import Reservations
 from ..admission.sizing import Candidate
 from ..admission.starts import Admission
+from ..cluster.effective_pod import EffectivePod
 from ..cluster.estimate import PodEstimate, read_estimate
 from ..cluster.occupancy import Occupancy
-from ..policy.availability import Availability
-from ..policy.decision import Decision, decide
+from ..policy.decision import Decision
 from ..policy.errors import Refused
 from ..policy.payers import team_named_in, teams_to_choose_from, with_paying_team
 from ..policy.people import Person
@@ -41,10 +41,16 @@ class Prospects:
     async def obstacle(self, person: Person, entry: WaitlistEntry) -> Obstacle | None:
         """What would refuse them, were a place free."""
         quota = await self._quota(person, entry)
-        ask, _ = self._admission.assess(_candidate(entry))
-        decision = decide(ask, quota, Availability(1))
+        ask, decision = self._admission.given_room(_candidate(entry), quota)
         why = f"{decision.status}. {decision.reason}"
         return Obstacle(why, ask.opening.opens_at) if decision.refused else None
+
+    async def pod_of(self, person: Person, entry: WaitlistEntry) -> EffectivePod | None:
+        """Where it must keep off some pools, so that no place is held for them there."""
+        candidate = _candidate(entry)
+        if not self._admission.depends_on_node(candidate):
+            return None
+        return self._admission.size(candidate, await self._quota(person, entry)).pod
 
     async def has_seat(self, person: Person, entry: WaitlistEntry) -> bool:
         return self._has_open_booking(person) and (await self.decision(person, entry)).has_seat
@@ -65,8 +71,7 @@ class Prospects:
             return await self._quota_with(person, entry, team_named_in(options))
         for team in choices:
             quota = await self._quota_with(person, entry, [team])
-            ask, _ = self._admission.assess(_candidate(entry))
-            if not decide(ask, quota, Availability(1)).refused:
+            if not self._admission.given_room(_candidate(entry), quota)[1].refused:
                 break
         return quota
 

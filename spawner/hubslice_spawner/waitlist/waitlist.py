@@ -61,6 +61,7 @@ class Waitlist:
         self.starting: set[str] = set()
         """The accounts for which we are starting what they waited for."""
         self._seated: set[int] = set()
+        self._narrowed: dict[int, EffectivePod] = {}
         self._wanted: set[Demand] = set()
         self._lanes: dict[object, list[int]] = {}
         self._numbers: dict[str, int] = {}
@@ -86,6 +87,13 @@ class Waitlist:
         if obstacle:
             self.barred[number] = obstacle
         if was_barred != bool(obstacle):
+            self._changed()
+
+    def narrow(self, number: int, pod: EffectivePod | None) -> None:
+        """In place of its estimate, which may go on any node."""
+        former = self._narrowed.pop(number, None)
+        self._narrowed |= {number: pod} if pod else {}
+        if (former and former.demand) != (pod and pod.demand):
             self._changed()
 
     def seat(self, number: int, seated: bool) -> None:
@@ -154,7 +162,7 @@ class Waitlist:
         waiting = [number for number in ahead if not entries[number].held_until]
         expected = ""
         if self._ends and not self._occupancy.open_nodes(demand):
-            line = [(entries[n].template, self._pod(entries[n]).demand) for n in ahead]
+            line = [(entries[n].template, self._pod(n).demand) for n in ahead]
             if at := self._expected_at(catalog, [*line, (template, demand)], now):
                 expected = time_in_words(at + 59, now, catalog.time_zone)
         return Turn(len(waiting), bool(own), expected, len(waiting) < len(ahead))
@@ -172,6 +180,7 @@ class Waitlist:
     def _changed(self) -> None:
         self._numbers = {entry.account: number for number, entry in self.entries.items()}
         self.barred = {n: each for n, each in self.barred.items() if n in self.entries}
+        self._narrowed = {n: pod for n, pod in self._narrowed.items() if n in self.entries}
         self._seated &= self.entries.keys()
         self._promises.renew()
         self._changes.notify()
@@ -183,7 +192,7 @@ class Waitlist:
             is_placed = number in self._seated or self.runs_of(entry) or self.is_restarting(entry)
             if number in self.barred or is_placed:
                 continue
-            key, pod = hold_key(number), self._pod(entry)
+            key, pod = hold_key(number), self._pod(number)
             self._lanes.setdefault(lane := lane_of(pod.demand), []).append(number)
             if lane not in beyond_quota:
                 yield Promise(key, pod, entry.pod_key)
@@ -194,8 +203,9 @@ class Waitlist:
                 self._wanted.add(pod.demand)
                 beyond_quota.add(lane)
 
-    def _pod(self, entry: WaitlistEntry) -> EffectivePod:
-        return self._rules.effective_pod(read_estimate(entry.estimate).spec)
+    def _pod(self, number: int) -> EffectivePod:
+        spec = read_estimate(self.entries[number].estimate).spec
+        return self._narrowed.get(number) or self._rules.effective_pod(spec)
 
     def _expected_at(
         self, catalog: Catalog, line: list[tuple[str, Demand]], now: int

@@ -45,7 +45,7 @@ async def asker_of(handler: BaseHandler, user: Any, server: str, team: str | Non
     parts, spawner = await parts_of(handler), await spawner_of(user, server)
     menu = {offer.candidate.name: offer.candidate for offer in await offers_for(spawner)}
     person = person_of(user)
-    named = team or (spawner.user_options or {}).get("team")
+    named = team or spawner.last_options.get("team")
     paying = paying_team(teams_of(parts.catalog, person), named, insist=False)
     return Asker(person, next(iter(paying), None), server, spawner.pod_key, menu)
 

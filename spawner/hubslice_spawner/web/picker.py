@@ -60,11 +60,11 @@ async def judge(
 ) -> Judgement:
     """What each offer's start would be told now. Without a `team`, the last one pays."""
     person = person_of(spawner.user)
-    named = team or (spawner.user_options or {}).get("team")
+    named = team or spawner.last_options.get("team")
     payers = await parts.quotas.payers(
         person, paying_team(teams_of(parts.catalog, person), named, insist=False)
     )
-    # A pod that outlived its server is replaced by the next start.
+    # A pod that outlived its server is taken up or replaced by the next start.
     with (
         nullcontext()
         if spawner.active
@@ -145,13 +145,13 @@ async def render_team_choice(spawner: Any) -> str:
     if not spawner.hubslice.catalog.teams:
         return ""
     teams = teams_of((await spawner.hubslice.parts()).catalog, person_of(spawner.user))
-    paying = paying_team(teams, (spawner.user_options or {}).get("team"), insist=False)
+    paying = paying_team(teams, spawner.last_options.get("team"), insist=False)
     return templates.get_template("team_choice.html").render(teams=teams, paying=paying).strip()
 
 
 async def render_picker(spawner: Any) -> str:
     parts = await spawner.hubslice.parts()
-    saved = spawner.user_options or {}
+    saved = spawner.last_options
     last = saved.get("profile") if isinstance(saved.get("profile"), str) else None
     offers = await offers_for(
         spawner, {last: saved} if last and saved.keys() - {"profile", "team"} else {}

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
+
+from hubslice_config import Catalog
 
 from ..cluster.estimate import PodEstimate
 from ..cluster.workload_pod import WorkloadPod
@@ -53,6 +55,12 @@ class Driver(Protocol):
 
     def estimate_for_groups(self, groups: Iterable[str], template: str) -> PodEstimate | None:
         """The same, for any member of these groups."""
+
+    async def estimate_templates(self) -> dict[str, PodEstimate | None]:
+        """Each of the catalog's, whoever may start it."""
+
+    def under(self, catalog: Catalog) -> Self:
+        """Its estimates are those of another catalog. It is only for asking."""
 
     async def start(self, key: WorkloadKey, options: dict[str, Any]) -> StartFailure | None:
         """Returns once it is ready, or has failed."""

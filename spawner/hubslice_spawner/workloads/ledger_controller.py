@@ -158,8 +158,11 @@ class LedgerController:
         run = self._bound(pod, run)
         if run.started_at is None:
             return Change(run)
-        if run.stamp.charge != pod.billed.charge:
-            return _resized(run, pod.billed, now)
+        billed = self._ledger.names.current.stamp(pod.billed)  # it may have been renamed meanwhile
+        if (run.stamp.charge, run.stamp.pool) != (billed.charge, billed.pool):
+            return _resized(run, billed, now)
+        if billed.is_placed and not run.stamp.is_placed:
+            run = replace(run, stamp=billed)
         health = self._nodes.health_for(pod)
         return self._pauses.follow(run, health, now) if health else Change(run)
 
@@ -167,7 +170,12 @@ class LedgerController:
         if run.started_at is None and pod.bound_at is not None:
             # Nothing is charged for the time before HubSlice came.
             start = max(pod.bound_at, self._ledger.created_at)
-            run = replace(run, stamp=pod.billed, started_at=start, charged_since=start)
+            run = replace(
+                run,
+                stamp=self._ledger.names.current.stamp(pod.billed),
+                started_at=start,
+                charged_since=start,
+            )
         return run if run.pod_uid else replace(run, pod_uid=pod.uid)
 
     def _end(self, pod: WorkloadPod, ending: Ending, run: Run | None) -> Change:

@@ -16,12 +16,12 @@ from ..admission.starts import Admission
 from ..cluster.estimate import PodEstimate
 from ..cluster.objects import NodeAffinity, NodeSelector, PodSpec
 from ..cluster.own_pods import OwnPods
+from ..cluster.placement import all_of
 from ..cluster.pod_api import PodApi
 from ..cluster.specs import shared_spec
-from ..cluster.storage import Storage, all_of, storage_of
+from ..cluster.storage import Storage, storage_of
 from ..cluster.workload_pod import WorkloadPod
-from ..policy.availability import Availability
-from ..policy.decision import State, decide
+from ..policy.decision import State
 from ..policy.errors import Refused
 from ..policy.payers import team_named_in, with_paying_team
 from ..policy.people import Person, teams_of
@@ -118,8 +118,7 @@ class RestartPlanner:
         candidate = Candidate(options["profile"], spec, pod.stamp.kind)
         payers = await self._quotas.payers(person, team_named_in(options))
         with self._reservations.replacing(pod.key, person.account):
-            ask, _ = self._admission.assess(candidate)
-            return not decide(ask, self._quotas.status(payers), Availability(1)).refused
+            return not self._admission.given_room(candidate, self._quotas.status(payers))[1].refused
 
 
 def _within_reach(candidate: Candidate, storage: Storage) -> Candidate:

@@ -57,7 +57,8 @@ class StopController:
         for key in self._ends.keys() - runs.keys():
             del self._ends[key]
         # A newcomer brings the end of a shared budget closer for all.
-        busier = {s for key, r in runs.items() if key not in self._checked for s in r.stamp.scopes}
+        newcomers = (run for key, run in runs.items() if key not in self._checked)
+        busier = {scope for run in newcomers for scope in self._planner.budgeted_scopes(run)}
         for key in runs:
             now, run = self._clock(), self._ledger.runs.get(key)
             former, checked_at, due_at = self._checked.get(key, (None, 0, 0))

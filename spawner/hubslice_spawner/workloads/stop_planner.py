@@ -12,10 +12,10 @@ from ..cluster.own_pods import OwnPods
 from ..cluster.workload_pod import WorkloadPod
 from ..nodes.schedule import OpeningSchedule
 from ..policy.people import is_enforced
+from ..policy.stamp import Stamp
 from ..policy.stops import (
     ComingStop,
     Stop,
-    end_of_booking,
     ends_of_budgets,
     time_limit,
     with_warnings,
@@ -34,6 +34,7 @@ class StopPlanner:
     _usage: UsageTracker
     _is_waited_for: Callable[[WorkloadPod], bool]
     _stop_for_booking: Callable[[str], Stop | None]
+    _end_of_seat: Callable[[Stamp], Stop | None]
 
     def __post_init__(self) -> None:
         self._read(self._catalog())
@@ -51,6 +52,12 @@ class StopPlanner:
             if stamp.charge.get(budget):
                 return True
         return bool(self._stop_for_booking(run.id))
+
+    def budgeted_scopes(self, run: Run) -> tuple[str, ...]:
+        """Those in which its start can bring another run's stop forward."""
+        team = self._catalog().teams.get(run.stamp.team or "")
+        has_budget = team and any(allowance.stops for allowance in team.limits.values())
+        return run.stamp.scopes if has_budget else run.stamp.scopes[:1]
 
     def _read(self, catalog: Catalog) -> None:
         self._read_from, self._budgets = catalog, _budgets_that_stop(catalog)
@@ -100,7 +107,7 @@ class StopPlanner:
             pod and self._schedule.stop_of(catalog, pod, now),
             self._usage.stop_of(run, now, wanted),
             self._stop_for_booking(run.id),
-            end_of_booking(stamp.booked_until),
+            self._end_of_seat(stamp),
         )
         return list(filter(None, stops)), is_enforced(catalog, payers.person), now
 

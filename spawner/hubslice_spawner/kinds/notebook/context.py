@@ -12,6 +12,7 @@ from ...admission.sizing import Sizer
 from ...admission.starts import Admission
 from ...cluster.own_pods import OwnPods
 from ...cluster.pod_api import PodApi
+from ...policy.names import Renaming
 from ...signals import Changes
 from ...tasks import Tasks
 from ...workloads.recorder import RunRecorder
@@ -47,6 +48,9 @@ class SpawnerContext(Protocol):
     @property
     def menus(self) -> dict[str, list[Any]]:
         """A cache, which is emptied when the catalog changes."""
+
+    @property
+    def retired_names(self) -> Renaming: ...
 
     @property
     def hide_gpus(self) -> bool: ...

@@ -1,8 +1,11 @@
 """Notebook servers as a kind of workload. JupyterHub starts and stops them, through the spawner."""
 
-from collections.abc import Iterable, Mapping
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from hubslice_config import Catalog
 
 from ...cluster.estimate import PodEstimate
 from ...cluster.workload_pod import WorkloadPod
@@ -12,6 +15,7 @@ from ...hub.servers import HubServers
 from ...policy.errors import Refused
 from ...store.workloads import Run, WorkloadKey
 from ...workloads.drivers import Instance, Phase, StartFailure
+from .context import SpawnerContext
 from .spawner import NotebookSpawner
 
 _PHASES = {None: Phase.RUNNING, "spawn": Phase.STARTING, "stop": Phase.STOPPING}
@@ -23,6 +27,8 @@ class NotebookDriver:
     _people: People
     _servers: HubServers
     _api: HubRestApi
+    _context_under: Callable[[Catalog], SpawnerContext]
+    _trial: SpawnerContext | None = None
     replaces_pods: ClassVar[bool] = False
 
     async def until_ready(self) -> None:
@@ -32,11 +38,23 @@ class NotebookDriver:
         if not self.exists(key):
             raise ValueError(_REMOVED)
         spawner: NotebookSpawner = await self._servers.spawner(key.account, key.name).prepared()
-        return spawner.estimate(await spawner.own_profiles(), options)
+        return self._for_estimates(spawner).estimate(await spawner.own_profiles(), options)
 
     def estimate_for_groups(self, groups: Iterable[str], template: str) -> PodEstimate | None:
         spawner: NotebookSpawner = self._servers.nobodys_spawner(groups)
-        return spawner.estimate([], {"profile": template})
+        return self._for_estimates(spawner).estimate([], {"profile": template})
+
+    async def estimate_templates(self) -> dict[str, PodEstimate | None]:
+        return await self._for_estimates(self._servers.nobodys_spawner()).estimate_templates()
+
+    def under(self, catalog: Catalog) -> Self:
+        return dataclasses.replace(self, _trial=self._context_under(catalog))
+
+    def _for_estimates(self, spawner: NotebookSpawner) -> NotebookSpawner:
+        if self._trial:
+            spawner = spawner.scratch_copy()
+            spawner.hubslice = self._trial
+        return spawner
 
     async def start(self, key: WorkloadKey, options: dict[str, Any]) -> StartFailure | None:
         if (owner := self._people.with_account(key.account)) is None:

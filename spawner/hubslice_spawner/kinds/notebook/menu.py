@@ -18,7 +18,7 @@ def menu(
 ) -> list[Profile]:
     """A template takes the place of a profile with the same slug."""
     member_of = {group.casefold() for group in groups}
-    own = [profile for profile in own if _slug(profile) not in catalog.templates]
+    own = [profile for profile in own if slug_of(profile) not in catalog.templates]
     allowed = (_allowed_part(profile, member_of) for profile in templates + own)
     profiles = [profile for profile in allowed if profile]
     if profiles and not any(profile.get("default") for profile in profiles):
@@ -48,7 +48,7 @@ def _groups_of(entry: Mapping[str, Any]) -> list[str]:
     return [str(name).casefold() for name in ([groups] if isinstance(groups, str) else groups)]
 
 
-def _slug(profile: Profile) -> str:
+def slug_of(profile: Profile) -> str:
     return str(profile.get("slug") or slugify(profile["display_name"]))
 
 

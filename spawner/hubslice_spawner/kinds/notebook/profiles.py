@@ -11,9 +11,10 @@ from hubslice_config.profiles import TEMPLATE_KEY, Profile, adjustments
 
 from ...cluster.estimate import PodEstimate
 from ...hub.spawner import HubSpawner, maybe_future
+from ...pacing import in_turns
 from .context import SpawnerContext
 from .manifest import as_list, estimate_of
-from .menu import choices_in, chosen_profile, drop_unused_fields, menu
+from .menu import choices_in, chosen_profile, drop_unused_fields, menu, slug_of
 from .refusals import BadChoice, StartError
 
 T = TypeVar("T")
@@ -33,7 +34,17 @@ class ProfileSpawner(HubSpawner):
     _before_profile: dict[str, Any] = {}
     _loading = False
 
+    @property
+    def last_options(self) -> dict[str, Any]:
+        """A template or a team may have been renamed since they were saved."""
+        return self.hubslice.retired_names.options(self.user_options or {})
+
     async def load_user_options(self) -> None:
+        if (present := self.last_options) != (self.user_options or {}):
+            # One of the hub's own profiles may bear the template's former name.
+            is_own = self.user_options.get("profile") in [*map(slug_of, await self.own_profiles())]
+            kept = {"profile": self.user_options["profile"]} if is_own else {}
+            self.user_options = present | kept
         if self._loaded_options not in (None, self.user_options):
             self._forget_profile()
         self._loaded_options = dict(self.user_options)
@@ -152,6 +163,12 @@ class ProfileSpawner(HubSpawner):
         scratch = self.scratch_copy()
         profile = chosen_profile(scratch.initialized_menu(own), options)
         return scratch.try_on(profile, options, estimate_of)
+
+    async def estimate_templates(self) -> dict[str, PodEstimate | None]:
+        """Each with its default choices, whoever may see it."""
+        scratch = self.scratch_copy()
+        profiles = super()._get_initialized_profile_list(self.hubslice.profiles)
+        return {it["slug"]: scratch.try_on(it, {}, estimate_of) async for it in in_turns(profiles)}
 
     def try_on(
         self, profile: Profile, options: Mapping[str, Any], read: Callable[[KubeSpawner], T]

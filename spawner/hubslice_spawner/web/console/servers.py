@@ -113,10 +113,11 @@ async def server_model(parts: Parts, row: Row) -> answers.Server:
         stamp.charge,
     )
     state: answers.ServerState
-    if run.stop_code or server is None or server.terminating:
+    if run.stop_code or server is None or not parts.pods.going_on(run.id):
         state = "stopping"
     else:
-        state = "starting" if run.started_at is None or not server.ready else "running"
+        is_up = run.started_at is not None and parts.pods.is_working(server)
+        state = "running" if is_up else "starting"
     return answers.Server(
         run=stamp.run,
         kind=stamp.kind,

@@ -10,7 +10,6 @@ from hubslice_config import Catalog, Checked
 from hubslice_config.yaml_text import MAX_BYTES
 
 from ...catalog.changes import doubt_about
-from ...catalog.effects import effects_of
 from ...catalog.reloader import CatalogReloader
 from ...catalog.sources import Reading, with_plain_line_ends
 from ...catalog.texts import hunks, merge
@@ -21,7 +20,6 @@ from ..forms import Fields, Name, Words, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import ADMINS, FULL_ADMINS, operation
-from .trials import candidates, overspenders, present_of, trying
 
 # One more, so that the check can say in its own words that a file is too large.
 Text = Annotated[str, StringConstraints(max_length=MAX_BYTES + 1)]
@@ -84,6 +82,15 @@ async def _sound(text: str) -> Catalog:
     return checked.catalog
 
 
+def _with_titles(catalog: Catalog) -> Catalog:
+    """A renamed template is tried under its present name, and must show its new one."""
+    templates = {
+        name: template.model_copy(update={"display_name": catalog.title_of(name)})
+        for name, template in catalog.templates.items()
+    }
+    return catalog.model_copy(update={"templates": templates})
+
+
 async def _diff(old: str, new: str) -> list[list[answers.DiffLine]]:
     found = await asyncio.to_thread(hunks, old, with_plain_line_ends(new))
     return [
@@ -137,22 +144,17 @@ class PreviewHandler(EditorHandler):
     async def post(self) -> answers.Preview:
         reloader, parts = await self.reloader(), await parts_of(self)
         text = parse(Draft, self.body()).text
-        trial = parts.trying(await _sound(text))
-        hubslice = hubslice_of(self)
-        accounts = await overspenders(parts.catalog, trial.catalog, parts.reporter, parts.clock())
-        templates = await candidates(hubslice, trial)
-        effects = await effects_of(
-            present_of(parts), parts.judges, trial.judges, templates, accounts
-        )
+        catalog = await _sound(text)
+        effects = await parts.review.preview(catalog)
         return answers.Preview(
             diff=await _diff(reloader.in_force.text, text),
             effects=[
                 answers.Effect(
-                    cast(answers.EffectKind, effect.kind), effect.message, list(effect.details)
+                    cast(answers.EffectKind, effect.kind), effect.message(), list(effect.details)
                 )
                 for effect in effects
             ],
-            doubt=await asyncio.to_thread(doubt_about, parts.catalog, trial.catalog) or None,
+            doubt=await asyncio.to_thread(doubt_about, parts.catalog, catalog) or None,
         )
 
 
@@ -170,8 +172,9 @@ class PickerHandler(EditorHandler):
         draft, parts = parse(DraftForUser, self.body()), await parts_of(self)
         if (user := self.find_user(parts.people.normalize(draft.user))) is None:
             raise web.HTTPError(404, "There is no such user.")
-        trial = parts.trying(await _sound(draft.text))
-        spawner = trying(await spawner_of(user, ""), hubslice_of(self), trial)
+        trial = await parts.trying(_with_titles(await _sound(draft.text)))
+        spawner = (await spawner_of(user, "")).scratch_copy()
+        spawner.hubslice = hubslice_of(self).trying(trial.catalog, trial)
         return answers.TrialPicker(await spawner.get_options_form())
 
 

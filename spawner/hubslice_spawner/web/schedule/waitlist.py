@@ -61,7 +61,7 @@ async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
     person = person_of(user)
     options = {name: value for name, value in asked.options.items() if value is not None}
     named = options.pop("team", None)
-    named = asked.team or named or (spawner.user_options or {}).get("team")
+    named = asked.team or named or spawner.last_options.get("team")
     if paying := paying_team(teams_of(parts.catalog, person), named, insist=True):
         options["team"] = paying[0]
     with refusals_as_http():

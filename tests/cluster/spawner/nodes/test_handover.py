@@ -322,7 +322,7 @@ async def test_a_pod_that_would_take_too_long_to_end_is_hurried(new_night):
 async def test_nodes_come_back_when_the_catalog_gives_the_handover_up(lent, change):
     pools = {"gpu": {"labels": {"pool": lent.id}}} if change == "no hours" else {}
     observed = lent.catalog(mode="observe")
-    lent.parts.use(observed if change == "observe" else load_catalog({"pools": pools}))
+    await lent.parts.use(observed if change == "observe" else load_catalog({"pools": pools}))
     await lent.at(None, lent.states, [""])
     assert not [label for label in lent.node("a")["metadata"]["labels"] if "hubslice" in label]
     assert lent.calls == [("gpu", (f"{lent.id}-a",), 0)]
@@ -331,7 +331,7 @@ async def test_nodes_come_back_when_the_catalog_gives_the_handover_up(lent, chan
 
 async def test_a_renamed_pool_lets_no_batch_work_in(lent):
     await lent.at(MORNING, lambda: (lent.states(), lent.batch_nodes()), ([OPEN], ""))
-    lent.parts.use(lent.catalog(pool="cards"))
+    await lent.parts.use(lent.catalog(pool="cards"))
     await lent.stays(None, lent.states, [OPEN])
     assert lent.node("a")["metadata"]["labels"]["hubslice/pool"] == "cards"
 
@@ -361,7 +361,7 @@ async def test_other_taints_and_other_hubs_are_left_alone(new_night, monkeypatch
     await night.at(None, night.states, ["!batch !repair !spot closed lent", "!batch"])
     assert f"({night.id}-b) bear another hub's marks" in alert(night)
 
-    night.parts.use(load_catalog(None))
+    await night.parts.use(load_catalog(None))
     await night.at(None, lambda: night.node("a")["spec"]["taints"], others)
     assert night.node("b")["spec"]["taints"] == theirs
 

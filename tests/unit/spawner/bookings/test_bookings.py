@@ -181,7 +181,7 @@ async def test_admins_hear_of_a_booking_that_has_lost_its_room_or_its_template(c
     await campus.tick()
     assert "lacks 1 seat" in campus.parts.alerts.by_topic["bookings"]
     campus.catalog = load_catalog(CATALOG | {"templates": {}})
-    campus.parts.use(campus.catalog)
+    await campus.parts.use(campus.catalog)
     await campus.tick()
     assert list(campus.parts.alerts.by_topic) == ["dormant bookings"]
     assert not campus.parts.bookings.keeps_places
@@ -191,13 +191,13 @@ async def test_admins_hear_of_a_booking_that_has_lost_its_room_or_its_template(c
 async def test_the_alert_of_a_booking_without_its_template_ends_with_its_cause(campus, then):
     number, usual = await campus.book("card", 3, "class", 2, 4), campus.catalog
     campus.catalog = load_catalog(CATALOG | {"templates": {}})
-    campus.parts.use(campus.catalog)
+    await campus.parts.use(campus.catalog)
     await campus.tick()
     assert "3 \u00d7 card for class" in campus.parts.alerts.by_topic["dormant bookings"]
 
     if then == "put back":
         campus.catalog = usual
-        campus.parts.use(usual)
+        await campus.parts.use(usual)
     elif then == "cancelled":
         await campus.parts.booking_actions.cancel(number, "admin")
     await campus.tick(4 * HOUR if then == "over" else 2 * HOUR)
@@ -209,7 +209,7 @@ async def test_the_alert_of_a_booking_without_its_template_ends_with_its_cause(c
 async def test_a_booking_that_returns_late_spares_what_started_while_it_lay_dormant(campus):
     number, usual = await campus.book("card", 3, "class", 2, 4), campus.catalog
     campus.catalog = load_catalog(CATALOG | {"templates": {"pair": CATALOG["templates"]["pair"]}})
-    campus.parts.use(campus.catalog)
+    await campus.parts.use(campus.catalog)
     await campus.tick()
     assert (await campus.start("ann", "pair")).stop is None
     await campus.tick(60)
@@ -290,7 +290,7 @@ async def test_seats_that_open_in_the_middle_of_a_judgement_are_kept(campus):
 async def test_admins_hear_of_a_booking_that_new_hours_leave_out(campus):
     await campus.book("card", 3, "class", 2, 4)
     campus.catalog = load_catalog(CATALOG | {"pools": CATALOG["pools"] | {"gpu": GPU | MORNINGS}})
-    campus.parts.use(campus.catalog)
+    await campus.parts.use(campus.catalog)
     await campus.tick()
     assert "is not open for all of its time" in campus.parts.alerts.by_topic["bookings"]
 
@@ -304,7 +304,7 @@ async def test_seats_must_fit_the_namespaces_quota(campus):
 
 
 async def test_nobody_is_told_of_a_stop_that_is_not_enforced(campus):
-    campus.parts.use(load_catalog(CATALOG | {"mode": "observe"}))
+    await campus.parts.use(load_catalog(CATALOG | {"mode": "observe"}))
     await campus.start("ann", "pair")
     await campus.tick()
     await campus.book("card", 3, "class", 26, 28)

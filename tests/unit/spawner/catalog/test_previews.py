@@ -6,11 +6,8 @@ import pytest
 
 from hubslice_config import load_catalog
 from hubslice_spawner.catalog.changes import opened_templates
-from hubslice_spawner.catalog.effects import effects_of
 from hubslice_spawner.catalog.texts import hunks, merge
 from hubslice_spawner.policy.grants import Wish
-from hubslice_spawner.web.editor.trials import overspenders, present_of
-from tests.support.ledgers import reporter_of
 from tests.support.simulation import HOUR, Simulation
 
 TEMPLATES = {"small": {"cpu": 2}, "train": {"cpu": 8, "on_request": True}}
@@ -34,15 +31,9 @@ async def hub():
 
 
 async def effects(hub, **sections):
-    hub.catalog = load_catalog(CATALOG | sections)
-    candidates = [hub.candidate(name)[0] for name in hub.catalog.templates]
-    trial = hub.parts.trying(hub.catalog)
-    accounts = await overspenders(hub.parts.catalog, hub.catalog, reporter_of(hub), hub.now)
-    found = await effects_of(
-        present_of(hub.parts), hub.parts.judges, trial.judges, candidates, accounts
-    )
+    found = await hub.review(CATALOG | sections)
     assert hub.parts.catalog == load_catalog(CATALOG)
-    return {effect.message: list(effect.details) for effect in found}
+    return found
 
 
 async def test_the_same_catalog_has_no_effect(hub):
@@ -92,9 +83,10 @@ async def test_what_would_go(hub):
     assert await effects(hub, templates={"new": {"cpu": 1}}, teams={}, mode="observe") == {
         "1 limit would go.": ["teams.vision.cpu"],
         "Limits would hold only for pilot groups.": [],
-        "`train` would go. 1 request or grant for it would be of no use.": [],
+        "1 request would be of no use.": ["ann: train for 2 hours"],
+        "`train` would go.": [],
         "`new` would be added.": [],
-        "`small` would go. 4 running servers would keep the present size.": [],
+        "`small` would go. 4 running servers keep their present size.": [],
     }
 
 

@@ -42,8 +42,8 @@ class Hub:
     async def boot(self):
         parts, file = self.simulation.parts, CatalogFile(self.path)
         self.history = catalogs.History(parts.database, file.name)
-        in_force = await first_catalog(file, self.history, parts.clock())
-        parts.use(in_force.catalog)
+        in_force, _ = await first_catalog(file, self.history, parts.clock())
+        await parts.use(in_force.catalog)
         self.alerts = Alerts(parts.notifier, parts.people)
         self.reloader = CatalogReloader(
             file, self.history, in_force, self.alerts, parts.clock, parts.use, lambda: self.seconds

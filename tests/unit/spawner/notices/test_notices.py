@@ -77,9 +77,9 @@ def without_database(hub):
     hub.database.transact = usual
 
 
-def use(hub, **templates):
+async def use(hub, **templates):
     hub.catalog = load_catalog(CATALOG | {"templates": templates})
-    hub.parts.use(hub.catalog)
+    await hub.parts.use(hub.catalog)
 
 
 async def test_a_warning_stays_through_a_moment_without_the_node(hub):
@@ -255,7 +255,7 @@ async def test_a_second_cause_gets_five_minutes_of_its_own(hub):
     await wait(hub, HOUR - 240)
     await hub.parts.ledger.amend(run_of(hub).id, extended_hours=1)
     hours = {"timed": CATALOG["templates"]["timed"] | {"hours": {"open": "12:00-13:00"}}}
-    hub.parts.use(load_catalog(CATALOG | {"templates": hours}))
+    await hub.parts.use(load_catalog(CATALOG | {"templates": hours}))
     await wait(hub)
     assert hub.stopped == []
     assert "in 5 minutes, at 10:01 UTC, because its opening" in (await hub.told("ann"))[0]
@@ -331,7 +331,7 @@ async def test_an_event_that_cannot_be_written_is_shown_and_saved_later(hub):
         await hub.parts.events.record(ANN, Topic.ADMIN_WARNING, event)
     for _ in ("at once", "after a crash"):
         assert await hub.told("ann") == ["Your server has a warning from an admin, ada: {hm}."]
-        await hub.parts.controllers[-1].reconcile()
+        await hub.parts._store.events.reconcile()
         await hub.crash()
         await hub.boot()
 
@@ -383,7 +383,7 @@ async def test_a_second_round_of_warnings_is_new_and_each_stays_the_same_meanwhi
 
 async def test_no_warning_promises_time_beyond_the_first_stop(hub):
     timed = CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:28"}}
-    use(hub, timed=timed)
+    await use(hub, timed=timed)
     await start(hub, "timed")
     await wait(hub, HOUR - 300)
     await wait(hub, 240)
@@ -399,7 +399,7 @@ async def test_no_warning_promises_time_beyond_the_first_stop(hub):
 
 
 async def test_a_late_revocation_promises_no_time_beyond_the_time_limit(hub):
-    use(hub, special={"cpu": 1, "on_request": True, "max_hours": 1})
+    await use(hub, special={"cpu": 1, "on_request": True, "max_hours": 1})
     request = await hub.grant("ann", Wish(4, "special"))
     await start(hub, "special")
     for seconds in (1800, 1500, 240):
@@ -412,7 +412,7 @@ async def test_a_late_revocation_promises_no_time_beyond_the_time_limit(hub):
 
 
 async def test_a_stop_just_behind_another_keeps_its_time(hub):
-    use(hub, timed=CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:01"}})
+    await use(hub, timed=CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:01"}})
     await start(hub, "timed")
     closes_at = hub.now + HOUR + 60
     for seconds in (1800, 1500, 70, 70, 70, 70):
@@ -422,7 +422,7 @@ async def test_a_stop_just_behind_another_keeps_its_time(hub):
 
 async def test_an_idle_warning_leaves_that_of_the_time_limit_standing(hub):
     idle = {"after_minutes": 35, "grace_minutes": 15, "only_when_waiting": False}
-    use(hub, card=CATALOG["templates"]["card"] | {"max_hours": 1, "idle": idle})
+    await use(hub, card=CATALOG["templates"]["card"] | {"max_hours": 1, "idle": idle})
     await start(hub, "card")
     seen, keys = set(), set()
     for minute in range(1, 50):
@@ -459,10 +459,10 @@ async def test_a_run_that_outlasts_a_failed_restart_ends_for_its_own_reason(hub,
 async def test_a_booking_that_returns_late_spares_a_run_whose_notice_had_gone(hub):
     await start(hub, "card")
     await hub.book("card", 1, "class", 48, 50)
-    use(hub, plain=CATALOG["templates"]["plain"])
+    await use(hub, plain=CATALOG["templates"]["plain"])
     await wait(hub)
     await wait(hub, 47 * HOUR)
-    use(hub, **CATALOG["templates"])
+    await use(hub, **CATALOG["templates"])
     for _ in range(12):
         await wait(hub, 600)
     assert (hub.stopped, await hub.told("ann")) == ([], [])
@@ -470,7 +470,7 @@ async def test_a_booking_that_returns_late_spares_a_run_whose_notice_had_gone(hu
 
 async def test_small_extensions_do_not_put_off_another_stop(hub):
     timed = CATALOG["templates"]["timed"] | {"hours": {"open": "08:00-10:03"}}
-    use(hub, timed=timed)
+    await use(hub, timed=timed)
     await start(hub, "timed")
     await wait(hub, HOUR - 300)
     await wait(hub, 240)
@@ -483,7 +483,9 @@ async def test_small_extensions_do_not_put_off_another_stop(hub):
 
 @pytest.mark.parametrize(("longest", "told"), [(96, 1), (40, 0)])
 async def test_a_booking_is_told_of_if_an_extension_could_reach_it(hub, longest, told):
-    use(hub, card=CATALOG["templates"]["card"] | {"max_hours": 24, "extend_to_hours": longest})
+    await use(
+        hub, card=CATALOG["templates"]["card"] | {"max_hours": 24, "extend_to_hours": longest}
+    )
     await start(hub, "card")
     await hub.book("card", 1, "class", 48, 50)
     assert (await codes(hub), len(hub.sent)) == (["booking"] * told, told)

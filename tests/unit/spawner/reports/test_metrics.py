@@ -99,7 +99,7 @@ async def test_labels_follow_the_catalog(hub, follow):
     seen = await scrape()
     assert [seen["template_line_length", name] for name in ("three", "brief")] == [1, 0]
 
-    hub.parts.use(load_catalog({}))
+    await hub.parts.use(load_catalog({}))
     seen = await scrape()
     assert not {"a100", "three", "a"} & {label for key in seen for label in key}
     assert (seen["template_servers", "(other)"], seen["template_line_length", "(other)"]) == (1, 1)

@@ -38,7 +38,9 @@ async def check(reporter, expected):
 async def test_every_field_is_the_same_before_and_after_the_days_are_summed(hub):
     released, reporter = json.loads(RELEASED), reporter_of(hub)
     for expected in released["reports"]:
-        hub.parts.use(load_catalog(released["catalog"] | {"time_zone": expected["time_zone"]}))
+        await hub.parts.use(
+            load_catalog(released["catalog"] | {"time_zone": expected["time_zone"]})
+        )
         await check(reporter, expected)
         await catch_up(reporter)
         await check(reporter, expected)

@@ -62,9 +62,9 @@ class Reporting(Simulation):
     async def report(self, by="team", since=MONDAY, days=7, teams=None):
         return await self.reporter.report(Question(since, since + timedelta(days), by, teams))
 
-    def move_to(self, zone):
+    async def move_to(self, zone):
         self.catalog = load_catalog(CATALOG | {"time_zone": zone})
-        self.parts.use(self.catalog)
+        await self.parts.use(self.catalog)
 
     async def sum_days(self, days):
         self.reporter.behind = True
@@ -181,7 +181,7 @@ async def test_every_figure_equals_the_ledgers_through_restarts_and_changes_of_z
     changes_of_clocks = [date(2099, 3, 28), date(2099, 4, 3), date(2099, 9, 5), date(2099, 10, 3)]
     for turn in range(12):
         if rng.random() < 0.5:
-            hub.move_to(zone := rng.choice(ZONES))
+            await hub.move_to(zone := rng.choice(ZONES))
         if turn == 0 or rng.random() < 0.5:
             rows += (more := [random_row(rng, zone) for _ in range(rng.randrange(1, 40))])
             await add_rows(hub.database, more)
@@ -279,7 +279,7 @@ async def test_a_failure_at_any_step_loses_and_repeats_nothing(hub, monkeypatch,
         rows.append(row(f"u{step % 3}", hub.now - 40 * HOUR, hub.now - step, currency="EUR"))
         await add_rows(hub.database, rows[-1:])
         hub.reads("ann", HOUR, cpu=1)
-        hub.move_to(ZONES[1])
+        await hub.move_to(ZONES[1])
         steps_left = count(step, -1)
         with monkeypatch.context() as patch, suppress(ConnectionError):
             patch.setattr(hub.database, "transact", failing)
@@ -289,7 +289,7 @@ async def test_a_failure_at_any_step_loses_and_repeats_nothing(hub, monkeypatch,
         assert (await hub.report(since=MONDAY - timedelta(3))).total.measured_hours == step + 1
         await hub.restart()
         for zone in (ZONES[1], ZONES[0]):
-            hub.move_to(zone)
+            await hub.move_to(zone)
             await check_people(zone)
         await catch_up(hub.reporter)
         await check_people(ZONES[0])

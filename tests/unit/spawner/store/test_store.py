@@ -39,5 +39,5 @@ async def test_migrations_give_the_declared_schema(database):
 
 
 async def test_the_installation_keeps_its_id(database):
-    first, second = [(await Store.open(database, None, time.time)).ledger for _ in range(2)]
+    first, second = [(await Store.open(database, time.time)).ledger for _ in range(2)]
     assert first.installation == second.installation

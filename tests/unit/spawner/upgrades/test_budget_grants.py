@@ -34,9 +34,9 @@ async def hub(tmp_path):
         yield hub  # on Monday 4 January, at 09:00
 
 
-def cut(hub, per):
+async def cut(hub, per):
     hub.catalog = load_catalog(catalog(per))
-    hub.parts.use(hub.catalog)
+    await hub.parts.use(hub.catalog)
 
 
 async def limit(hub, user="ann", scope="user", parts=None):
@@ -55,7 +55,7 @@ async def state(hub, request):
 async def test_it_does_not_recur_when_the_period_shrinks_and_a_rollback_brings_it_back(hub, scope):
     hub.people.groups["ann"] = ["vision"]
     request = await hub.grant("ann", Wish(1, budget="gpu_hours", scope=scope, amount=MORE.amount))
-    cut(hub, "day")
+    await cut(hub, "day")
     assert await limit(hub, scope=scope) == 110
     assert await state(hub, request) == ("approved", epoch("2100-01-05T00:00Z"))
 
@@ -66,7 +66,7 @@ async def test_it_does_not_recur_when_the_period_shrinks_and_a_rollback_brings_i
     assert await state(hub, request) == ("expired", None)
     assert [grant_model(it, hub.parts).expires for it in hub.parts.grant_table.all()] == [None]
 
-    cut(hub, TERM)
+    await cut(hub, TERM)
     assert await limit(hub, scope=scope) == 110
     assert await state(hub, request) == ("approved", epoch("2100-04-01T00:00Z"))
 
@@ -80,13 +80,13 @@ async def test_it_does_not_recur_in_a_group_with_another_period(hub):
 
 async def test_it_does_not_count_again_in_a_term_that_is_moved_past_it(hub):
     await hub.grant("ann", MORE)
-    cut(hub, AHEAD)
+    await cut(hub, AHEAD)
     await hub.tick(30 * DAY)
     assert await limit(hub) == 10
 
 
 async def test_it_lasts_to_the_end_of_a_period_that_has_grown(hub):
-    cut(hub, "day")
+    await cut(hub, "day")
     request = await hub.grant("ann", MORE)
     await hub.crash()
     hub.catalog, hub.now = load_catalog(catalog("week")), hub.now + DAY
@@ -96,7 +96,7 @@ async def test_it_lasts_to_the_end_of_a_period_that_has_grown(hub):
     assert await state(hub, request) == ("approved", epoch("2100-01-11T00:00Z"))
 
     for per, expected in (("day", 10), ("week", 110)):
-        cut(hub, per)
+        await cut(hub, per)
         await hub.tick(DAY)
         assert await limit(hub) == expected
     await hub.tick(4 * DAY)
@@ -108,7 +108,7 @@ async def test_a_trial_catalog_cuts_it_too(hub):
     await hub.tick(DAY)
     (grant,) = hub.parts.grant_table.all()
     for per, end in (("day", None), ("week", epoch("2100-01-11T00:00Z"))):
-        trial = hub.parts.trying(load_catalog(catalog(per)))
+        trial = await hub.parts.trying(load_catalog(catalog(per)))
         assert trial.quotas.counts_until(grant) == end
         assert await limit(hub, parts=trial) == (110 if end else 10)
     assert await limit(hub) == 110
@@ -127,7 +127,7 @@ async def test_a_groups_grant_ends_for_each_member_in_their_own_period(hub):
 
 @pytest.mark.parametrize("as_released", [False, True])
 async def test_what_is_granted_ahead_of_a_term_counts_in_it(hub, as_released):
-    cut(hub, AHEAD)
+    await cut(hub, AHEAD)
     granting = hub.parts.granting
     await granting.give(await granting.person(hub.people.named("ann"), []), MORE, 14, "admin")
     if as_released:

@@ -71,7 +71,7 @@ async def test_a_restart_that_is_dropped_frees_all_that_it_kept(hub):
 
 async def test_each_team_is_held_to_its_own_server(hub):
     hub.people.groups["ann"] = ["red", "blue"]
-    hub.edit(quotas={"default": {"cpu": 2}})
+    await hub.edit(quotas={"default": {"cpu": 2}})
     await stop_midway(hub, "blue")
     used = {"user": await hub.used("ann", "user", "cpu")}
     for team in ("red", "blue"):
@@ -82,7 +82,7 @@ async def test_each_team_is_held_to_its_own_server(hub):
 
 async def test_the_old_template_comes_back_if_an_edit_removes_the_new_one(hub):
     await stop_midway(hub)
-    hub.edit(templates={"new": None})
+    await hub.edit(templates={"new": None})
     assert (await hub.card("dee", "old")).refused
     hub.start_failures = [StartFailure("There is no template 'new' for you.")]
     await hub.resume()
@@ -98,7 +98,7 @@ async def test_it_follows_a_renaming_of_its_record(hub):
         return replace(workload, restart=replace(workload.restart, options=options, fallback=names))
 
     await hub.parts.ledger.edit({}, {ANN: renamed})
-    hub.edit(
+    await hub.edit(
         teams={"red": None, "rose": {"group": "red", "cpu": 2}},
         templates={"old": None, "former": CATALOG["templates"]["old"]},
     )
@@ -122,7 +122,7 @@ async def test_no_team_is_guessed(hub):
 
 async def test_no_way_back_is_promised_to_a_template_that_has_gone(hub):
     assert (await plan(hub)).can_go_back
-    hub.edit(templates={"old": None})
+    await hub.edit(templates={"old": None})
     assert not (await plan(hub)).can_go_back
 
 
@@ -137,6 +137,6 @@ async def test_a_larger_size_is_judged_by_the_template_as_it_is_now(hub):
     hub.request = await hub.grant("ann", Wish(2, "old", cpu=2))
     await hub.start("zed", "new")
     assert (await plan(hub)).free == 1
-    hub.edit(templates={"old": CATALOG["templates"]["new"] | {"cpu": 1}})
+    await hub.edit(templates={"old": CATALOG["templates"]["new"] | {"cpu": 1}})
     with pytest.raises(Refused, match="Full"):
         await plan(hub)

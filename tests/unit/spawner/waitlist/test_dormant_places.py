@@ -29,7 +29,7 @@ async def campus(tmp_path):
 
 async def edit(campus, templates):
     campus.catalog = load_catalog(CATALOG | {"templates": templates})
-    campus.parts.use(campus.catalog)
+    await campus.parts.use(campus.catalog)
     await campus.tick()
 
 

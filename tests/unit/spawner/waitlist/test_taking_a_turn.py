@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from jupyterhub.utils import maybe_future
 
 from hubslice_spawner.cluster.objects import NodeTerm, Requirement
 from hubslice_spawner.policy.errors import Refused
@@ -39,8 +40,8 @@ def mount_a_volume_of_the_near_pool(hub):
     hub.volume_terms = (NodeTerm((Requirement("pool", "In", ("near",)),)),)
 
 
-def close_the_pool(hub):
-    hub.edit(pools={"far": CATALOG["pools"]["far"] | {"hours": "10:00-12:00"}})
+async def close_the_pool(hub):
+    await hub.edit(pools={"far": CATALOG["pools"]["far"] | {"hours": "10:00-12:00"}})
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def close_the_pool(hub):
 )
 async def test_a_start_that_would_be_refused_stops_nothing(hub, change, why):
     run = hub.run_of("ann")
-    change(hub)
+    await maybe_future(change(hub))
     with pytest.raises(Refused, match=why):
         await click(hub)
     assert hub.holders() == ["ann"]

@@ -280,10 +280,10 @@ async def test_whatever_happens_a_hold_can_be_taken_and_none_is_given_out_of_tur
                 await campus.tick()
 
 
-def recatalog(campus, **sections):
+async def recatalog(campus, **sections):
     merged = {name: CATALOG.get(name, {}) | more for name, more in sections.items()}
     campus.catalog = load_catalog(CATALOG | merged)
-    campus.parts.use(campus.catalog)
+    await campus.parts.use(campus.catalog)
 
 
 @pytest.mark.parametrize("template", ["slice", "loose"])
@@ -291,7 +291,7 @@ async def test_a_start_that_may_wait_for_a_node_does_not_get_a_held_place(campus
     pools = {"mig": CATALOG["pools"]["mig"] | {"autoscale": {"max_nodes": 1}}}
     loose = {"cpu": 1, "gpu": {"mig": "1g.10gb"}, "pool": "any"}
     pools["any"] = pools["mig"] | {"labels": {"mig": "true"}}
-    recatalog(campus, pools=pools, templates={"loose": loose})
+    await recatalog(campus, pools=pools, templates={"loose": loose})
     campus.nodes["mig-1"]["metadata"]["labels"]["mig"] = "true"
     await campus.crash()
     await campus.boot()
@@ -307,7 +307,7 @@ async def test_a_start_that_may_wait_for_a_node_does_not_get_a_held_place(campus
 
 
 async def test_at_opening_the_line_goes_before_a_passer_by(campus):
-    recatalog(campus, pools={"mig": CATALOG["pools"]["mig"] | {"hours": "09:00-10:00"}})
+    await recatalog(campus, pools={"mig": CATALOG["pools"]["mig"] | {"hours": "09:00-10:00"}})
     await line_up(campus, "slice", "ann", "bob")
     await campus.tick(HOUR)
     campus.delete("ann")
@@ -369,7 +369,7 @@ async def test_a_stale_page_does_not_stop_the_server_that_the_turn_brought(campu
 
 
 async def test_a_server_is_wanted_only_by_someone_who_could_use_its_node(campus):
-    recatalog(campus, templates={"huge": {"cpu": 60}})
+    await recatalog(campus, templates={"huge": {"cpu": 60}})
     await campus.start("ann", "slice")
     for user in ("u0", "u1", "u2"):
         await campus.start(user, "huge")
@@ -382,7 +382,7 @@ async def test_a_server_is_wanted_only_by_someone_who_could_use_its_node(campus)
 
 
 async def test_those_who_wait_for_the_same_claim_one_node_whatever_their_sizes(campus):
-    recatalog(campus, templates={"wide": CATALOG["templates"]["four"] | {"cpu": 2}})
+    await recatalog(campus, templates={"wide": CATALOG["templates"]["four"] | {"cpu": 2}})
     for number in range(8):
         await campus.start(f"u{number}", "one")
     await campus.join("big", "four")
@@ -409,7 +409,7 @@ async def test_waiting_for_the_namespaces_gpus_leaves_its_cores_to_others(campus
 
 
 async def test_without_a_time_zone_an_offer_names_the_hubs(campus):
-    campus.parts.use(load_catalog(CATALOG | {"time_zone": None}))
+    await campus.parts.use(load_catalog(CATALOG | {"time_zone": None}))
     await line_up(campus, "slice", "ann", "bob")
     campus.delete("ann")
     await campus.tick()

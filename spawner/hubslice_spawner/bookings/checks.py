@@ -1,0 +1,105 @@
+"""What the catalog and the cluster have against each booking."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from hubslice_config import Catalog
+
+from ..admission.sizing import Candidate, Sizer
+from ..cluster.estimate import read_estimate
+from ..cluster.view import ClusterView
+from ..pacing import in_turns
+from ..policy.quota import Limit
+from ..policy.troubles import Heading, Trouble
+from ..policy.words import count, name_of, show
+from ..store.bookings import Booking
+from ..workloads.drivers import Driver
+from .seats import Bookings
+from .terms import NOTICE_SECONDS, describe, opening_of
+
+_SLIP_SECONDS = 600
+"""An edit that is rolled back within this time has changed nothing."""
+DORMANT = Heading("booking", "bookings", "hold no seats")
+_LACKING = Heading("booking", "bookings", "lack seats")
+_CLOSED = Heading("booking", "bookings", "fall outside opening hours")
+_OVER_QUOTA = Heading("booking", "bookings", "be over a team's quota")
+
+
+async def under_catalog(
+    driver: Driver, bookings: Mapping[int, Booking], now: int
+) -> dict[int, Booking]:
+    """Each with its template's present size. One whose template is gone lies dormant."""
+    found = {}
+    async for number, booking in in_turns(bookings.items()):
+        try:
+            estimate = driver.estimate_for_groups([booking.group], booking.template)
+        except ValueError:
+            found[number] = replace(booking, dormant_since=booking.dormant_since or now)
+        else:
+            encoded = estimate.encode() if estimate else booking.estimate
+            found[number] = replace(booking, dormant_since=None, estimate=encoded)
+            # Those whom it displaced have seen their end lifted, and it is too late to tell them.
+            was_away = now > (booking.dormant_since or now) + _SLIP_SECONDS
+            if was_away and booking.opens_at < now + NOTICE_SECONDS:
+                found[number] = replace(found[number], displaces=frozenset())
+    return found
+
+
+def at_once_with(booking: Booking, others: Iterable[Booking]) -> Iterator[list[Booking]]:
+    """The others that are open as it opens, and as each of them does."""
+    beside = [each for each in others if each is not booking and each.overlaps(booking)]
+    for moment in {max(each.opens_at, booking.opens_at) for each in (booking, *beside)}:
+        yield [each for each in beside if each.is_open(moment)]
+
+
+@dataclass
+class BookingChecks:
+    _catalog: Callable[[], Catalog]
+    _bookings: Bookings
+    _sizer: Sizer
+    _view: ClusterView
+
+    async def troubles(self) -> list[Trouble]:
+        return [it for number in self._bookings.all for it in self.troubles_of(number)]
+
+    def troubles_of(self, number: int) -> Iterator[Trouble]:
+        catalog, booking = self._catalog(), self._bookings.all[number]
+        which = describe(booking, catalog)
+        if booking.dormant_since is not None:
+            why = "the group has no such template now"
+            yield Trouble(DORMANT, number, f"{which} holds no seats, since {why}")
+            return
+        if self._view.knows_capacity and (seats := self._bookings.lacking(number)):
+            yield Trouble(_LACKING, number, f"{which} lacks {count(seats, 'seat')}", seats)
+        if opening_of(catalog, booking.template, booking.starts_at, booking.ends_at) is None:
+            yield Trouble(_CLOSED, number, f"{which} is not open for all of its time")
+        if excess := self.over_the_teams_limits(booking):
+            yield Trouble(_OVER_QUOTA, number, f"{which} is over quota: {excess}")
+
+    def over_the_teams_limits(self, booking: Booking) -> str:
+        """With the team's other bookings. Empty if it is not."""
+
+        def takes(each: Booking, resource: str) -> Fraction:
+            sized = self._sizer.size(Candidate(each.template, read_estimate(each.estimate).spec))
+            return each.seats * Fraction(sized.ask.charge.get(resource, 0))
+
+        name = booking.team or ""
+        team = self._catalog().teams.get(name)
+        own = [each for each in self._bookings.active.values() if each.team == name]
+        for resource, (amount, per, _) in team.limits.items() if team else ():
+            if amount is None or per:
+                continue
+            needed = max(
+                sum(takes(each, resource) for each in (booking, *others))
+                for others in at_once_with(booking, own)
+            )
+            if needed > amount:
+                limit = Limit(name, resource, amount, amount)
+                return (
+                    f"{name}'s bookings would take {show(limit, Fraction(needed))} at once, "
+                    f"and its {name_of(resource)} quota is {show(limit, amount)}"
+                )
+        return ""
