@@ -439,6 +439,7 @@ class Parts:
             table,
             bookings,
             ledger,
+            self.ends,
             driver,
             self.promises,
             self.occupancy,

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
@@ -34,6 +34,7 @@ class BookingController:
     _table: CachedTable[Booking]
     _bookings: Bookings
     _ledger: Ledger
+    _ends: Mapping[str, int]
     _driver: Driver
     _promises: Promises
     _occupancy: Occupancy
@@ -77,7 +78,8 @@ class BookingController:
     def replan(self) -> None:
         catalog, bookings, began = self._catalog(), self._bookings, time.monotonic()
         self._promises.settle()
-        grounds = (dict(bookings.all), catalog, self._occupancy.version, self._members_read_at)
+        versions = (self._occupancy.version, len(self._ends), self._members_read_at)
+        grounds = (dict(bookings.all), catalog, versions)
         if grounds == self._planned:
             return
         if self._view.knows_capacity:

@@ -13,10 +13,11 @@ from ..cluster.node_marks import FOR_BATCH
 from ..cluster.occupancy import Occupancy
 from ..cluster.own_pods import OwnPods
 from ..cluster.placement import Demand, selects, untolerated
+from ..cluster.workload_pod import WorkloadPod
 from ..policy.seating import Occupant, Site, crowds, in_the_way, less, seat
-from ..policy.stamp import Stamp
 
 _TO_COME = "to-come:"
+_PLANNED_WITHIN_SECONDS = 15
 
 
 class Need(NamedTuple):
@@ -66,7 +67,7 @@ class Sites:
                 pod = self._pods.by_key.get(key)
                 if not pod or pod.terminating or pod.stamp.run in ending:
                     continue
-                foretold = self._was_shown_an_end(pod.stamp, need.opens_at)
+                foretold = self._was_shown_an_end(pod, need.opens_at)
                 was_told = foretold or need.displaces is None or pod.stamp.run in need.displaces
                 if pod.stamp.run in seated or not was_told:
                     free = dict(less(free, dict(requests)))
@@ -79,10 +80,12 @@ class Sites:
         for number in range(self.nodes_to_come(need.pool)):
             yield Site(f"{_TO_COME}{demand.selector}:{number}", free)
 
-    def _was_shown_an_end(self, stamp: Stamp, by: int) -> bool:
-        """At its start. One that was extended or renewed since no longer counts."""
-        shown = stamp.shown_end or math.inf
-        return self._clock() < shown <= by and (shown == by or self._ends.get(stamp.run, 0) <= by)
+    def _was_shown_an_end(self, pod: WorkloadPod, by: int) -> bool:
+        """At its start. One that has been extended or renewed since no longer counts."""
+        now, shown = self._clock(), pod.stamp.shown_end or math.inf
+        is_new = now < (pod.bound_at or now) + _PLANNED_WITHIN_SECONDS
+        end = self._ends.get(pod.stamp.run, shown if is_new else math.inf)
+        return now < shown <= by and (shown == by or end <= by)
 
 
 class SeatPlan:

@@ -36,7 +36,7 @@ _PEOPLE = Heading("person", "people", "be over quota")
 _TEAMS = Heading("team", "teams", "be over quota")
 _STOPPED = Heading("running server", "running servers", "be stopped sooner")
 _GONE = Heading("limit", "limits", "go")
-_RECOUNTED = Heading("template", "templates", "count as another share of a GPU")
+_RECOUNTED = Heading("template", "templates", "take more or less of a GPU")
 
 Assessed = dict[str, tuple[Ask, Availability]]
 
@@ -187,7 +187,7 @@ def _prices(former: Catalog, new: Catalog, was: Assessed, now: Assessed) -> Iter
         found = ((it, was[it][0].charge[resource], now[it][0].charge[resource]) for it in kept)
         return [(name, old, amount) for name, old, amount in found if old != amount]
 
-    hourly = [(f"An hour of `{name}`", old, rate) for name, old, rate in changes("cost")]
+    hourly = [(f"an hour of {name}", old, rate) for name, old, rate in changes("cost")]
     if prices := [*changed_rates(former, new), *hourly]:
         is_steep = any(max(old, rate) >= _STEEP * min(old, rate) for _, old, rate in prices)
         details = [
@@ -196,7 +196,7 @@ def _prices(former: Catalog, new: Catalog, was: Assessed, now: Assessed) -> Iter
         ]
         yield Effect("warning" if is_steep else "info", "Prices", "change", _shortened(details))
     shares = [
-        f"`{name}`: from {format_cards(old)} to {format_cards(cards)}"
+        f"{name}: from {format_cards(old)} to {format_cards(cards)}"
         for name, old, cards in changes("gpus")
     ]
     yield from (each._replace(kind="info") for each in _listing(_RECOUNTED, shares))
@@ -242,7 +242,7 @@ def _entries(present: Present, former: Catalog, new: Catalog) -> Iterator[Effect
 def _replaced(what: str, former: Set[str], new: Set[str]) -> Iterator[Effect]:
     """It may be a renaming that was not recognised."""
     if (gone := sorted(former - new)) and (added := sorted(new - former)):
-        advice = f"If it is {_named(added)} now, add `formerly` there to keep its records."
+        advice = f"If it is {some_of(added)} now, give that one 'formerly' to keep its records."
         yield Effect("warning", f"{what} {_named(gone)}", "go", [advice])
 
 

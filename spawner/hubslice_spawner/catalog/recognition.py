@@ -12,6 +12,8 @@ from ..policy.names import SECTIONS, Entry, Names, Renaming, Section
 from .translation import renamed, unused_name
 
 _FORMER_KEPT = 50
+_NOT_THE_BODY = ("formerly", "default", "display_name", "pool", "templates")
+"""The last two are others' names, which may change too."""
 
 
 class Recognised(NamedTuple):
@@ -22,14 +24,11 @@ class Recognised(NamedTuple):
 def recognise(names: Names, catalog: Catalog) -> Recognised:
     entries: dict[Section, dict[str, Entry]] = {}
     changes: dict[Section, dict[str, str]] = {}
-    for section in SECTIONS:  # pools first, since templates name them, and rules name templates
-        known, renaming = names.entries.get(section, {}), Renaming(changes)
-        traits = {name: _trait(catalog, section, name) for name in getattr(catalog, section)}
-        # As they would read had only the others' names stayed, so that both can change at once.
-        unmoved = renamed(catalog, _undone(renaming)) if changes else catalog
-        bodies = {name: _trait(unmoved, section, name) for name in traits}
-        formerly = {n: getattr(it, "formerly", []) for n, it in getattr(catalog, section).items()}
-        heirs = _match(known, bodies, traits, formerly, section in ("pools", "teams"))
+    for section in SECTIONS:
+        known, own = names.entries.get(section, {}), getattr(catalog, section)
+        traits = {name: _trait(catalog, section, name) for name in own}
+        formerly = {name: getattr(entry, "formerly", []) for name, entry in own.items()}
+        heirs = _match(known, traits, formerly, section in ("pools", "teams"))
         entries[section], moved = _carry_over(known, traits, heirs)
         changes |= {section: moved} if moved else {}
     return Recognised(entries, Renaming(changes))
@@ -37,7 +36,6 @@ def recognise(names: Names, catalog: Catalog) -> Recognised:
 
 def _match(
     known: Mapping[str, Entry],
-    bodies: Mapping[str, str],
     traits: Mapping[str, str],
     formerly: Mapping[str, list[str]],
     trait_outranks_name: bool,
@@ -59,7 +57,7 @@ def _match(
         taken.update(found.values())
 
     def is_alike(old: str, new: str) -> bool:
-        return known[old].trait == bodies[new]
+        return known[old].trait == traits[new]
 
     settle({name: name for name in traits if name in known and is_alike(name, name)})
     settle(pairs(lambda old, new: (new, traits[new]) in known[old].former))  # a rollback
@@ -109,7 +107,8 @@ def _trait(catalog: Catalog, section: Section, name: str) -> str:
     elif section == "pools":
         trait = sorted(entry.labels.items())
     else:  # what is left at its default stays out, so that a release can add keys
-        trait = list(_plain(entry, leave_out=("formerly", "default", "display_name")))
+        pool = getattr(entry, "pool", None)
+        trait = [*_plain(entry, leave_out=_NOT_THE_BODY), pool and _trait(catalog, "pools", pool)]
     return hashlib.sha256(repr(trait).encode()).hexdigest()[:16]
 
 
@@ -129,11 +128,8 @@ def _comparable(value: Any) -> object:
     return getattr(value, "__qualname__", None) or str(value)
 
 
-def _undone(renaming: Renaming) -> Renaming:
-    changes = renaming.changes.items()
-    return Renaming({it: {new: old for old, new in reversed(own.items())} for it, own in changes})
-
-
 def in_present_names(names: Names, catalog: Catalog) -> Catalog:
     """A catalog that is not in force, with each entry called what its records call it now."""
-    return renamed(catalog, _undone(recognise(names, catalog).renaming))
+    changes = recognise(names, catalog).renaming.changes.items()
+    undone = {it: {new: old for old, new in reversed(own.items())} for it, own in changes}
+    return renamed(catalog, Renaming(undone))

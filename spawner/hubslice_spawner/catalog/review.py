@@ -17,7 +17,7 @@ from .recognition import recognise
 
 TOPIC = "catalog edit"
 _ALERT_SECONDS = 24 * 3600
-_DETAILS_IN_ALERT = 3
+_DETAILS_IN_ALERT = 2
 
 
 @dataclass

@@ -130,12 +130,17 @@ class WaitlistActions:
             if self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
                 return  # a page that was left open: what runs is the new one
             options = with_paying_team(self._catalog(), person, entry.options)
-            if not self._drivers[entry.kind].is_active(entry.workload):
+            if self.is_stopped(entry):
                 self._begin(person, number, self._start(entry.workload, options), "started")
             elif replace:
                 await self._replace(person, number, entry)
             else:
                 raise Refused(409, "Your server is running, and would have to be stopped.")
+
+    def is_stopped(self, entry: WaitlistEntry) -> bool:
+        """And not just between the two halves of a restart."""
+        key = entry.workload
+        return not (self._drivers[key.kind].is_active(key) or self._restarts.under_way(key))
 
     def start_unasked(self, person: Person, number: int) -> None:
         """For an automatic start, which stops nothing."""

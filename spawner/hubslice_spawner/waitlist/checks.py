@@ -37,6 +37,6 @@ class WaitlistChecks:
                 why, degree = "It is not on offer to them.", 1
             if why:
                 found.append(
-                    Trouble(_BARRED, number, f"{person.name}, {entry.template}: {why}", degree)
+                    Trouble(_BARRED, number, f"{person.name}, for {entry.template}: {why}", degree)
                 )
         return found

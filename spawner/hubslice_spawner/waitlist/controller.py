@@ -144,7 +144,7 @@ class WaitlistController:
             until = now + round(self._catalog().waitlist.hold_minutes * 60)
             await self._table.amend(number, held_until=until)
             entry = entries[number]
-            if entry.auto_start and not self._drivers[entry.kind].is_active(entry.workload):
+            if entry.auto_start and self._actions.is_stopped(entry):
                 self._actions.start_unasked(person, number)
             self._notices.send_offer(person, entry)
         elif until and not has_place:

@@ -238,7 +238,7 @@ async def test_an_enlarged_booking_lacks_seats_and_stops_nobody(campus, edit):
 @pytest.mark.parametrize(
     ("path", "value", "message", "detail"),
     [
-        ("pools.cards.rates.gpu", 280, "Prices would change.", "`one`: from 2.8 to 280"),
+        ("pools.cards.rates.gpu", 280, "Prices would change.", "one: from 2.8 to 280"),
         ("templates.one.groups", ["staff"], "1 booking would hold no seats.", "for class"),
         ("templates.one.groups", ["staff"], "1 person in line would be unable to start.", "bob"),
         ("templates.one.hours", "06:00-09:30", "1 booking would fall outside opening hours.", ""),
