@@ -116,7 +116,7 @@ def test_the_old_template_comes_back_if_the_new_one_fails(hub):
     assert (server["ready"], server["user_options"]) == (True, {"profile": "small"})
     eventually(lambda: has(hub, user)["limits"]["cpu"] == "3")
     (notice,) = hub.client.get(f"/hubslice/users/{user}/status").json()["notices"]
-    assert "back as it was. The upgrade failed: The server's program ended" in notice["message"]
+    assert "back as it was. The change failed: The server's program ended" in notice["message"]
 
 
 def test_nothing_is_stopped_where_the_home_would_be_lost_or_out_of_reach(hub):

@@ -91,7 +91,7 @@ async def test_an_upgrade_that_fails_goes_back_and_says_so_until_the_run_ends(hu
     await upgrade(hub, LATE)
     assert hub.starts.asked == [LARGE, STEADY]
     assert await hub.told("ann") == [
-        f"Your server is back as it was. The upgrade failed: {LATE.message}"
+        f"Your server is back as it was. The change failed: {LATE.message}"
     ]
 
     await hub.stop("ann")
@@ -102,7 +102,7 @@ async def test_the_old_servers_tab_is_told_why_the_restart_failed(hub):
     old_run = hub.parts.ledger.workload(ANN).last_run
     await upgrade(hub, StartFailure("Large: Full."), StartFailure("Steady: Full."))
     assert hub.parts.workload_notices.ending_of(ANN, old_run) == (
-        "Your server is stopped, and you can start it again. The upgrade failed: Large: Full.",
+        "Your server is stopped, and you can start it again. The change failed: Large: Full.",
     )
 
 
