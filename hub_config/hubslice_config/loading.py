@@ -14,7 +14,13 @@ from .findings import Finding, KeyPath, Problem, Unreadable, dotted
 from .group_warnings import group_warnings
 from .validation import in_order, locate, validate
 from .values_files import catalogs_in, chart_values
-from .warnings import approval_warnings, gpu_warnings, setting_warnings, size_warnings
+from .warnings import (
+    approval_warnings,
+    gpu_warnings,
+    nesting_warnings,
+    setting_warnings,
+    size_warnings,
+)
 from .wording import as_written, quote_as_typed
 from .yaml_text import YamlText, read_file
 
@@ -106,6 +112,7 @@ def _check(data: Any, place: Locate, own_settings: OwnSettings = None) -> Checke
         ]
         warnings += gpu_warnings(catalog, gaps)
         warnings += size_warnings(catalog)
+        warnings += nesting_warnings(catalog)
         warnings += approval_warnings(catalog, gaps)
         warnings += group_warnings(catalog.quotas, gaps)
         for problem, is_slip in setting_warnings(catalog, own_settings or ()):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .catalog import Catalog
-from .gpu_facts import canonical_mig, find_model, mig_memory_gb, mig_share
+from .gpu_facts import canonical_mig, find_model, mig_memory_gb, mig_share, vgpu_share, vgpu_size
 from .gpu_requests import GpuRequest
 
 _WHOLE = "nvidia.com/gpu"
@@ -43,8 +43,8 @@ def gpu_labels(resource: str, labels: Mapping[str, str], offered: int) -> Labels
     plain, found = resource.removesuffix(".shared"), {}
     if plain == _WHOLE:
         found = {key: labels[key] for key in (_GKE_REPLICAS, _GKE_SLICE) if key in labels}
-        if _SLICED.match(labels.get(_PRODUCT, "")):
-            found[_PRODUCT] = labels[_PRODUCT]
+        if _SLICED.match(product := labels.get(_PRODUCT, "")) or vgpu_type(product):
+            found[_PRODUCT] = product
     replicas, count = (_number(labels.get(f"{plain}.{what}")) for what in ("replicas", "count"))
     # More units than devices are shared by other means than NVIDIA's, which its label misses.
     if replicas and not (replicas == 1 and 0 < count < offered):
@@ -66,7 +66,9 @@ def as_labelled(gpu: GpuRequest, labels: Labels) -> GpuRequest:
             if size != profile:
                 device = mig_share(size, find_model(sliced[1]) if sliced else None)
                 name, profile, memory = f"MIG {size}", size, mig_memory_gb(size)
-    if (replicas, profile) == (gpu.replicas, gpu.profile):
+        if (vgpu := vgpu_type(said.get(_PRODUCT, ""))) and vgpu_share(vgpu) != device:
+            name, device, (profile, memory) = f"vGPU {vgpu}", vgpu_share(vgpu), vgpu_size(vgpu)
+    if (replicas, profile, device / replicas) == (gpu.replicas, gpu.profile, gpu.share):
         return gpu
     return replace(
         gpu,
@@ -77,6 +79,14 @@ def as_labelled(gpu: GpuRequest, labels: Labels) -> GpuRequest:
         shared=replicas > 1,
         replicas=replicas,
     )
+
+
+def vgpu_type(product: str) -> str | None:
+    """Such as `A100D-2-20C` of `GRID-A100D-2-20C`. None for any other product."""
+    name = re.sub(r"(?i)^(grid|nvidia)-", "", product).removesuffix("-SHARED")
+    with suppress(ValueError):
+        return name if vgpu_share(name) else None
+    return None
 
 
 def _number(label: str | None) -> int:

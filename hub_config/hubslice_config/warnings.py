@@ -8,6 +8,7 @@ from .catalog import Catalog, Template
 from .fields import Size, nearest
 from .findings import Problem
 from .gpu_requests import GpuRequest, gpu_request
+from .node_kinds import narrower_pools
 from .quantities import GIB, MIB, format_bytes, format_cores
 from .spawner_settings import FORMER_SETTINGS, SETTINGS
 from .validation import Gaps
@@ -64,6 +65,26 @@ def approval_warnings(catalog: Catalog, gaps: Gaps) -> Iterator[Problem]:
             if not known and (guess := nearest(typed, catalog.templates, _MISSPELT)):
                 warning = f"unknown template {typed!r}; did you mean {guess!r}?"
                 yield ("approvals", name, "templates", index), warning
+
+
+def nesting_warnings(catalog: Catalog) -> Iterator[Problem]:
+    """A node follows the rules of its narrowest pool, which may leave out a wider one's."""
+    quotas = catalog.quotas
+    entries = (quotas.default, *quotas.groups.values(), *quotas.users.values())
+    limited = {pool for it in (*entries, *catalog.teams.values()) for pool in it.gpus_by_pool}
+
+    def rules_of(name: str) -> set[str]:
+        pool = catalog.pools[name]
+        has = {"hours": pool.hours, "rates": pool.rates.stated(), "gpus_by_pool": name in limited}
+        return {rule for rule, stated in has.items() if stated}
+
+    for name in (it for it, pool in catalog.pools.items() if pool.labels and rules_of(it)):
+        for inner in narrower_pools(catalog, name):
+            if lacking := ", ".join(sorted(rules_of(name) - rules_of(inner))):
+                yield (
+                    ("pools", inner),
+                    f"lies within pool {name!r}, and does not take its {lacking}",
+                )
 
 
 def gpu_warnings(catalog: Catalog, gaps: Gaps) -> Iterator[Problem]:

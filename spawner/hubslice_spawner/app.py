@@ -147,14 +147,14 @@ class HubSlice(Configurable):
         if isinstance(source, CatalogFile):
             in_force, former = await first_catalog(source, history, _now())
             self._offer(in_force.catalog)
-        await NameController(_now, store).start_with(self.catalog, former)
+        renaming = await NameController(_now, store).start_with(self.catalog, former)
         await until_initialized(hub)
         delete_former_tokens(hub, self.service["api_token"])
         receivers = [AppriseReceiver(url) for url in self.notify_urls]
         parts = self._connect(hub, store, receivers)
 
         if former:
-            parts.review.note_edit(former, HUBSLICE)
+            parts.review.note_edit(former, HUBSLICE, renaming)
         self.reloader = CatalogReloader(source, history, in_force, parts.alerts, _now, parts.use)
         parts.alerts.set("jupyterhub", " ".join(self.degradations) or None)
         parts.tasks.start(parts.restarts.resume())

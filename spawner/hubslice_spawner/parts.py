@@ -30,8 +30,9 @@ from .bookings.seat_plan import Sites
 from .bookings.seats import Bookings
 from .catalog.effects import Judges, Present
 from .catalog.names import NameController
-from .catalog.recognition import in_present_names
+from .catalog.recognition import recognise
 from .catalog.review import EditReview
+from .catalog.translation import as_if_not_renamed, joined_teams
 from .cluster.nodes import Nodes
 from .cluster.occupancy import Occupancy
 from .cluster.own_pods import OwnPods
@@ -148,27 +149,31 @@ class Parts:
         """From now on. What runs keeps the terms that it was stamped with."""
 
         def switch(new: Catalog, renaming: Renaming) -> None:
-            self.review.note_edit(self.catalog, by)
-            self.catalog = new
+            former, self.catalog = self.catalog, new
+            self.review.note_edit(former, by, renaming)
             self._around.on_catalog(new)
-            if renaming.changes:
+            if renaming:
                 self.reservations.restamp(self.ledger.names.current.stamp)
                 self.pods.identify_anew()
             self.restarts.keep_places()
             self.changes.notify_workloads()
 
-        await self.name_controller.follow(catalog, by, switch)
+        await self.name_controller.follow(catalog, self.catalog, by, switch)
 
     async def trying(self, catalog: Catalog) -> Self:
         """Its `judges` answer as ours would under that catalog. It is only for asking."""
-        trial, names = copy.copy(self), self.ledger.names.current
+        trial, renaming = copy.copy(self), Renaming()
         if catalog is not self.catalog:
-            catalog = await asyncio.to_thread(in_present_names, names, catalog)
-        trial.catalog = catalog
+            _, renaming = await asyncio.to_thread(recognise, self.ledger.names.current, catalog)
+        joined = joined_teams(catalog, renaming)
+        trial.catalog = catalog = as_if_not_renamed(catalog, renaming, self.catalog.currency)
         trial.drivers = Drivers({kind: it.under(catalog) for kind, it in self.drivers.items()})
-        booked = await under_catalog(trial.drivers[NOTEBOOK], self.bookings.all, self.clock())
+        booked = await under_catalog(
+            catalog, trial.drivers[NOTEBOOK], self.bookings.all, self.clock()
+        )
         trial.bookings = self.bookings.trying(catalog, booked)
         trial._build_judges()
+        trial.quotas.joined = joined
         return trial
 
     @property
@@ -430,7 +435,7 @@ class Parts:
         catalog, clock, people, ledger = self.current_catalog, self.clock, self.people, self.ledger
         table, bookings, driver = self._store.bookings, self.bookings, self.drivers[NOTEBOOK]
         notices = self.booking_notices = BookingNotices(
-            clock, bookings, self.booking_checks, self.alerts, self.notifier
+            clock, table, bookings, self.booking_checks, self.alerts, self.notifier
         )
         self.booking_controller = BookingController(
             catalog,

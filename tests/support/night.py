@@ -156,7 +156,7 @@ class Night:
         """Returns the node that it runs on, which the scheduler picks unless one is named."""
         parts, key, pod = self.parts, f"{self.id}/{user}", self._pod(user)
         candidate = Candidate("card", msgspec.convert(pod["spec"], PodSpec))
-        decision, stamp, _ = parts.admission.admit(
+        decision, stamp, *_ = parts.admission.admit(
             await parts.quotas.payers(parts.people.named(user), []), candidate, key
         )
         assert stamp, decision

@@ -51,6 +51,7 @@ class Explanation:
             table([("The server", "Rule"), *self._terms()]),
             "",
             "Other servers, past use, grants and the hub's hooks are not counted.",
+            "The hub lowers a CPU or memory limit to the quota, and charges by the pod's node.",
         ]
         yaml, stream = YAML(), io.StringIO()
         yaml.dump(pod, stream)

@@ -15,6 +15,7 @@ from hubslice_spawner.kinds.notebook.handover import follow_shifts, has_shifts
 from hubslice_spawner.kinds.notebook.manifest import hide_gpus
 from hubslice_spawner.kinds.notebook.refusals import StartError
 from hubslice_spawner.kinds.notebook.spawner import NotebookSpawner
+from hubslice_spawner.policy.names import Renaming
 
 Manifest = dict[str, Any]
 
@@ -44,7 +45,9 @@ class PodMaker:
         owner = SimpleNamespace(name=user, id=0, groups=[])
         try:
             spawner = _PaperSpawner(user=owner, **copy.deepcopy(dict(self._settings)))
-            spawner.hubslice = SimpleNamespace(catalog=self._catalog, profiles=[profile])
+            spawner.hubslice = SimpleNamespace(
+                catalog=self._catalog, profiles=[profile], retired_names=Renaming()
+            )
             spawner.api, spawner.user_options = CoreV1Api(self._api), {"profile": name, **options}
             await spawner.load_user_options()
             pod = await spawner.get_pod_manifest()

@@ -11,9 +11,9 @@ from hubslice_config.gpu_facts import (
     canonical_mig,
     find_model,
     mig_share,
-    vgpu_share,
 )
 from hubslice_config.gpu_requests import MIG_PREFIX, OTHER_MAKES
+from hubslice_config.node_kinds import vgpu_type
 
 from .node_dumps import Node
 
@@ -97,7 +97,7 @@ def _card(node: Node, resource: str) -> Offer:
     known, size = find_model(name), _single_size(node)
     settings: dict[str, Any] = {"model": known.name if known else name or "GPU"}
     warning = "" if name else "No label names this GPU, or says whether it is shared or sliced."
-    if vgpu := _vgpu_type(name):
+    if vgpu := vgpu_type(name):
         settings, warning = {"mig": "vgpu", "profile": vgpu}, ""
     elif size:
         model, warning = _mig_model(node, [size])
@@ -124,13 +124,6 @@ def _card_name(node: Node) -> str:
     name = next(filter(None, map(labels.get, _CARD_LABELS)), name or "")
     name = re.sub(r"-MIG-.*|-SHARED$", "", _CLOUD_NAMES.get(name, name))
     return "" if name == "nvidia" else name  # all that AKS says
-
-
-def _vgpu_type(name: str) -> str | None:
-    vgpu = re.sub(r"(?i)^(grid|nvidia)-", "", name)
-    with suppress(ValueError):
-        return vgpu if vgpu_share(vgpu) else None
-    return None
 
 
 def _single_size(node: Node) -> str | None:

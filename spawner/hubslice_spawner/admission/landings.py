@@ -1,6 +1,8 @@
 """The kinds of node on which a pod may land, where its charge or its hours depend on that."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from hubslice_config import Catalog, Pool
@@ -12,14 +14,14 @@ from ..cluster.amounts import is_extended
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.node_marks import TAINTS
 from ..cluster.objects import NodeTerm, Requirement
-from ..cluster.placement import Demand, NodeFacts, all_of, is_passing, selects, untolerated
+from ..cluster.placement import Demand, NodeFacts, is_passing, selects, untolerated
 
 
 class Landing(NamedTuple):
     host: str | None
     """A pool that is narrower than the pod's own."""
     labels: Labels
-    """Tell its nodes from the pod's others."""
+    """Tell its nodes from the pod's others. The one that fewest others share comes first."""
     priced: Priced
     is_expected: bool
     """Such a node is there, or an autoscaler may add one."""
@@ -33,8 +35,13 @@ def landings(
     hosts = narrower_pools(catalog, own_pool_of(catalog, name, selector))
     hosts = [it for it in hosts if _agree(catalog.pools[it].labels, selector)]
     devices = [resource for resource in pod.requests if is_extended(resource)]
-    suitable = (node for node in nodes if _could_host(demand, node)) if hosts or devices else ()
+    suitable = [node for node in nodes if _could_host(demand, node)] if hosts or devices else []
     present = dict.fromkeys(kind_of(catalog, hosts, devices, node) for node in suitable)
+
+    @cache
+    def bearers(label: tuple[str, str]) -> int:
+        in_pools = sum(label in catalog.pools[it].labels.items() for it in hosts)
+        return in_pools + sum(label in node.labels.items() for node in suitable)
 
     def landing(kind: NodeKind) -> Landing:
         priced = price(catalog, name, pod.requests, selector, kind, pod.claims)
@@ -42,7 +49,7 @@ def landings(
         may_come = not present or bool(pool and pool.autoscale)
         is_expected = kind in present or (may_come and _is_meant_for(pool, priced, pod))
         labels = (*(pool.labels.items() if pool else ()), *kind.gpu_labels)
-        return Landing(kind.pool, labels, priced, is_expected)
+        return Landing(kind.pool, tuple(sorted(labels, key=bearers)), priced, is_expected)
 
     # A pool's nodes that are there show what its next ones will be like.
     unseen = [NodeKind(it) for it in hosts if all(kind.pool != it for kind in present)]
@@ -61,22 +68,20 @@ def kind_of(catalog: Catalog, hosts: list[str], devices: list[str], node: NodeFa
 
 
 def terms_for(allowed: Sequence[Landing], barred: Sequence[Landing]) -> tuple[NodeTerm, ...]:
-    """A node affinity that keeps a pod off the barred ones. Empty if there are none."""
-    terms: list[NodeTerm] = []
+    """A node affinity that keeps a pod off the barred ones. Empty if there are none.
+
+    Each is told by one label. To name them all would take a term for every combination.
+    """
+    terms = []
     for each in allowed if barred else ():
-        own = dict(each.labels)
-        inside = NodeTerm(tuple(Requirement(key, "In", (value,)) for key, value in own.items()))
-        outside = (
-            tuple(
-                NodeTerm((Requirement(key, "NotIn", (value,)),))
-                for key, value in other.labels
-                if key not in own
-            )
-            for other in barred
-            if _agree(dict(other.labels), own)
-        )
-        terms += all_of((inside,), *outside)
-    return tuple(dict.fromkeys(term for term in terms if term.match_expressions))
+        own, outside = dict(each.labels), defaultdict(list)
+        for other in (it for it in barred if _agree(dict(it.labels), own)):
+            for key, value in [label for label in other.labels if label[0] not in own][:1]:
+                outside[key].append(value)
+        wanted = [Requirement(key, "In", (value,)) for key, value in own.items()]
+        wanted += [Requirement(key, "NotIn", tuple(values)) for key, values in outside.items()]
+        terms += [NodeTerm(tuple(wanted))] if wanted else []
+    return tuple(dict.fromkeys(terms))
 
 
 def _could_host(demand: Demand, node: NodeFacts) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from ..store.workloads import Run
 from .grants import ById, GrantsInForce
 from .holdings import Holdings
 
+_NOTHING = Fraction(0)
+
 
 class Payers(NamedTuple):
     """A person and teams whose spending is at hand, as of `now`. Good until the next `await`."""
@@ -32,8 +35,8 @@ class Payers(NamedTuple):
     now: int
     entries: Mapping[str, Entry]
     """By resource, what sets the person's own limit."""
-    inherited: Sequence[str] = ()
-    """The scopes of deleted users of their name, whose spending counts as theirs."""
+    inherited: Mapping[str, Sequence[str]]
+    """By scope, the others that count as part of it, such as deleted users of the same name."""
 
 
 @dataclass
@@ -47,6 +50,8 @@ class QuotaTracker:
 
     def __post_init__(self) -> None:
         self._read(self._catalog())
+        self.joined: Mapping[str, Sequence[str]] = {}
+        """Under a trial: by team, the others whose records the catalog would give it."""
 
     def _read(self, catalog: Catalog) -> None:
         users = {self._people.normalize(name): it for name, it in catalog.quotas.users.items()}
@@ -79,8 +84,11 @@ class QuotaTracker:
             if former is None and any(each.per for each in own.values()):
                 former = await self.deleted_namesakes(person)
                 continue
-            inherited = list(map(account_scope, former or ()))
-            for scope, named in (allowances | dict.fromkeys(inherited, own)).items():
+            inherited = {account_scope(person.account): [*map(account_scope, former or ())]}
+            for team in self.joined.keys() & teams if self.joined else ():
+                inherited[team_scope(team)] = [*map(team_scope, self.joined[team])]
+            others = {it: allowances[scope] for scope, each in inherited.items() for it in each}
+            for scope, named in (others | allowances).items():
                 windows = self._windows(named, now).values()
                 if not all(self._ledger.is_prepared(scope, each) for each in windows):
                     await self._ledger.prepare(scope, set(windows))
@@ -171,13 +179,15 @@ class QuotaTracker:
                 per = named[budget].per if grant.wish.scope == shown and budget in named else None
                 if amount and per and grant.counts_in(per, periods[budget]):
                     granted.append({budget: amount})
-            spent = {}
+            spent, others = {}, payers.inherited.get(scope, ())
             for budget, period in periods.items():
                 used = self._ledger.spent(scope, period, budget, now)
-                for other in payers.inherited if scope == own else ():
+                for other in others:
                     used += self._ledger.spent(other, period, budget, now)
                 spent[budget] = period, used
             held, entries = self._holdings.total(scope), payers.entries if scope == own else {}
+            for more in map(self._holdings.total, others):
+                held = {it: held.get(it, _NOTHING) + more.get(it, 0) for it in (*held, *more)}
             limits += limits_of(shown, named, held, spent, granted, currency, now, entries)
         return limits
 

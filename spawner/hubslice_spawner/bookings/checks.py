@@ -22,21 +22,24 @@ from .terms import NOTICE_SECONDS, describe, opening_of
 
 _SLIP_SECONDS = 600
 """An edit that is rolled back within this time has changed nothing."""
-DORMANT = Heading("booking", "bookings", "hold no seats")
-_LACKING = Heading("booking", "bookings", "lack seats")
-_CLOSED = Heading("booking", "bookings", "fall outside opening hours")
-_OVER_QUOTA = Heading("booking", "bookings", "be over a team's quota")
+DORMANT = Heading("booking", "bookings", "hold no seats", has_own_alert=True)
+_LACKING = Heading("booking", "bookings", "lack seats", has_own_alert=True)
+_CLOSED = Heading("booking", "bookings", "fall outside opening hours", has_own_alert=True)
+_OVER_QUOTA = Heading("booking", "bookings", "be over a team's quota", has_own_alert=True)
 
 
 async def under_catalog(
-    driver: Driver, bookings: Mapping[int, Booking], now: int
+    catalog: Catalog, driver: Driver, bookings: Mapping[int, Booking], now: int
 ) -> dict[int, Booking]:
-    """Each with its template's present size. One whose template is gone lies dormant."""
+    """Each with its template's present size. One whose template or team is gone lies dormant."""
     found = {}
     async for number, booking in in_turns(bookings.items()):
         try:
             estimate = driver.estimate_for_groups([booking.group], booking.template)
+            is_dormant = booking.team not in (None, *catalog.teams)
         except ValueError:
+            is_dormant = True
+        if is_dormant:
             found[number] = replace(booking, dormant_since=booking.dormant_since or now)
         else:
             encoded = estimate.encode() if estimate else booking.estimate
@@ -69,7 +72,8 @@ class BookingChecks:
         catalog, booking = self._catalog(), self._bookings.all[number]
         which = describe(booking, catalog)
         if booking.dormant_since is not None:
-            why = "the group has no such template now"
+            has_team = booking.team in (None, *catalog.teams)
+            why = "the group has no such template now" if has_team else "its team is gone"
             yield Trouble(DORMANT, number, f"{which} holds no seats, since {why}")
             return
         if self._view.knows_capacity and (seats := self._bookings.lacking(number)):

@@ -74,6 +74,7 @@ class BookingController:
         self.replan()
         if self._view.knows_capacity:
             await self._note_displaced()
+            await self._notices.tell_bookers()
 
     def replan(self) -> None:
         catalog, bookings, began = self._catalog(), self._bookings, time.monotonic()
@@ -113,7 +114,9 @@ class BookingController:
 
     async def _follow_catalog(self) -> None:
         catalog, before = self._catalog(), dict(self._table.items)
-        for number, booking in (await under_catalog(self._driver, before, self._clock())).items():
+        for number, booking in (
+            await under_catalog(catalog, self._driver, before, self._clock())
+        ).items():
             if catalog is not self._catalog():  # its names may be out of date
                 return
             was = asdict(before[number])

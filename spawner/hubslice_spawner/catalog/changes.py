@@ -4,7 +4,8 @@ import re
 from fractions import Fraction
 
 from hubslice_config import Catalog, Template
-from hubslice_config.quotas import Quota
+from hubslice_config.periods import Period, Term
+from hubslice_config.quotas import Allowance, Quota, Team
 
 
 def changed_entries(former: Catalog, new: Catalog) -> list[str]:
@@ -17,6 +18,22 @@ def dropped_limits(former: Catalog, new: Catalog) -> list[str]:
     """Those that are left out now. One that says `unlimited` is not."""
     kept = _limits(new)
     return [name for name, binds in _limits(former).items() if binds and name not in kept]
+
+
+def changed_budgets(former: Catalog, new: Catalog) -> list[str]:
+    """Those with another period, or that no longer stop servers."""
+
+    def period(per: Period) -> str:
+        return f"{per.start} to {per.end}" if isinstance(per, Term) else f"a {per}"
+
+    found, after = [], _allowances(new)
+    for name, was in _allowances(former).items():
+        if was.per and (now := after.get(name)) and now.per:
+            if was.per != now.per:
+                found.append(f"{name}: for {period(now.per)}, in place of {period(was.per)}")
+            if was.stops and not now.stops:
+                found.append(f"{name}: servers run on when it is spent")
+    return found
 
 
 def changed_rates(former: Catalog, new: Catalog) -> list[tuple[str, Fraction, Fraction]]:
@@ -86,9 +103,16 @@ def _entries(catalog: Catalog) -> dict[str, object]:
 
 def _limits(catalog: Catalog) -> dict[str, bool]:
     """Each resource that a quota or a team names, and whether that limits it."""
+    return {name: allowance.amount is not None for name, allowance in _allowances(catalog).items()}
+
+
+def _allowances(catalog: Catalog) -> dict[str, Allowance]:
+    """A team takes nothing from the default."""
     return {
-        f"{name}.{resource}": allowance.amount is not None
+        f"{name}.{resource}": allowance
         for name, entry in _entries(catalog).items()
         if isinstance(entry, Quota)
-        for resource, allowance in entry.allowances(catalog.quotas.default).items()
+        for resource, allowance in entry.allowances(
+            None if isinstance(entry, Team) else catalog.quotas.default
+        ).items()
     }

@@ -26,7 +26,7 @@ from ..policy.words import duration, name_of, show
 from ..store.workloads import Run
 from ..workloads.drivers import Driver
 from ..workloads.stop_planner import StopPlanner
-from .changes import changed_rates, dropped_limits, opened_templates
+from .changes import changed_budgets, changed_rates, dropped_limits, opened_templates
 
 _DETAILS_SHOWN = 20
 _SAME_MOMENT_SECONDS = 60
@@ -36,6 +36,7 @@ _PEOPLE = Heading("person", "people", "be over quota")
 _TEAMS = Heading("team", "teams", "be over quota")
 _STOPPED = Heading("running server", "running servers", "be stopped sooner")
 _GONE = Heading("limit", "limits", "go")
+_LOOSENED = Heading("budget", "budgets", "work differently")
 _RECOUNTED = Heading("template", "templates", "take more or less of a GPU")
 
 Assessed = dict[str, tuple[Ask, Availability]]
@@ -48,6 +49,7 @@ class Effect(NamedTuple):
     outcome: str
     """Follows "would" or "will"."""
     details: Sequence[str] = ()
+    has_own_alert: bool = False
 
     def message(self, verb: str = "would") -> str:
         return f"{self.subject} {verb} {self.outcome}."
@@ -83,6 +85,7 @@ async def effects_of(present: Present, before: Judges, after: Judges) -> list[Ef
         *_misfits(now, was),
         *_prices(before.catalog, after.catalog, was, now),
         *_lifted(before.catalog, after.catalog),
+        *_regrouped(present.people, before.catalog, after.catalog),
         *_entries(present, before.catalog, after.catalog),
     ]
     return sorted(effects, key=lambda effect: effect.kind != "warning")
@@ -211,10 +214,17 @@ def _lifted(former: Catalog, new: Catalog) -> Iterator[Effect]:
     if former.mode != new.mode:
         what = "hold for everyone" if new.mode == "enforce" else "hold only for pilot groups"
         yield Effect("warning", "Limits", what)
-    currencies = [(each.currency or "").casefold() for each in (former, new)]
-    if all(currencies) and currencies[0] != currencies[1]:
-        outcome = f"count what was spent in {former.currency} as {new.currency}, one for one"
-        yield Effect("warning", "Budgets", outcome)
+    yield from _listing(_LOOSENED, changed_budgets(former, new))
+
+
+def _regrouped(people: People, former: Catalog, new: Catalog) -> Iterator[Effect]:
+    for name in (it for it in former.teams if it in new.teams):
+        old, group = (each.teams[name].group or name for each in (former, new))
+        if old.casefold() != group.casefold():
+            left = len((people.accounts_in(old) or set()) - (people.accounts_in(group) or set()))
+            outcome = f"be the group `{group}`, and no longer `{old}`"
+            detail = f"{_count(left, _PEOPLE)} out of the team, and free of its limits"
+            yield Effect("warning", f"Team `{name}`", outcome, [detail] * bool(left))
 
 
 def _entries(present: Present, former: Catalog, new: Catalog) -> Iterator[Effect]:
@@ -241,14 +251,17 @@ def _entries(present: Present, former: Catalog, new: Catalog) -> Iterator[Effect
 
 def _replaced(what: str, former: Set[str], new: Set[str]) -> Iterator[Effect]:
     """It may be a renaming that was not recognised."""
-    if (gone := sorted(former - new)) and (added := sorted(new - former)):
+    if (gone := sorted(former - new)) and (
+        added := sorted(it for it in new - former if " " not in it)
+    ):
         advice = f"If it is {some_of(added)} now, give that one 'formerly' to keep its records."
         yield Effect("warning", f"{what} {_named(gone)}", "go", [advice])
 
 
 def _listing(heading: Heading, details: list[str]) -> Iterator[Effect]:
     if details:
-        yield Effect("warning", _count(len(details), heading), heading.outcome, _shortened(details))
+        subject, shown = _count(len(details), heading), _shortened(details)
+        yield Effect("warning", subject, heading.outcome, shown, heading.has_own_alert)
 
 
 def _shortened(details: list[str]) -> list[str]:

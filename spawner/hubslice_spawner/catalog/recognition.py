@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from hubslice_config import Catalog
 
 from ..policy.names import SECTIONS, Entry, Names, Renaming, Section
-from .translation import renamed, unused_name
+from .currencies import follow_currency
+from .translation import unused_name
 
 _FORMER_KEPT = 50
 _NOT_THE_BODY = ("formerly", "default", "display_name", "pool", "templates")
@@ -17,30 +18,39 @@ _NOT_THE_BODY = ("formerly", "default", "display_name", "pool", "templates")
 
 
 class Recognised(NamedTuple):
-    entries: dict[Section, dict[str, Entry]]
+    names: Names
+    """As they are once the renaming is added."""
     renaming: Renaming
 
 
 def recognise(names: Names, catalog: Catalog) -> Recognised:
     entries: dict[Section, dict[str, Entry]] = {}
     changes: dict[Section, dict[str, str]] = {}
+    joined: dict[Section, dict[str, str]] = {}
     for section in SECTIONS:
         known, own = names.entries.get(section, {}), getattr(catalog, section)
-        traits = {name: _trait(catalog, section, name) for name in own}
-        formerly = {name: getattr(entry, "formerly", []) for name, entry in own.items()}
-        heirs = _match(known, traits, formerly, section in ("pools", "teams"))
-        entries[section], moved = _carry_over(known, traits, heirs)
+        found = {
+            name: Entry(
+                _trait(catalog, section, name), claimed=frozenset(getattr(it, "formerly", ()))
+            )
+            for name, it in own.items()
+        }
+        heirs = _match(known, found, section in ("pools", "teams"))
+        joins = _joins(known, found, heirs)
+        entries[section], moved = _carry_over(known, found, heirs | joins)
         changes |= {section: moved} if moved else {}
-    return Recognised(entries, Renaming(changes))
+        joined |= {section: joins} if joins else {}
+    priced, exchange = follow_currency(replace(names, entries=entries), catalog)
+    return Recognised(priced, Renaming(changes, exchange=exchange, joined=joined))
 
 
 def _match(
     known: Mapping[str, Entry],
-    traits: Mapping[str, str],
-    formerly: Mapping[str, list[str]],
+    entries: Mapping[str, Entry],
     trait_outranks_name: bool,
 ) -> dict[str, str]:
     """By known name, what it is called in the new catalog."""
+    traits = {name: entry.trait for name, entry in entries.items()}
     heirs: dict[str, str] = {}
     taken: set[str] = set()
 
@@ -59,19 +69,33 @@ def _match(
     def is_alike(old: str, new: str) -> bool:
         return known[old].trait == traits[new]
 
+    def is_named(old: str, new: str) -> bool:
+        """By a `formerly` that is not left over from another's renaming."""
+        others = (it for name, it in known.items() if name != old)
+        is_new = new not in known and old in entries[new].claimed
+        return is_new and not any(old in it.claimed for it in others)
+
     settle({name: name for name in traits if name in known and is_alike(name, name)})
-    settle(pairs(lambda old, new: (new, traits[new]) in known[old].former))  # a rollback
-    settle(pairs(lambda old, new: old in formerly[new] and new not in known))
+    # A rollback. One whose present name stays has rather got a namesake.
+    back = pairs(lambda old, new: (new, traits[new]) in known[old].former)
+    settle({old: new for old, new in back.items() if old not in traits or old in back.values()})
+    settle(pairs(is_named))
     # A template that is resized may come to be like another was, so only a swap outranks a name.
     settle(pairs(is_alike) if trait_outranks_name else _cycles(pairs(is_alike)))
     settle(pairs(lambda old, new: old == new and not known[old].is_dormant))
     settle(pairs(is_alike))
     settle(pairs(lambda old, new: old == new))
     settle(pairs(lambda old, new: new in dict(known[old].former)))
-    # Named only afterwards, or beside another: its records join those that the heir has.
-    for new, olds in formerly.items():
-        heirs |= {old: new for old in olds if old in known and old not in (*heirs, *traits)}
     return heirs
+
+
+def _joins(
+    known: Mapping[str, Entry], entries: Mapping[str, Entry], heirs: Mapping[str, str]
+) -> dict[str, str]:
+    """Those that a `formerly` names only afterwards, or beside another."""
+    spent = {name for entry in known.values() for name in entry.claimed}
+    unmatched = known.keys() - heirs.keys() - entries.keys() - spent
+    return {old: new for new, it in entries.items() for old in sorted(it.claimed & unmatched)}
 
 
 def _cycles(pairs: dict[str, str]) -> dict[str, str]:
@@ -82,20 +106,22 @@ def _cycles(pairs: dict[str, str]) -> dict[str, str]:
 
 
 def _carry_over(
-    known: Mapping[str, Entry], traits: Mapping[str, str], heirs: Mapping[str, str]
+    known: Mapping[str, Entry], found: Mapping[str, Entry], heirs: Mapping[str, str]
 ) -> tuple[dict[str, Entry], dict[str, str]]:
     """The entries under their new names, and the names that change."""
-    entries = {name: Entry(trait) for name, trait in traits.items()}
+    entries = dict(found)
     moved: dict[str, str] = {}
     for old, entry in known.items():
         # One that has gone makes way where another takes its name.
         new = heirs.get(old) or (
-            unused_name(f"{old} (former)", known, entries) if old in traits else old
+            unused_name(f"{old} (former)", known, entries) if old in found else old
         )
         left = ((old, entry.trait),) if new != old else ()
         heir = entries.get(new) or replace(entry, is_dormant=True, former=())
         former = tuple(dict.fromkeys((*heir.former, *entry.former, *left)))
-        entries[new] = replace(heir, former=former[-_FORMER_KEPT:])
+        entries[new] = replace(
+            heir, former=former[-_FORMER_KEPT:], claimed=heir.claimed | entry.claimed
+        )
         moved |= {old: new} if left else {}
     return entries, moved
 
@@ -126,10 +152,3 @@ def _comparable(value: Any) -> object:
     if isinstance(value, list | tuple):
         return list(map(_comparable, value))
     return getattr(value, "__qualname__", None) or str(value)
-
-
-def in_present_names(names: Names, catalog: Catalog) -> Catalog:
-    """A catalog that is not in force, with each entry called what its records call it now."""
-    changes = recognise(names, catalog).renaming.changes.items()
-    undone = {it: {new: old for old, new in reversed(own.items())} for it, own in changes}
-    return renamed(catalog, Renaming(undone))

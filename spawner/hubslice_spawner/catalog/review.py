@@ -1,7 +1,7 @@
 """Reviews an edit: before it is saved, for the editor, and afterwards, for the audit log."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from hubslice_config import Catalog
@@ -9,6 +9,7 @@ from hubslice_config import Catalog
 from ..admission.capacity import Capacity
 from ..cluster.own_pods import OwnPods
 from ..notices.alerts import Alerts
+from ..policy.names import Renaming
 from ..store.audit import HUBSLICE, Step
 from ..store.ledger import Ledger
 from .effects import Effect, Judges, Present, effects_of
@@ -32,22 +33,22 @@ class EditReview:
     _alerts: Alerts
 
     def __post_init__(self) -> None:
-        self._unreviewed: tuple[Catalog, str] | None = None
+        self._unreviewed: tuple[Catalog, str, list[Effect]] | None = None
         self._alerted_at = 0
 
     async def preview(self, catalog: Catalog) -> list[Effect]:
-        effects = await self._compare(self._catalog(), catalog)
-        names = self._ledger.names.current
-        renaming = (await asyncio.to_thread(recognise, names, catalog)).renaming
-        if renamed := list(in_words(renaming)):
+        _, renaming = await asyncio.to_thread(recognise, self._ledger.names.current, catalog)
+        effects = [*_cautions(renaming, catalog), *await self._compare(self._catalog(), catalog)]
+        if renamed := list(in_words(Renaming(renaming.changes))):
             subject = "1 entry" if len(renamed) == 1 else f"{len(renamed)} entries"
             effects.append(Effect("info", subject, "be renamed, with all records", renamed))
         return effects
 
-    def note_edit(self, former: Catalog, by: str) -> None:
+    def note_edit(self, former: Catalog, by: str, renaming: Renaming) -> None:
         """`by` is empty for an edit of the file. Several in quick succession count as one."""
-        earliest, first_by = self._unreviewed or (former, by)
-        self._unreviewed = earliest, first_by and by
+        earliest, first_by, cautions = self._unreviewed or (former, by, [])
+        cautions = [*cautions, *_cautions(renaming, self._catalog())]
+        self._unreviewed = earliest, first_by and by, cautions
 
     async def rest(self) -> None:
         await asyncio.sleep(0.5)
@@ -58,7 +59,7 @@ class EditReview:
         if (edit := self._unreviewed) is None or not self._pods.live:
             return
         await self._capacity.until_known()
-        effects = await self._compare(edit[0], self._catalog())
+        effects = [*edit[2], *await self._compare(edit[0], self._catalog())]
         if edit is not self._unreviewed:
             return  # there has been another
         for effect in effects:
@@ -66,7 +67,8 @@ class EditReview:
             await self._ledger.edit({}, step=step)
         self._unreviewed = None if edit is self._unreviewed else self._unreviewed
         # Whoever saves in the editor has just read them.
-        warnings = [_told(it, _DETAILS_IN_ALERT) for it in effects if it.kind == "warning"]
+        unalerted = (it for it in effects if it.kind == "warning" and not it.has_own_alert)
+        warnings = [_told(it, _DETAILS_IN_ALERT) for it in unalerted]
         alert = f"The catalog's file was changed. {' '.join(warnings)}"
         self._alerts.set(TOPIC, alert if warnings and not edit[1] else None)
         self._alerted_at = self._clock()
@@ -74,6 +76,21 @@ class EditReview:
     async def _compare(self, before: Catalog, after: Catalog) -> list[Effect]:
         judges = [await self._judges_under(each) for each in (before, after)]
         return await effects_of(self._present(), *judges)
+
+
+def _cautions(renaming: Renaming, catalog: Catalog) -> Iterator[Effect]:
+    """Of what is more than a change of name."""
+    for section, moves in renaming.changes.items():
+        for old, new in moves.items():
+            if old in renaming.joined.get(section, {}):
+                outcome = f"be joined with those of `{new}`, for good"
+                yield Effect("warning", f"The records of `{section}.{old}`", outcome)
+            elif new not in getattr(catalog, section):
+                outcome = f"stand for another entry, and its records so far go to `{new}`"
+                yield Effect("warning", f"`{section}.{old}`", outcome)
+    if exchange := renaming.exchange:
+        rate = f"at {float(exchange.factor):g} {exchange.currency} for 1, as the rates suggest"
+        yield Effect("warning", "What was spent and granted", f"be converted {rate}")
 
 
 def _told(effect: Effect, most: int | None = None) -> str:

@@ -24,6 +24,15 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     is_dormant: bool = False
     former: tuple[tuple[str, str], ...] = ()
     """Each name that it has left, with the trait that it had then."""
+    claimed: frozenset[str] = frozenset()
+    """All that its `formerly` has ever named. Each acts once, and not on a later namesake."""
+
+
+class Exchange(Struct, frozen=True):
+    """Another currency, whose rates are this many times the former ones."""
+
+    currency: str
+    factor: Fraction
 
 
 class Renaming(Struct, frozen=True, omit_defaults=True):
@@ -32,6 +41,15 @@ class Renaming(Struct, frozen=True, omit_defaults=True):
     changes: dict[Section, dict[str, str]] = {}
     last_ids: dict[str, int] = {}
     """By table, the last row that was written under the old names. Logs are never rewritten."""
+    exchange: Exchange | None = None
+    joined: dict[Section, dict[str, str]] = {}
+    """Those of the `changes` whose new name has records already."""
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.exchange)
+
+    def cost(self, amount: Fraction) -> Fraction:
+        return round(amount * self.exchange.factor, 6) if self.exchange else amount
 
     def name(self, section: Section, name: _Name) -> _Name:
         return self.changes.get(section, {}).get(name or "", name)
@@ -45,11 +63,12 @@ class Renaming(Struct, frozen=True, omit_defaults=True):
             pool = name.removeprefix(_BY_POOL)
             return name if pool == name else _BY_POOL + self.name("pools", pool)
 
-        return {key(name): amount for name, amount in charge.items()}
+        return {key(name): self.cost(it) if name == "cost" else it for name, it in charge.items()}
 
     def wish(self, wish: Wish) -> Wish:
         template = self.name("templates", wish.template)
-        return replace(wish, template=template, scope=self.scope(wish.scope))
+        amount = self.cost(wish.amount) if wish.budget == "cost" and wish.amount else wish.amount
+        return replace(wish, template=template, scope=self.scope(wish.scope), amount=amount)
 
     def grant(self, grant: Grant) -> Grant:
         holder, team = self.scope(grant.holder), self.name("teams", grant.team)
@@ -68,6 +87,11 @@ class Names(Struct, frozen=True, omit_defaults=True):
     entries: dict[Section, dict[str, Entry]] = {}
     """By present name. One that has left the catalog stays, and so do its records."""
     renamings: tuple[Renaming, ...] = ()
+    currency: str = ""
+    rates: dict[str, Fraction] = {}
+    """Those last in force, to tell what the next currency is worth."""
+    worth: dict[str, Fraction] = {}
+    """Of each former currency, in today's. Like `currency`, in lower case."""
 
     def stamp(self, stamp: Stamp) -> Stamp:
         """In today's names. A pod's own stamp cannot be rewritten."""
@@ -80,6 +104,9 @@ class Names(Struct, frozen=True, omit_defaults=True):
                 charge=renaming.charge(stamp.charge),
                 naming=stamp.naming + 1,
             )
+            if (exchange := renaming.exchange) and stamp.currency:
+                rates = {unit: rate * exchange.factor for unit, rate in stamp.unit_rates.items()}
+                stamp = replace(stamp, currency=exchange.currency, unit_rates=rates)
         return stamp
 
     def retired(self) -> Renaming:

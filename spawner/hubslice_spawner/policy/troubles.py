@@ -10,6 +10,8 @@ class Heading(NamedTuple):
     one: str
     several: str
     outcome: str
+    has_own_alert: bool = False
+    """Its feature raises one, for just as long as the trouble lasts."""
 
 
 class Trouble(NamedTuple):

@@ -39,7 +39,7 @@ class Reporter:
         clock: Callable[[], int],
     ) -> None:
         self._database, self._catalog, self._clock = database, catalog, clock
-        self._tallies = Tallies(database, usage, catalog)
+        self._tallies = Tallies(database, ledger.names, usage, catalog)
         self._sources, self._saved = Sources(database, ledger), SavedSums(database)
         self._lock = asyncio.Lock()
         self._due = 0

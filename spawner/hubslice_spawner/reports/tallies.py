@@ -12,6 +12,7 @@ from hubslice_config.periods import window
 from ..pacing import in_turns
 from ..store.bulk import Values, decode_rows, encode_rows, in_short_transactions, insert_rows
 from ..store.database import Database
+from ..store.names import StoredNames
 from ..store.tables import sums_progress, tallies, usage_pages
 from ..store.workloads import Run
 from ..workloads.usage import Reading, UsageTracker
@@ -23,9 +24,14 @@ class Tallies:
     """For one caller at a time. A tally is saved whole, so to save it twice does no harm."""
 
     def __init__(
-        self, database: Database, usage: UsageTracker, catalog: Callable[[], Catalog]
+        self,
+        database: Database,
+        names: StoredNames,
+        usage: UsageTracker,
+        catalog: Callable[[], Catalog],
     ) -> None:
         self._database, self._usage, self._catalog = database, usage, catalog
+        self._names = names
         self._readings: deque[tuple[Run, Reading, bool]] = deque()
         self._open: dict[Values, tuple[int, Values]] = {}
         """The id and sums of each tally that may still grow."""
@@ -50,7 +56,7 @@ class Tallies:
         self._open = {key: tally for key, tally in self._open.items() if key[-1] == today}
 
     def _add(self, run: Run, reading: Reading, simulated: bool) -> None:
-        stamp, seconds = run.stamp, reading.seconds
+        stamp, seconds = self._names.current.stamp(run.stamp), reading.seconds
         cpu, memory, gpus = (float(stamp.charge[name]) for name in ("cpu", "memory", "gpus"))
         busy = None if reading.gpu is None else reading.gpu * gpus
         parts: list[float] = []

@@ -20,7 +20,9 @@ class Booking(Struct, frozen=True, omit_defaults=True):
     claimants: tuple[str, ...] = ()
     """The accounts that have taken a seat. It stays theirs until the end."""
     dormant_since: int | None = None
-    """While its template is gone from the catalog. It holds no seats then."""
+    """While its template or team is gone from the catalog. It holds no seats then."""
+    told: frozenset[str] = frozenset()
+    """What has been sent to the person who made it, of the troubles that it has now."""
     by_account: str = ""
     displaces: frozenset[str] | None = None
     """The runs that have been told that it ends them. None, as from 0.2.0, until it is planned."""

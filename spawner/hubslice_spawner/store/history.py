@@ -70,9 +70,7 @@ class History:
     ) -> list[Values]:
         """Of the rows with an id above `after`. One that ends as the window starts is included."""
         paying = None if teams is None else frozenset(teams)
-        query = _query(
-            self._names, self._names.generation, self._table, columns, self._times, paying
-        )
+        query = _query(self._names, self._names.version, self._table, columns, self._times, paying)
         rows: list[Values] = []
 
         def read_block(db: sa.Connection, number: int) -> None:
@@ -99,13 +97,13 @@ def _ids(block: int) -> tuple[int, int]:
 @lru_cache(maxsize=128)
 def _query(
     names: StoredNames,
-    generation: int,
+    version: int,
     table: sa.Table,
     columns: tuple[str, ...],
     times: tuple[str, str],
     teams: frozenset[str] | None,
 ) -> Any:
-    """`generation` is that of the names, for the cache."""
+    """`version` is that of the names, for the cache."""
     row, (start, end) = table.c, times
     labelled = (names.column(table, name).label(f"c{n}") for n, name in enumerate(columns))
     query = sa.select(*labelled).where(

@@ -93,7 +93,7 @@ class Ledger:
             yield lambda db: _write(db, {}, changed, None)
             self.workloads |= changed
             self.runs |= {key: self._renamed(run) for key, run in self.runs.items()}
-            self._meters = {k: it for k, it in self._meters.items() if not k.startswith("team:")}
+            self._meters = {}
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
@@ -184,8 +184,9 @@ class Ledger:
             query = _sum_where(self.names.paid_by(tables.ledger, [name]))
         meter = Spending(window)
         groups = await self._database.transact(lambda db: db.execute(query, values).all())
-        for gpus, cpu, rate, seconds in groups:
+        for gpus, cpu, rate, currency, seconds in groups:
             charge = dict(zip(BUDGETS, map(Fraction, (gpus, cpu, rate)), strict=True))
+            charge["cost"] *= self.names.current.worth.get((currency or "").casefold(), 1)
             meter.add(charge, int(seconds))
         for run in self.runs.values():
             if getattr(run.stamp, kind) == name:
@@ -236,7 +237,7 @@ def _sum_where(whose: sa.ColumnElement[bool]) -> sa.Executable:
     first, last = (sa.bindparam(edge, type_=sa.BigInteger) for edge in Window._fields)
     start = sa.case((row.started_at > first, row.started_at), else_=first)
     end = sa.case((row.ended_at < last, row.ended_at), else_=last)
-    sizes = (row.gpus, row.cpu, row.rate)
+    sizes = (row.gpus, row.cpu, row.rate, row.currency)
     within = (whose, row.ended_at > first, row.started_at < last)
     return sa.select(*sizes, sa.func.sum(end - start)).where(*within).group_by(*sizes)
 

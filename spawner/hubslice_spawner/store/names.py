@@ -16,7 +16,7 @@ _SECTIONS: dict[str, Section] = {"team": "teams", "template": "templates", "pool
 
 class StoredNames:
     def __init__(self, database: Database) -> None:
-        self._database, self.generation = database, 0
+        self._database = database
         self.use(Names())
 
     async def load(self) -> None:
@@ -24,7 +24,6 @@ class StoredNames:
 
     def use(self, names: Names) -> None:
         self.current, self.retired = names, names.retired()
-        self.generation += 1
 
     @property
     def version(self) -> int:
@@ -33,10 +32,8 @@ class StoredNames:
     def column(self, table: sa.Table, name: str) -> sa.ColumnElement[Any]:
         """Of a log. A team, template or pool reads as it is called now."""
         row = table.c
-        cases = [
-            ((row[name] == old) & (row.id <= last) if last is not None else row[name] == old, new)
-            for old, last, new in self._readings(table, name)
-        ]
+        readings = self._readings(table, name)
+        cases = [((row[name] == old) & (row.id <= last), new) for old, last, new in readings]
         return sa.case(*cases, else_=row[name]) if cases else row[name]
 
     def paid_by(self, table: sa.Table, teams: Collection[str]) -> sa.ColumnElement[bool]:
@@ -45,15 +42,9 @@ class StoredNames:
         by_name = table.c.team.in_(sorted(former.union(teams)))
         return by_name & self.column(table, "team").in_(sorted(teams)) if self.version else by_name
 
-    def _readings(self, table: sa.Table, column: str) -> list[tuple[str, int | None, str]]:
-        if (section := _SECTIONS.get(column)) is None:
-            return []
-        # The retired ones, for rows that were on their way as the name changed.
-        late = self.retired.changes.get(section, {}).items()
-        return [
-            *self.current.in_rows(section, table.name),
-            *((old, None, new) for old, new in late),
-        ]
+    def _readings(self, table: sa.Table, column: str) -> list[tuple[str, int, str]]:
+        section = _SECTIONS.get(column)
+        return list(self.current.in_rows(section, table.name)) if section else []
 
 
 def read_names(db: sa.Connection) -> Names:

@@ -110,5 +110,6 @@ def _mentioning(
     """A few more than need it. Few of many rows do."""
     old = {name for names in renaming.changes.values() for name in names}
     mentions = [table.c[it].contains(name, autoescape=True) for it in columns for name in old]
-    query = table.select().where(sa.or_(*mentions)) if len(old) < _MANY else table.select()
+    is_few = len(old) < _MANY and not renaming.exchange
+    query = table.select().where(sa.or_(*mentions)) if is_few else table.select()
     return db.execute(query).all()

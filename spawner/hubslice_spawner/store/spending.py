@@ -11,10 +11,7 @@ from .workloads import Run
 
 
 class Spending:
-    """Between changes it is linear in time, and so O(1) to read.
-
-    Costs count whatever their currency is called, or an edit of that would renew every budget.
-    """
+    """Between changes it is linear in time, and so O(1) to read."""
 
     def __init__(self, window: Window) -> None:
         self._window = window

@@ -45,7 +45,7 @@ _CHANGES = [
     ("quotas.default.gpus_by_pool.P1", [0, 0.5, 1]),
     ("pools.P0.rates.gpu", [2, 4]),
     ("pools.P1.hours", [None, "06:00-14:00"]),
-    ("currency", ["eur", "EUR", "Euro"]),
+    ("currency", ["eur", "EUR", "Eur"]),
 ]
 
 
@@ -53,12 +53,17 @@ _CHANGES = [
 class Rules:
     entries: dict = field(default_factory=lambda: copy.deepcopy(FIRST))
     names: dict = field(default_factory=lambda: {it: it for it in (*TEAMS, *POOLS, *TEMPLATES)})
+    formerly: dict = field(default_factory=dict)
 
     def as_typed(self):
         def name(found):
             return f'"{self.names.get(found[1], found[1])}"'
 
-        return json.loads(re.sub(r'"(\w+)"', name, json.dumps(self.entries)))
+        typed = json.loads(re.sub(r'"(\w+)"', name, json.dumps(self.entries)))
+        for one, former in self.formerly.items():
+            section = typed["teams" if one in TEAMS else "pools"]
+            section.get(self.names[one], {})["formerly"] = former
+        return typed
 
     def __getitem__(self, section):
         return self.entries[section]
@@ -94,10 +99,13 @@ class Rules:
 
     def _rename(self, rng):
         kind = rng.choice([TEAMS, POOLS, TEMPLATES])
-        one = rng.choice(kind)
+        former = self.names[one := rng.choice(kind)]
         name = rng.choice([one, f"{one}-b"] if kind is TEMPLATES else [*kind, "x", "y"])
         for other in kind:  # whoever has that name gets this one's
             self.names[other] = self.names[one] if self.names[other] == name else self.names[other]
+        # A needless `formerly` stays in the file, where a later namesake must not trip over it.
+        if kind is not TEMPLATES and one in self["teams"] | self["pools"] and rng.random() < 0.3:
+            self.formerly[one] = former
         self.names[one] = name
 
     def _change(self, rng):

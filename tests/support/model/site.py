@@ -158,6 +158,7 @@ class Site(Campus):
         rules, bookings = self.rules, self.parts.bookings
         for seats in (it for it in self.truth.bookings if it.stands(self.now)):
             holds = rules.offers(seats.template, [seats.group])
+            holds &= seats.by != "lea" or "T0" in rules["teams"]
             assert (seats.number in bookings.active) == holds, seats
             assert not holds or bookings.all[seats.number].template == rules.names[seats.template]
         grants = {grant.id: grant for grant in self.parts.grant_table.all()}

@@ -34,7 +34,7 @@ async def play(seed, spoil=None):
 
 
 async def test_nothing_is_passed_or_lost():
-    seen = {each for seed in {*range(10), *SEEDS, 42} for each in await play(seed)}
+    seen = {each for seed in {*range(10), *SEEDS, 42, 222, 303} for each in await play(seed)}
     stops = {f"stopped: {it}" for it in ("max_hours", "budget", "closing", "grant", "booking")}
     others = {"on a grant", "on a seat", "killed in a restart"}
     assert seen >= stops | others | {"a stop brought forward", "a booking left short"}

@@ -40,6 +40,7 @@ class StartAdmission:
         self._recorder = parts.recorder
         self._enlargement: Enlargement | None = None
         self._recorded = False
+        self._own_affinity: dict[str, Any] | None = None
 
     async def admit_estimate(self) -> None:
         """Before a volume or anything else is made."""
@@ -50,6 +51,11 @@ class StartAdmission:
     async def admit_pod(self, pod: Any) -> None:
         """Safe to repeat."""
         spawner, payers = self._spawner, await self._payers()
+        serialize = spawner.api.api_client.sanitize_for_serialization
+        if self._own_affinity is None:
+            self._own_affinity = serialize(pod.spec.affinity) or {}
+        else:  # without what an earlier try has added
+            pod.spec.affinity = serialize(self._own_affinity) or None
         if has_shifts(self._context.catalog):
             follow_shifts(spawner, pod)
         candidate, (decision, stamp, avoid, terms) = self._admit(

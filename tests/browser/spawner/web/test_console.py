@@ -85,7 +85,7 @@ def test_a_booking_needs_an_admin_while_its_template_is_gone(hub, catalog_file, 
     catalog_file.write_text(json.dumps(CATALOG | {"templates": others}))
     eventually(lambda: read(hub, "alerts")["alerts"])
     page = log_in(chromium, hub.url, "admin", hub.local.password, "/hub/hubslice/schedule")
-    expect(page.locator(".hs-alert")).to_contain_text("Put the template back")
+    expect(page.locator(".hs-alert")).to_contain_text("holds no seats")
     expect(page.get_by_role("region", name="Bookings")).to_contain_text("its template is gone")
 
     catalog_file.write_text(json.dumps(CATALOG))

@@ -5,10 +5,11 @@ from fractions import Fraction
 import msgspec
 import pytest
 
+from hubslice_config import check_catalog
 from hubslice_config.gpu_requests import gpus_in
 from hubslice_config.node_kinds import as_labelled, gpu_labels
 from hubslice_spawner.admission.sizing import Candidate
-from hubslice_spawner.cluster.objects import PodSpec
+from hubslice_spawner.cluster.objects import PodSpec, Requirement
 from tests.support.campus import Campus
 from tests.support.simulation import HOUR
 
@@ -79,6 +80,27 @@ async def test_it_keeps_off_a_closed_pool_and_stops_as_its_own_closes():
         assert (await campus.start("bob", "any")).state == "closed"
 
 
+async def test_many_closed_pools_take_one_term():
+    labels = {"site": "here", "make": "nvidia"}
+    closed = {
+        f"p{n}": {"labels": labels | {"pool": f"p{n}"}, "hours": "12:00-13:00"} for n in range(10)
+    }
+    async with Campus({"pools": closed, "time_zone": "UTC"}, "sqlite://", {}) as campus:
+        campus.add_node("other-1", {}, labels)
+        candidate = Candidate("own", PodSpec())
+        (term,) = campus.parts.admission.admit(await campus.payers("ann"), candidate, "hub/a").terms
+        assert term.match_expressions == (Requirement("pool", "NotIn", tuple(closed)),)
+
+
+def test_check_warns_of_a_pool_that_leaves_out_a_wider_ones_rules():
+    text = b"pools: {all: {labels: {a: b}, hours: 06:00-22:00}, fast: {labels: {a: b, c: d}}}"
+    (warning,) = check_catalog(text).warnings
+    assert (warning.path, warning.message) == (
+        "pools.fast",
+        "lies within pool 'all', and does not take its hours",
+    )
+
+
 async def test_no_place_is_held_where_its_owner_may_not_start():
     quotas = {"users": {"ann": {"gpus_by_pool": {"cheap": 0}}}}
     async with campus_with(quotas=quotas) as campus:
@@ -104,6 +126,8 @@ async def test_a_share_counts_as_its_node_says(declared, labelled):
     ("resource", "labels", "offered", "share"),
     [
         (GPU, {}, 4, 1),
+        (GPU, {f"{GPU}.product": "GRID-A100D-2-20C"}, 1, "2/7"),
+        (GPU, {f"{GPU}.product": "NVIDIA-A100-SXM4-80GB"}, 1, 1),
         (GPU, {f"{GPU}.replicas": "0"}, 1, 1),
         (f"{GPU}.shared", {f"{GPU}.replicas": "4"}, 4, "1/4"),
         (GPU, {"cloud.google.com/gke-max-shared-clients-per-gpu": "2"}, 2, "1/2"),

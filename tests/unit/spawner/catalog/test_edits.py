@@ -4,6 +4,7 @@ import copy
 import json
 import re
 from datetime import date
+from fractions import Fraction
 
 import pytest
 from sqlalchemy.exc import OperationalError
@@ -188,6 +189,9 @@ async def test_a_swap_of_names_happens_once_though_the_database_fails(campus, co
         await campus.use(swapped)
     campus.database.transact = transact
     assert campus.parts.catalog == load_catalog(both)
+    await campus.parts.name_controller.reconcile()
+    assert campus.parts.catalog == load_catalog(both)
+    assert campus.parts.bookings.all[number].team == "cv"
     await campus.use(swapped)
     assert campus.parts.bookings.all[number].team == "nlp"
     await campus.crash()
@@ -203,6 +207,42 @@ async def test_spending_outlasts_the_name_of_the_currency(campus, edit, currency
     await edit(CATALOG | {"currency": currency})
     await campus.tick(HOUR)
     assert float(await campus.used("ann", "user", "cost")) == 5.6
+
+
+async def test_spending_is_converted_as_the_rates_were(campus, edit):
+    await an_hour_spent(campus, "ann")
+    await campus.grant("ann", Wish(1, budget="cost", scope="user", amount=Fraction(10)))
+    await campus.start("ann", "one")
+    await campus.tick()
+    yen = edited("quotas.default.cost", 7500, edited("pools.cards.rates.gpu", 420)) | {
+        "currency": "JPY"
+    }
+    assert list(await campus.review(yen)) == [
+        "What was spent and granted would be converted at 150 JPY for 1, as the rates suggest."
+    ]
+    for catalog, used, limit in ((yen, 840, 9000), (CATALOG, 8.4, 60)):
+        await edit(catalog)
+        await campus.tick(HOUR)
+        limits = campus.parts.quotas.status(await campus.payers("ann")).limits
+        assert [(float(it.used), it.limit) for it in limits if it.resource == "cost"] == [
+            (used, limit)
+        ]
+
+
+async def test_the_review_foretells_what_a_late_formerly_joins(campus):
+    await an_hour_spent(campus)
+    team = {"group": "class", "gpu_hours": 1, "per": "week"}
+    await campus.use(CATALOG | {"teams": {"vision": team}})
+    await campus.start("s0", "one")
+    await campus.tick()
+    joined = CATALOG | {"teams": {"vision": team | {"formerly": "cv"}}}
+    assert list(await campus.review(joined))[:2] == [
+        "The records of `teams.cv` would be joined with those of `vision`, for good.",
+        "1 running server would be stopped sooner.",
+    ]
+    await campus.use(joined)
+    await campus.tick(300)
+    assert campus.stopped == [("s0", campus.now)]
 
 
 async def test_a_report_has_one_column_for_a_currency_however_it_was_spelt(campus):
@@ -224,6 +264,7 @@ async def test_an_enlarged_booking_lacks_seats_and_stops_nobody(campus, edit):
     assert (await campus.review(larger))["1 booking would lack seats."] == [
         "1 \u00d7 one for class on 4 Jan at 09:30 lacks 1 seat"
     ]
+    await edit(larger)
     await edit(larger)
     for _ in range(12):
         await campus.tick(300)
@@ -248,7 +289,15 @@ async def test_an_enlarged_booking_lacks_seats_and_stops_nobody(campus, edit):
         ("templates.special", None, "1 grant would be of no use.", "cy"),
         ("templates.special", None, "1 request would be of no use.", "bob"),
         ("teams.cv", None, "1 grant would be of no use.", "cy"),
-        ("currency", "USD", "Budgets would count what was spent in eur as USD, one for one.", ""),
+        ("teams.cv", None, "1 booking would hold no seats.", "its team is gone"),
+        (
+            "teams.cv.group",
+            "lba",
+            "Team `cv` would be the group `lba`, and no longer `lab`.",
+            "3 people",
+        ),
+        ("teams.cv.per", "day", "1 budget would work differently.", "a day, in place of a week"),
+        ("teams.cv.when_spent", "block", "1 budget would work differently.", "servers run on"),
     ],
 )
 async def test_the_review_foretells(campus, path, value, message, detail):

@@ -5,19 +5,20 @@ import random
 import pytest
 
 from hubslice_config import load_catalog
-from hubslice_spawner.catalog.recognition import in_present_names, recognise
+from hubslice_spawner.catalog.recognition import recognise
+from hubslice_spawner.catalog.translation import as_if_not_renamed
 from hubslice_spawner.policy.names import Names
 
 A, B = {"cpu": 1}, {"cpu": 2}
 RED, BLUE = {"group": "red"}, {"group": "blue"}
+LATER = {"group": "green", "formerly": "cv"}
 
 
 def renamings(*catalogs):
     """What each catalog after the first renames."""
     names, found = Names(), []
     for catalog in catalogs:
-        entries, renaming = recognise(names, load_catalog(catalog))
-        names = Names(entries)
+        names, renaming = recognise(names, load_catalog(catalog))
         found.append(renaming.changes)
     return found[1:]
 
@@ -43,6 +44,12 @@ def renamings(*catalogs):
             [{"cv": {}}, {"vision": {}}, {"vision": {"formerly": "cv"}}, {"cv": {}}],
             [None, {"cv": "vision"}, {"vision": "cv"}],
         ),
+        (
+            "teams",
+            [{"cv": RED}, *[{"vision": LATER}, {"vision": LATER, "cv": BLUE}] * 2, {"v": LATER}],
+            [{"cv": "vision"}, None, None, None, {"vision": "v"}],
+        ),
+        ("templates", [{"a": A}, {"b": A}, {"a": A, "b": B}], [{"a": "b"}, None]),
         ("pools", [{"a": {"labels": {"k": "v"}}}, {"b": {"labels": {"k": "v"}}}], [{"a": "b"}]),
         ("pools", [{"a": {"labels": {"k": "v"}}}, {"b": {"labels": {"k": "w"}}}], [None]),
         ("templates", [{"a": A}, {"b": A | {"display_name": "B"}}], [{"a": "b"}]),
@@ -90,8 +97,8 @@ def test_entries_that_name_one_another_are_renamed_together():
     expected = {"pools": "aw", "templates": "bx", "teams": "cy", "approvals": "dz"}
     assert renamings(before, after) == [{key: {old: new} for key, (old, new) in expected.items()}]
 
-    names = Names(recognise(Names(), load_catalog(before)).entries)
-    tried = in_present_names(names, load_catalog(after))
+    _, renaming = recognise(recognise(Names(), load_catalog(before)).names, load_catalog(after))
+    tried = as_if_not_renamed(load_catalog(after), renaming, None)
     assert tried == load_catalog(before)
     assert tried.teams["c"].limits == load_catalog(before).teams["c"].limits
 
@@ -107,7 +114,6 @@ def test_teams_keep_their_records_through_any_series_of_names():
                 teams = dict(zip("abcd", "wxyz", strict=True))
                 records = {group: name for name, group in teams.items()}
             catalog = load_catalog({"teams": {n: {"group": it} for n, it in teams.items()}})
-            entries, renaming = recognise(names, catalog)
-            names = Names(entries)
+            names, renaming = recognise(names, catalog)
             records = {group: renaming.name("teams", name) for group, name in records.items()}
             assert {records[group]: group for group in teams.values()} == teams
