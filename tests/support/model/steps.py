@@ -41,11 +41,10 @@ class Steps:
         self.site, self.truth, self.rng = site, site.truth, random.Random(seed)
         self.versions, self.requests = [site.rules], {}
 
-    async def take(self, count):
-        # Each seed dwells on a few features, so that rare meetings of those come up.
-        weights = [
-            n * (2 if it in _ALWAYS else self.rng.choice([0, 1, 5])) for it, n in _WEIGHTS.items()
-        ]
+    async def take(self, count, focus=()):
+        """It dwells on `focus`, or on a few steps at random, so that rare meetings come up."""
+        stress = {it: 5 * (it in focus) if focus else self.rng.choice([0, 1, 5]) for it in _WEIGHTS}
+        weights = [n * (2 if it in _ALWAYS else stress[it]) for it, n in _WEIGHTS.items()]
         for _ in range(count):
             (name,) = self.rng.choices(list(_WEIGHTS), weights)
             user = self.rng.choice(USERS)
@@ -102,7 +101,7 @@ class Steps:
             if stop := site.parts.bookings.stop_of(run.id):
                 self.truth.find(run.user_name, run.name).displaced_at.add(stop.at)
         await site.step()
-        await site.try_start(self.rng.choice(USERS[:4]), name, "")
+        await site.try_start(self.rng.choice(USERS[:3]), name, "")
 
     async def cancel(self, _):
         for seats in [it for it in self.truth.bookings if it.stands(self.site.now)][-1:]:

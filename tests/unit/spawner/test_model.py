@@ -24,17 +24,17 @@ from tests.support.model.steps import Steps
 STEPS = 120
 
 
-async def play(seed, spoil=None):
+async def play(seed, spoil=None, focus=()):
     site = Site()
     if spoil:
         spoil(site)
     async with site:
-        await Steps(site, seed).take(STEPS)
+        await Steps(site, seed).take(STEPS, focus)
     return site.seen
 
 
 async def test_nothing_is_passed_or_lost():
-    seen = {each for seed in {*range(10), *SEEDS, 42, 222, 303} for each in await play(seed)}
+    seen = {each for seed in range(20) for each in await play(seed)}
     stops = {f"stopped: {it}" for it in ("max_hours", "budget", "closing", "grant", "booking")}
     others = {"on a grant", "on a seat", "killed in a restart"}
     assert seen >= stops | others | {"a stop brought forward", "a booking left short"}
@@ -96,13 +96,28 @@ def former_behaviours(patch):
     }
 
 
-SEEDS = (1, 33, 20, 3, 14, 3, 2, 0, 22, 1, 1, 11, 1)
-"""The first that finds each. After a change to the model, search for them anew."""
+FOCUS = {
+    "a booking ends anyone": ["book", "stop", "roll_back"],
+    "a budget's grant recurs": ["grant", "wait"],
+    "a deletion renews budgets": ["delete_user", "stop"],
+    "a kill loses a restart's places": ["grant", "upgrade"],
+    "a lost node is free of charge": ["lose_node"],
+    "a seat lifts for its booker": ["book", "cancel", "stop"],
+    "cancelling ends no server": ["book", "cancel"],
+    "the line goes with its template": ["join", "roll_back"],
+}
+"""The steps that bring each to light within a few seeds."""
 
 
-@pytest.mark.parametrize(
-    ("behaviour", "seed"), list(zip(former_behaviours(None), SEEDS, strict=True))
-)
-async def test_it_finds(behaviour, seed, monkeypatch):
-    with pytest.raises(AssertionError):
-        await play(seed, former_behaviours(monkeypatch.setattr)[behaviour])
+@pytest.mark.parametrize("behaviour", former_behaviours(None))
+async def test_it_finds(behaviour, monkeypatch):
+    focus = FOCUS.get(behaviour, ())
+    for seed in range(30):
+        with monkeypatch.context() as patched:
+            try:
+                await play(seed, former_behaviours(patched.setattr)[behaviour], focus)
+            except AssertionError:
+                break
+    else:
+        pytest.fail("No seed found it.")
+    await play(seed, focus=focus)  # so it was the behaviour that failed
