@@ -21,6 +21,8 @@ class Promise(NamedTuple):
     pod: EffectivePod
     replaces: str = ""
     """The key of a pod that would leave for it."""
+    lane: object = None
+    """Where that is not its pod's own."""
 
 
 def lane_of(demand: Demand) -> object:
@@ -58,18 +60,19 @@ class Promises:
         self.held, self._claims = {}, []
         unmet: set[Demand] = set()
         stalled: set[object] = set()
-        for key, pod, replaces in (promise for source in self._sources for promise in source()):
+        for key, pod, replaces, lane in (it for source in self._sources for it in source()):
             demand = pod.demand
             if demand in unmet:
                 continue
             # A server's place is its owner's to reuse only if nobody is before them.
-            is_first = lane_of(demand) not in stalled
+            own_lane = lane or lane_of(demand)
+            is_first = own_lane not in stalled
             if place := self._place(demand, replaces if is_first else ""):
                 occupancy.put(key, place)
                 self.held[key] = pod
                 continue
             unmet.add(demand)
-            stalled.add(lane_of(demand))
+            stalled.add(own_lane)
             if is_first and (claim := self._claim(demand, replaces)):
                 occupancy.put(key, claim)
                 self._claims.append(key)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hubslice_config.charges import Charge
 
 from .grants import HOUR
-from .quota import Limit
+from .quota import Budget, Limit
 from .sizes import Size
 from .words import budget_name, describe_size
 
@@ -70,9 +70,14 @@ def ends_of_budgets(
             burn = max(limit.budget.burn, draw) if running else limit.budget.burn + draw
             if (at := _spent_at(limit, burn, now)) is not None:
                 budget = f"{'team' if limit.team else 'own'}:{limit.resource}"
-                is_over = limit.budget.per == "term" and at >= limit.budget.window.end
-                reason = f"{budget_name(limit)} {'has ended' if is_over else 'is spent'}"
+                reason = f"{budget_name(limit)} {_why_none_is_left(limit.budget, at)}"
                 yield Stop(at, "budget", reason, subject=budget)
+
+
+def _why_none_is_left(budget: Budget, at: int) -> str:
+    if at < budget.window.start:
+        return "has not begun"
+    return "has ended" if budget.per == "term" and at >= budget.window.end else "is spent"
 
 
 def _spent_at(limit: Limit, burn: Fraction, now: int) -> int | None:

@@ -25,24 +25,33 @@ class Grants:
         self._by_id: dict[int, Grant] = {}
         self._by_holder: dict[str, dict[int, Grant]] = {}
         self._first_uses: dict[int, dict[str, int]] = {}
+        # Grants of more budget stay at hand after their end: a term can reach back to any of them.
+        self._expired: set[int] = set()
 
     async def load(self) -> None:
         def read(db: sa.Connection) -> tuple[Any, Any, Any]:
             current = grants.c.ended_at.is_(None)
             uses = db.execute(grant_uses.select().join(grants).where(current)).all()
             revoked = db.scalars(sa.select(grants.c.id).filter_by(ending=REVOKED)).all()
-            return db.execute(grants.select().where(current)).all(), uses, revoked
+            may_count = sa.and_(grants.c.ending != REVOKED, grants.c.wish.contains('"budget"'))
+            return db.execute(grants.select().where(current | may_count)).all(), uses, revoked
 
         rows, uses, revoked = await self._database.transact(read)
         self.revoked = set(revoked)
         for row in rows:
             terms = (row.holder, decode(row.wish, Wish), row.lapses_at, row.team)
             self.remember(Grant(row.id, *terms, granted_at=row.granted_at), row.subject)
+        self._expired = {row.id for row in rows if row.ended_at is not None}
         for grant_id, account, at in uses:
             self._first_uses.setdefault(grant_id, {})[account] = at
 
     def all(self) -> list[Grant]:
-        return list(self._by_id.values())
+        """That have not ended."""
+        return [grant for grant in self._by_id.values() if grant.id not in self._expired]
+
+    def expired(self) -> list[Grant]:
+        """Of more budget. Each counts again in a period that grows to hold its moment."""
+        return [self._by_id[number] for number in self._expired]
 
     def get(self, grant_id: int | None, account: str) -> Grant | None:
         """As it stands for this person. None once it is revoked, or long over."""
@@ -78,7 +87,7 @@ class Grants:
 
     def rename(self, renaming: Renaming) -> None:
         """In memory, once the rows have been rewritten."""
-        grants, self._by_id, self._by_holder = self.all(), {}, {}
+        grants, self._by_id, self._by_holder = list(self._by_id.values()), {}, {}
         for former in grants:
             grant = renaming.grant(former)
             is_same = grant.holder == former.holder
@@ -106,9 +115,13 @@ class Grants:
         self._first_uses.setdefault(grant.id, {})[account] = await self._database.transact(work)
 
     async def keep_until(self, grant_id: int, at: int) -> None:
-        update = grants.update().filter_by(id=grant_id).values(lapses_at=at)
+        """Brings back one that has expired, but not one that was revoked."""
+        unrevoked = grants.c.ending.is_distinct_from(REVOKED)
+        update = grants.update().where(grants.c.id == grant_id, unrevoked)
+        update = update.values(lapses_at=at, ended_at=None, ending=None)
         await self._database.transact(lambda db: db.execute(update))
         if grant := self._by_id.get(grant_id):
+            self._expired.discard(grant_id)
             self.remember(replace(grant, lapses_at=at), self.subjects[grant_id])
 
     async def end(self, grant_id: int, action: str, by: str = HUBSLICE) -> bool:
@@ -125,7 +138,12 @@ class Grants:
         ended = await self._database.transact(work)
         if ended and action == REVOKED:
             self.revoked.add(grant_id)
-        if grant := self._by_id.pop(grant_id, None):
+        if (grant := self._by_id.get(grant_id)) is None or grant_id in self._expired:
+            return ended
+        if grant.wish.budget and action != REVOKED:
+            self._expired.add(grant_id)
+        else:
+            del self._by_id[grant_id]
             del self._by_holder[grant.holder][grant_id], self.subjects[grant_id]
             self._first_uses.pop(grant_id, None)
         return ended

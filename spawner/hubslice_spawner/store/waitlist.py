@@ -23,6 +23,8 @@ class WaitlistEntry(Struct, frozen=True, omit_defaults=True):
     auto_start: bool = False
     held_until: int | None = None
     kind: str = NOTEBOOK
+    reach: str = ""
+    """As JSON, the nodes that can mount each of their volumes, once a pod has shown those."""
 
     @property
     def template(self) -> str:

@@ -8,6 +8,7 @@ from ..admission.quotas import QuotaTracker
 from ..cluster.own_pods import OwnPods
 from ..cluster.workload_pod import WorkloadPod
 from ..hub.people import People, owner_of
+from ..pacing import in_turns
 from ..policy.grants import Grant
 from ..policy.stamp import NOTEBOOK, account_scope
 from ..signals import Signals
@@ -16,6 +17,8 @@ from ..store.grants import Grants
 from ..store.ledger import Ledger
 from ..store.upgrade_requests import UpgradeRequestTable, Verdict
 from ..store.workloads import Run, Workload, WorkloadKey
+
+_REVIVE_SECONDS = 60
 
 
 @dataclass
@@ -31,6 +34,7 @@ class GrantController:
 
     def __post_init__(self) -> None:
         self._outlived: set[int] = set()  # sizes without an end, whose server was seen to stop
+        self._revived_at = 0
         self._signals = Signals()
         self._pods.listen(self._on_pod)
 
@@ -49,6 +53,10 @@ class GrantController:
                 await self._end_with_its_server(grant)
             elif grant.wish.budget and now >= grant.lapses_at:
                 await self._follow_its_period(grant)
+        if now >= self._revived_at + _REVIVE_SECONDS:
+            self._revived_at = now
+            async for grant in in_turns(self._table.expired()):
+                await self._follow_its_period(grant)
         await self._table.end_those_over(now)
         for request in list(self._upgrade_requests.pending.values()):
             if request.wish.kind == "size" and request.run not in self._ledger.runs:
@@ -57,10 +65,11 @@ class GrantController:
 
     def _on_pod(self, _: str, former: WorkloadPod | None, pod: WorkloadPod | None) -> None:
         """The next start may come before the next pass, and must not inherit a size."""
-        if former is None or self._pods.going_on(former.stamp.run):
+        if former is None or self._lasting(former.stamp.run):
             return
         key, workload = former.workload, self._ledger.workload(former.workload)
-        if former.stamp.run == workload.last_run and not _is_upgrading(workload):
+        is_last = former.stamp.run == workload.last_run or not self._lasting(workload.last_run)
+        if is_last and not _is_upgrading(workload):
             held = self._table.in_force(key.account, [account_scope(key.account)], self._clock())
             sizes = size_grants(held, key.name, former.stamp.template)
             if outlived := {grant.id for grant in sizes if grant.wish.within_quota}:
@@ -71,14 +80,19 @@ class GrantController:
         """At any other start than a restart into an upgrade, it has the size that was picked."""
         account = grant.holder.removeprefix("account:")
         workload = self._ledger.workload(WorkloadKey(NOTEBOOK, account, grant.wish.server))
-        pod = self._pods.going_on(workload.last_run)
+        pod = self._lasting(workload.last_run)
         goes_on = _is_upgrading(workload) or (pod and pod.stamp.template == grant.wish.template)
         if grant.id in self._outlived or (self._pods.live and not goes_on):
             await self._table.end(grant.id, "expired")
             self._outlived.discard(grant.id)
 
+    def _lasting(self, run_id: str) -> WorkloadPod | None:
+        """Also one that is evicted and silent, since it may yet answer from a lost node."""
+        pod, run = self._pods.by_run.get(run_id), self._ledger.runs.get(run_id)
+        return None if pod is None or pod.finished or (run and run.stop_code) else pod
+
     async def _follow_its_period(self, grant: Grant) -> None:
-        """More of a budget is kept for as long as its period has grown."""
+        """More of a budget is listed, and can be revoked, for as long as it counts."""
         if ends_at := self._quotas.counts_until(grant):
             await self._table.keep_until(grant.id, ends_at)
 

@@ -12,6 +12,7 @@ from hubslice_config import Catalog
 from ..admission.holdings import Holdings
 from ..admission.sizing import Candidate
 from ..cluster.own_pods import OwnPods
+from ..cluster.workload_pod import WorkloadPod
 from ..policy.decision import State
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
@@ -25,10 +26,11 @@ from ..store.workloads import WorkloadKey
 from ..tasks import Tasks
 from ..workloads.drivers import Drivers
 from ..workloads.recorder import RunRecorder
-from ..workloads.restart_plans import RestartPlanner
+from ..workloads.restart_plans import Plan, RestartPlanner
 from ..workloads.restarts import Restarts
 from .notices import WaitlistNotices
 from .prospects import Prospects, estimate_anew
+from .reach import reach_of
 from .waitlist import Waitlist
 
 log = logging.getLogger(__name__)
@@ -89,6 +91,8 @@ class WaitlistActions:
             if not is_enforced(self._catalog(), person):
                 raise Refused(409, "Limits are not enforced for you yet, so just start it.")
             if number := self._waitlist.number_of(person.account, template):
+                if self._waitlist.entries[number].pod_key != pod_key:
+                    choices["reach"] = ""  # another server has other volumes
                 await self._table.amend(number, **choices)
                 return
             if other := self._waitlist.number_of(person.account):
@@ -116,15 +120,19 @@ class WaitlistActions:
             raise Refused(400, f"You are not in team {team!r:.80}.")
         async with self._editing:
             if (number := self._waitlist.number_of(person.account)) is None:
+                if self._notices.was_served(person.account):
+                    return  # it comes with a start that is sent again
                 raise Refused(409, "You are not in line.")
             options = self._waitlist.entries[number].options | {"team": team}
             await self._table.amend(number, options=options)
 
-    async def start(self, person: Person, replace: bool) -> None:
+    async def start(self, person: Person, replace: bool, lose_home: bool = False) -> None:
         """In the place that is held. Only with `replace` is what runs under its name stopped."""
         # No hold is lost or passed on while its start is judged, and a second click waits its turn.
         async with self._editing:
             number = self._waitlist.number_of(person.account)
+            if number is None and self._notices.was_served(person.account):
+                return
             if not (number and (entry := self._waitlist.entries[number]).held_until):
                 raise Refused(409, "No place is held for you at the moment.")
             if self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
@@ -133,7 +141,7 @@ class WaitlistActions:
             if self.is_stopped(entry):
                 self._begin(person, number, self._start(entry.workload, options), "started")
             elif replace:
-                await self._replace(person, number, entry)
+                await self._replace(person, number, entry, lose_home)
             else:
                 raise Refused(409, "Your server is running, and would have to be stopped.")
 
@@ -145,18 +153,32 @@ class WaitlistActions:
     def start_unasked(self, person: Person, number: int) -> None:
         """For an automatic start, which stops nothing."""
         entry = self._waitlist.entries[number]
-        self._begin(person, number, self._start(entry.workload, entry.options), "started")
+        options = with_paying_team(self._catalog(), person, entry.options)
+        self._begin(person, number, self._start(entry.workload, options), "started")
 
-    async def _replace(self, person: Person, number: int, entry: WaitlistEntry) -> None:
-        """Nothing stops unless the new start is admitted, and the old comes back if it fails."""
+    async def note_volumes(self, number: int, pod: WorkloadPod) -> None:
+        """So that they are offered only places where these can be mounted."""
+        reach = reach_of(await self._planner.storage_of(pod))
+        if reach != self._waitlist.entries[number].reach:
+            await self._table.amend(number, reach=reach)
+
+    async def plan(self, person: Person, entry: WaitlistEntry) -> Plan:
+        """For replacing their running server. Raises Refused if the new start would be."""
         estimate = await estimate_anew(self._drivers, entry)
         candidate = Candidate(entry.template, estimate.spec, entry.kind)
         pod = self._pods.going_on(self._ledger.workload(entry.workload).last_run)
         if pod is None:
             raise Refused(409, "Your server is starting or stopping. Try again in a moment.")
-        plan = await self._planner.plan(
+        return await self._planner.plan(
             "waitlist", person, pod, entry.options, lambda _: (candidate, None)
         )
+
+    async def _replace(
+        self, person: Person, number: int, entry: WaitlistEntry, lose_home: bool
+    ) -> None:
+        """Nothing stops unless the new start is admitted, and the old comes back if it fails."""
+        plan = await self.plan(person, entry)
+        plan.require_consent(lose_home)
         if restart := self._restarts.begin(plan.workload, plan.restart, entry.template):
             self._begin(person, number, restart)
 

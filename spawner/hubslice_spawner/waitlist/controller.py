@@ -15,6 +15,7 @@ from ..cluster.view import ClusterView
 from ..hub.people import People
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
+from ..policy.payers import teams_to_choose_from
 from ..policy.people import Person
 from ..policy.words import exact_duration
 from ..signals import Changes
@@ -51,6 +52,8 @@ class WaitlistController:
         # A hold does not run out while the hub is down, nor during a first try at starting.
         self._to_renew = set(self._table.items)
         self._overran: set[int] = set()
+        self._to_start: set[int] = set()
+        self._volumes_seen: dict[int, object] = {}
         self._took = 0.0
         self._checked_under = self._catalog()
 
@@ -64,6 +67,8 @@ class WaitlistController:
         self._estimated = {n: terms for n, terms in self._estimated.items() if n in entries}
         self._overran &= entries.keys()
         self._to_renew &= entries.keys()
+        self._to_start &= entries.keys()
+        self._volumes_seen = {n: it for n, it in self._volumes_seen.items() if n in entries}
         if self._checked_under is not self._catalog():
             self._checked, self._checked_under = {}, self._catalog()
         if not self._pods.live:
@@ -86,13 +91,18 @@ class WaitlistController:
         return not 0 <= self._clock() - self._checked.get(number, 0) < _RECHECK_SECONDS
 
     async def _attend(self, number: int) -> None:
+        await self._follow_volumes(number)
         entry, now = self._table.items[number], self._clock()
         self._checked[number] = now
         person = self._people.with_account(entry.account)
         longest = self._catalog().waitlist.max_hours * HOUR
-        if person is None or self._is_served(entry):
+        if person is None:
+            await self._table.remove(number)
+        elif self._is_served(entry):
+            await self._notices.note_served(person, number, entry)
             await self._table.remove(number)
         elif self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
+            self._to_start.discard(number)
             if entry.held_until and now >= entry.held_until and number not in self._overran:
                 self._overran.add(number)
                 self._to_renew.add(number)
@@ -105,6 +115,17 @@ class WaitlistController:
             await self._lay_dormant(number, person, problem)
         else:
             await self._dismiss(number, person, "removed", why=problem)
+
+    async def _follow_volumes(self, number: int) -> None:
+        """Their server's pod shows them, as does that of a start which waits for a node."""
+        entry = self._table.items[number]
+        pod = self._pods.by_key.get(entry.pod_key)
+        if pod is None or pod.stamp.account != entry.account:
+            return
+        seen = (pod.uid, pod.node, self._pods.whole(pod.key)["spec"].get("volumes"))
+        if self._volumes_seen.get(number) != seen:
+            await self._actions.note_volumes(number, pod)
+            self._volumes_seen[number] = seen
 
     def _is_served(self, entry: WaitlistEntry) -> bool:
         """Once it runs. A start that fails, even with its pod ready, leaves them their place."""
@@ -145,14 +166,27 @@ class WaitlistController:
             await self._table.amend(number, held_until=until)
             entry = entries[number]
             if entry.auto_start and self._actions.is_stopped(entry):
-                self._actions.start_unasked(person, number)
+                self._to_start.add(number)
+            self._start_if_due(number, person)
             self._notices.send_offer(person, entry)
         elif until and not has_place:
+            self._to_start.discard(number)
             await self._table.amend(number, held_until=None)
             why = self._waitlist.barred.get(number, Obstacle("The place is no longer free.")).reason
             await self._notices.record(person, number, entries[number], "hold_lost", why=why)
-        elif until and now >= until:
+        elif until and not self._start_if_due(number, person) and now >= until:
             await self._dismiss(number, person, "passed_on")
+
+    def _start_if_due(self, number: int, person: Person) -> bool:
+        """An automatic start is made once for each hold, as soon as it is clear who pays."""
+        entry = self._table.items[number]
+        team = entry.options.get("team")
+        if number not in self._to_start or teams_to_choose_from(self._catalog(), person, team):
+            return False
+        self._to_start.remove(number)
+        if is_due := entry.auto_start and self._actions.is_stopped(entry):
+            self._actions.start_unasked(person, number)
+        return is_due
 
     async def _estimate_anew(self, number: int, person: Person) -> str:
         """After a change of catalog, groups or choices. Returns why they cannot have it."""

@@ -33,6 +33,7 @@ _WORDS = {
     WORDED: "{message}",
 }
 _OF_A_PAST_ENTRY = ("removed", "lapsed", "passed_on", WORDED)
+_SERVED = ("started", "served")
 
 
 @dataclass
@@ -101,9 +102,18 @@ class WaitlistNotices:
         await self._events.record(entry.workload, _TOPIC, event)
         self._changes.notify()
 
+    async def note_served(self, person: Person, number: int, entry: WaitlistEntry) -> None:
+        if not self.was_served(person.account):
+            await self.record(person, number, entry, "served")
+
+    def was_served(self, account: str) -> bool:
+        """Whether the run with which they took their last turn goes on."""
+        _, event = self._last_event(account)
+        return bool(event and event.code in _SERVED and self._pods.going_on(event.run))
+
     async def supersede(self, person: Person, number: int, entry: WaitlistEntry) -> None:
         """They have joined or left, so what they were told before is over."""
-        if (event := self._last_event(person.account)[1]) and event.code in _WORDS:
+        if (event := self._last_event(person.account)[1]) and event.code != "superseded":
             await self.record(person, number, entry, "superseded")
 
     async def follow_dormancy(

@@ -13,13 +13,15 @@ from ..admission.starts import Admission
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.estimate import PodEstimate, read_estimate
 from ..cluster.occupancy import Occupancy
-from ..policy.decision import Decision
+from ..policy.decision import Decision, State, capacity_of
 from ..policy.errors import Refused
 from ..policy.payers import team_named_in, teams_to_choose_from, with_paying_team
 from ..policy.people import Person
 from ..policy.quota import QuotaStatus
 from ..store.waitlist import WaitlistEntry
 from ..workloads.drivers import Drivers
+from ..workloads.restart_plans import within_reach
+from .reach import read_reach
 from .waitlist import Obstacle, hold_key
 
 
@@ -42,8 +44,18 @@ class Prospects:
         """What would refuse them, were a place free."""
         quota = await self._quota(person, entry)
         ask, decision = self._admission.given_room(_candidate(entry), quota)
-        why = f"{decision.status}. {decision.reason}"
-        return Obstacle(why, ask.opening.opens_at) if decision.refused else None
+        if decision.refused:
+            return Obstacle(f"{decision.status}. {decision.reason}", ask.opening.opens_at)
+        if entry.reach and ask.fixed_pool and self._is_out_of_reach(entry):
+            return Obstacle("No node that can reach your storage can run it.")
+        return None
+
+    def _is_out_of_reach(self, entry: WaitlistEntry) -> bool:
+        def fits(candidate: Candidate) -> bool:
+            return capacity_of(*self._admission.assess(candidate)).state is not State.NEVER_FITS
+
+        anywhere = _candidate(entry)
+        return fits(anywhere) and not fits(within_reach(anywhere, read_reach(entry.reach)))
 
     async def pod_of(self, person: Person, entry: WaitlistEntry) -> EffectivePod | None:
         """Where it must keep off some pools, so that no place is held for them there."""

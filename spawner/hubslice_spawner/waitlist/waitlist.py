@@ -25,6 +25,7 @@ from ..policy.turns import Release, Turn, expected_at, time_in_words
 from ..signals import Changes
 from ..store.cached_table import CachedTable
 from ..store.waitlist import WaitlistEntry
+from .reach import tied
 
 _HOLD = "hold:"
 
@@ -194,8 +195,9 @@ class Waitlist:
                 continue
             key, pod = hold_key(number), self._pod(number)
             self._lanes.setdefault(lane := lane_of(pod.demand), []).append(number)
+            pod = tied(pod, entry.reach)  # which leaves them in the same lane
             if lane not in beyond_quota:
-                yield Promise(key, pod, entry.pod_key)
+                yield Promise(key, pod, entry.pod_key, lane)
             if key not in self._promises.held:
                 self._wanted.add(pod.demand)
             elif not self._capacity.fits_namespace(key, pod):

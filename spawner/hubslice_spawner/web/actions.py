@@ -137,8 +137,7 @@ async def restart(handler: BaseHandler, request: UpgradeRequest, asked: Restarti
             if is_taken_care_of():
                 return
             raise
-    if not (plan.storage.home_is_kept or asked.lose_home):
-        raise web.HTTPError(409, "Your home directory is on no volume, so its files would be lost.")
+        plan.require_consent(asked.lose_home)
     parts.restarts.begin(plan.workload, plan.restart)
 
 

@@ -28,7 +28,7 @@ from .wording import early_warning_of, warning_of, words_for
 
 _LEVELS: dict[Kind, Level] = {"stopped": "error", "admin_warning": "warning", "info": "info"}
 _WOULD_HELP: dict[str, Upgrade] = {SHRINK: "hours", "grant": "hours", "budget": "budget"}
-_LEFT_STOPPED = ("move_failed", "upgrade_failed")
+_LEFT_STOPPED = ("move_failed", "upgrade_failed", "restart_dropped")
 _LEFT_RUNNING = ("moved", "rolled_back")
 _FAILED = ("rolled_back", "restart_failed")
 

@@ -1,6 +1,6 @@
 """Judges the start that a restart would make, before anything is stopped for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +14,7 @@ from ..admission.reservations import Reservations
 from ..admission.sizing import Candidate, Sizer
 from ..admission.starts import Admission
 from ..cluster.estimate import PodEstimate
-from ..cluster.objects import NodeAffinity, NodeSelector, PodSpec
+from ..cluster.objects import NodeAffinity, NodeSelector, NodeTerm, PodSpec
 from ..cluster.own_pods import OwnPods
 from ..cluster.placement import all_of
 from ..cluster.pod_api import PodApi
@@ -26,6 +26,8 @@ from ..policy.errors import Refused
 from ..policy.payers import team_named_in, with_paying_team
 from ..policy.people import Person, teams_of
 from ..policy.sizes import ENLARGED, Enlargement
+from ..policy.stops import WARNINGS, Stop
+from ..policy.words import duration
 from ..store.workloads import Places, Restart, WorkloadKey
 from .drivers import Drivers, Phase
 from .restarts import Restarts
@@ -43,6 +45,17 @@ class Plan(NamedTuple):
     free: int | None
     can_go_back: bool
     """Whether the old template would be admitted again."""
+    stop: Stop | None
+    """Of the new server."""
+
+    @property
+    def lasts(self) -> str:
+        """In words. Empty if the new server has no known end."""
+        return duration(self.stop.at - self.restart.began_at) if self.stop else ""
+
+    def require_consent(self, lose_home: bool) -> None:
+        if not (self.storage.home_is_kept or lose_home):
+            raise Refused(409, "Your home directory is on no volume, so its files would be lost.")
 
 
 @dataclass
@@ -95,16 +108,23 @@ class RestartPlanner:
             if decision.refused:
                 raise Refused(409, f"{decision.status}. {decision.reason}")
             if storage.terms:
-                candidate = _within_reach(candidate, storage)
+                candidate = within_reach(candidate, storage.terms)
                 decision = self._admission.decide(candidate, quota)
                 storage = storage._replace(unchecked=storage.unchecked or not decision.free)
         if storage.terms and decision.free == 0 and self._sizer.size(candidate).ask.fixed_pool:
             lacking = "can run it" if decision.state is State.NEVER_FITS else "has room"
             raise Refused(409, f"No node that can reach your storage {lacking}.")
+        if (stop := decision.stop) and (left := stop.at - payers.now) < WARNINGS[-1]:
+            raise Refused(
+                409, f"The new server would stop after {duration(left)}, because {stop.reason}."
+            )
         old, new = shared_spec(whole["spec"] | {"nodeName": ""}), candidate.spec or PodSpec()
         places = Places(pod.key, pod.node, PodEstimate(old).encode(), PodEstimate(new).encode())
         restart = Restart(cause, payers.now, pod.stamp.run, options, fallback, places=places)
-        return Plan(pod.workload, restart, storage, decision.free, can_go_back)
+        return Plan(pod.workload, restart, storage, decision.free, can_go_back, stop)
+
+    async def storage_of(self, pod: WorkloadPod) -> Storage:
+        return await storage_of(self._pods.whole(pod.key), self._pod_api)
 
     async def _would_admit(self, person: Person, pod: WorkloadPod, options: dict[str, Any]) -> bool:
         """Such a start in the place of this pod, were there room for it."""
@@ -121,11 +141,11 @@ class RestartPlanner:
             return not self._admission.given_room(candidate, self._quotas.status(payers))[1].refused
 
 
-def _within_reach(candidate: Candidate, storage: Storage) -> Candidate:
+def within_reach(candidate: Candidate, volumes: Sequence[tuple[NodeTerm, ...]]) -> Candidate:
     """Tied to the nodes that can mount the volumes."""
     if (spec := candidate.spec) is None:
         return candidate
-    terms = all_of(spec.affinity.node_affinity.required.node_selector_terms, *storage.terms)
+    terms = all_of(spec.affinity.node_affinity.required.node_selector_terms, *volumes)
     affinity = replace(spec.affinity, node_affinity=NodeAffinity(NodeSelector(terms)))
     tied = msgspec.json.decode(msgspec.json.encode(replace(spec, affinity=affinity)))
     return candidate._replace(spec=shared_spec(tied))

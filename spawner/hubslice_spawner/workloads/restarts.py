@@ -97,6 +97,9 @@ class Restarts:
             self._forget(key)
         for key, restart in dropped:
             if key not in self._under_way:
+                last_run = self._ledger.workload(key).last_run
+                if self._people.with_account(key.account) and not self._pods.going_on(last_run):
+                    await self._tell(key, restart, "restart_dropped")
                 await self._close(key, restart, "restart_dropped")
 
     def _latest(self, key: WorkloadKey) -> Restart:
@@ -127,10 +130,7 @@ class Restarts:
                 log.exception("HubSlice could not restart %s", key)
                 action, code, failure = "restart_failed", "restart_failed", ""
             if code:
-                last_run = self._ledger.workload(key).last_run
-                facts = {"failure": failure, "old_run": restart.old_run}
-                event = Event(code, self._clock(), last_run, facts)
-                await self._events.record(key, Topic.RESTART, event)
+                await self._tell(key, restart, code, failure)
             await self._close(key, restart, action, failure)
             return failure
         finally:
@@ -165,6 +165,11 @@ class Restarts:
     def _is_worth_repeating(self, restart: Restart, failure: StartFailure) -> bool:
         in_time = self._clock() < restart.began_at + _DETACH_SECONDS
         return failure.awaits_storage and in_time and restart.fallback is None
+
+    async def _tell(self, key: WorkloadKey, restart: Restart, code: str, failure: str = "") -> None:
+        facts = {"failure": failure, "old_run": restart.old_run}
+        event = Event(code, self._clock(), self._ledger.workload(key).last_run, facts)
+        await self._events.record(key, Topic.RESTART, event)
 
     async def _close(self, key: WorkloadKey, restart: Restart, action: str, why: str = "") -> None:
         def done(workload: Workload) -> Workload:

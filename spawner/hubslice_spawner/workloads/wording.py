@@ -37,6 +37,9 @@ _EVENTS = _DATED | {
     "rolled_back": "is back as it was. The change failed: {failure}",
     "upgrade_failed": "is stopped, and you can start it again. The change failed: {failure}",
     "restart_failed": "could not be restarted. If it is stopped, you can start it again.",
+    "restart_dropped": (
+        "is stopped, since its restart was interrupted for over an hour. You can start it again."
+    ),
     "shrunk": "is back to {size}, since {reason}.",
     "admin_warning": "has a warning from an admin, {by}: {words}.",
 }

@@ -14,8 +14,9 @@ from ...kinds.notebook.menu import paying_team
 from ...kinds.notebook.offers import offers_for
 from ...parts import Parts
 from ...policy.decision import Decision, State
+from ...policy.errors import Refused
 from ...policy.payers import choice_in_words, teams_to_choose_from
-from ...policy.people import teams_of
+from ...policy.people import Person, teams_of
 from ...policy.stamp import NOTEBOOK
 from ...store.waitlist import WaitlistEntry
 from ...store.workloads import WorkloadKey
@@ -29,7 +30,7 @@ from ..access import (
 )
 from ..actions import refusals_as_http
 from ..answers.schedule import OwnPlace, Place, PlaceStatus, Waiter, Waitlist
-from ..forms import Fields, Name, message_of, parse
+from ..forms import Consent, Fields, Name, message_of, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
@@ -49,7 +50,7 @@ class Joining(Fields):
     auto_start: bool = False
 
 
-class Starting(Fields):
+class Starting(Consent):
     replace: bool = False
     """Stop the server that runs under that name."""
     team: Name | None = None
@@ -79,7 +80,7 @@ async def _start(handler: BaseHandler, user: Any, asked: Starting) -> None:
     with refusals_as_http():
         if asked.team:
             await actions.choose_team(person, asked.team)
-        await actions.start(person, asked.replace)
+        await actions.start(person, asked.replace, asked.lose_home)
 
 
 def _place_model(parts: Parts, number: int, entry: WaitlistEntry, position: int | None) -> Place:
@@ -176,9 +177,10 @@ class StartHandler(JsonHandler):
         status=202,
         body=Starting,
         errors={
-            409: "No place is held, the server runs and `replace` is not set, or the start would "
-            "be refused. Nothing was stopped."
+            409: "No place is held, the server runs and `replace` is not set, files would be "
+            "lost without `lose_home`, or the start would be refused. Nothing was stopped."
         },
+        notes="It does nothing while that start is under way, or its server runs.",
     )
     async def post(self, name: str) -> OwnPlace:
         user = require_login_of(self, name)
@@ -203,6 +205,16 @@ class _Full(NamedTuple):
     options: str
 
 
+async def _replacement(parts: Parts, person: Person) -> dict[str, Any]:
+    """What stopping their server for the held place would come to."""
+    if (number := parts.waitlist.number_of(person.account)) is None:
+        return {}
+    try:
+        return {"plan": await parts.waitlist_actions.plan(person, parts.waitlist.entries[number])}
+    except Refused as refusal:
+        return {"problem": str(refusal)}
+
+
 class LinePage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
@@ -215,6 +227,7 @@ class LinePage(PageHandler):
         try:
             if action == "start":
                 asked = {"replace": "replace" in fields, "team": fields.get("team")}
+                asked["lose_home"] = "lose_home" in fields
                 await _start(self, user, parse(Starting, asked))
             elif action == "team":
                 actions = (await parts_of(self)).waitlist_actions
@@ -265,6 +278,7 @@ class LinePage(PageHandler):
         notice = parts.waitlist_notices.notice_of(person.account)
         # The place itself shows an offer, and why it lies dormant.
         is_shown = notice and (notice.kind != "offer" or begun) and notice.code != "dormant"
+        replaces = place and place.status == "held" and spawner.active
         await self.show(
             "line",
             error=error,
@@ -278,4 +292,5 @@ class LinePage(PageHandler):
             paying=paying or (place and place.team),
             must_choose=place and teams_to_choose_from(parts.catalog, person, place.team),
             hold_minutes=parts.catalog.waitlist.hold_minutes,
+            **(await _replacement(parts, person) if replaces else {}),
         )

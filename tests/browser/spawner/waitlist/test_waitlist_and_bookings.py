@@ -64,6 +64,7 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         expect(page.get_by_text("Times are in")).to_be_visible()
         screenshot(page, "line-offer")
         assert axe_violations(page, "main") == []
+        page.get_by_label("My home directory is on no volume").check()
         button.click()
         page.wait_for_url(f"**/user/{user}/**")
     notebook = hub.pod(user)["spec"]["containers"][0]

@@ -106,9 +106,12 @@ def test_someone_who_joined_two_teams_is_refused_first_and_can_choose(hub):
     refusal = hub.client.post(route, json={"replace": True})
     assert (refusal.status_code, "Choose the one that pays" in refusal.text) == (409, True)
     assert (hub.pod(user)["metadata"]["uid"], place(hub, user)["status"]) == (uid, "held")
-    hub.client.post(route, json={"replace": True, "team": "blue"}).raise_for_status()
+    asked = {"replace": True, "team": "blue"}
+    assert "home directory is on no volume" in hub.client.post(route, json=asked).text
+    hub.client.post(route, json=asked | {"lose_home": True}).raise_for_status()
     eventually(lambda: running(hub, user) == {"profile": "new", "team": "blue"}, 30)
     eventually(lambda: place(hub, user) is None)
+    assert hub.client.post(route, json=asked).status_code == 202
 
 
 def cancel(hub, user):

@@ -25,7 +25,7 @@ async def hub(tmp_path):
 
 
 def click(hub):
-    return hub.parts.waitlist_actions.start(hub.people.named("ann"), replace=True)
+    return hub.parts.waitlist_actions.start(hub.people.named("ann"), replace=True, lose_home=True)
 
 
 def join_two_teams(hub):

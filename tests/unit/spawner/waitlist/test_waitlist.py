@@ -181,7 +181,9 @@ async def test_an_automatic_start_never_replaces_a_running_server(campus):
     assert (campus.holders(), campus.node_of("bob")) == (["bob"], "cpu-1")
     with pytest.raises(Refused, match="would have to be stopped"):
         await campus.parts.waitlist_actions.start(campus.people.named("bob"), replace=False)
-    await campus.parts.waitlist_actions.start(campus.people.named("bob"), replace=True)
+    await campus.parts.waitlist_actions.start(
+        campus.people.named("bob"), replace=True, lose_home=True
+    )
     await campus.tick()
     assert campus.node_of("bob") == "mig-1"
 
@@ -327,7 +329,9 @@ async def test_the_server_that_would_be_replaced_is_not_in_its_owners_way(campus
     await campus.tick()
     assert campus.holders() == ["ann"]
     assert (await campus.card("dee", "one")).free == 3
-    await campus.parts.waitlist_actions.start(campus.people.named("ann"), replace=True)
+    await campus.parts.waitlist_actions.start(
+        campus.people.named("ann"), replace=True, lose_home=True
+    )
     await campus.tick()
     assert campus.parts.pods.by_key["hub/ann-"].stamp.template == "four"
 
@@ -363,7 +367,9 @@ async def test_a_stale_page_does_not_stop_the_server_that_the_turn_brought(campu
     await campus.tick()
     await campus.start("bob", "slice")
     uid = campus.parts.pods.by_key["hub/bob-"].uid
-    await campus.parts.waitlist_actions.start(campus.people.named("bob"), replace=True)
+    await campus.parts.waitlist_actions.start(
+        campus.people.named("bob"), replace=True, lose_home=True
+    )
     await campus.tick()
     assert campus.parts.pods.by_key["hub/bob-"].uid == uid
 
