@@ -62,6 +62,8 @@ def test_from_a_full_card_by_way_of_a_cpu_server_to_the_slice(hub):
         button = page.get_by_role("button", name="Stop my server and start it")
         expect(button).to_be_visible(timeout=15_000)
         expect(page.get_by_text("Times are in")).to_be_visible()
+        expect(page.get_by_text("cannot confirm that your documents are saved")).to_be_visible()
+        expect(page.get_by_text("The new server will stop after 4 hours")).to_be_visible()
         screenshot(page, "line-offer")
         assert axe_violations(page, "main") == []
         page.get_by_label("My home directory is on no volume").check()
