@@ -163,7 +163,9 @@ def _judge(ask: Ask, quota: QuotaStatus, availability: Availability) -> Decision
 
     exceeded = list(filter(ask.is_barred_by, quota.limits))
     if firm := [limit for limit in exceeded if limit.team or limit.budget]:
-        status = "Budget spent" if firm[0].budget else "Over your team's quota"
+        budget, status = firm[0].budget, "Over your team's quota"
+        if budget:
+            status = "Budget not begun" if quota.now < budget.window.start else "Budget spent"
         reason = _over_firm_limit(ask.charge, firm[0], quota.now)
         return Decision(State.OVER_QUOTA, availability.free, status, reason, refused=True)
     if not (ask.on_request or exceeded):

@@ -99,7 +99,8 @@ class Rules:
 
     def _rename(self, rng):
         kind = rng.choice([TEAMS, POOLS, TEMPLATES])
-        former = self.names[one := rng.choice(kind)]
+        one = rng.choice(list(self["templates"]) if kind is TEMPLATES else kind)
+        former = self.names[one]
         name = rng.choice([one, f"{one}-b"] if kind is TEMPLATES else [*kind, "x", "y"])
         for other in kind:  # whoever has that name gets this one's
             self.names[other] = self.names[one] if self.names[other] == name else self.names[other]

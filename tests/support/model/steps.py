@@ -83,7 +83,9 @@ class Steps:
 
     async def take_turn(self, _):
         for user in self.site.holders():
-            await self.site.parts.waitlist_actions.start(self.site.people.named(user), replace=True)
+            await self.site.parts.waitlist_actions.start(
+                self.site.people.named(user), replace=True, lose_home=True
+            )
 
     async def book(self, _):
         site, template = self.site, self.rng.choice(["Wide", "Wide", "Special"])
