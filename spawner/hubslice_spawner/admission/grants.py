@@ -7,14 +7,14 @@ from hubslice_config.charges import Charge
 
 from ..cluster.own_pods import OwnPods
 from ..cluster.workload_pod import WorkloadPod
-from ..policy.grants import Grant, renewals
+from ..policy.grants import Grant, Wish, renewals
 from ..policy.people import Person
 from ..policy.sizes import Size, enlargement, next_shrink, timeline
 from ..policy.stamp import Stamp, account_scope, team_scope
 from ..policy.stops import Stop, end_of_grant
 from ..store.grants import Grants
 from ..store.ledger import Ledger
-from ..store.workloads import Run
+from ..store.workloads import LOST_GRANT, Run
 from .holdings import Holdings
 
 ById = Mapping[int, Grant]
@@ -84,9 +84,10 @@ class GrantsInForce:
         return stops
 
     def next_for(self, run: Run, owner: Person, now: int) -> Grant | None:
-        """The grant for its template that it should run on now."""
+        """The grant for its template that it should move on to now."""
         grants = self.of(owner, run.stamp.teams, now)
-        return next(iter(self._template_grants(run, owner, grants, now)), None)
+        first = next(iter(self._template_grants(run, owner, grants, now)), None)
+        return first if first and first.id != LOST_GRANT else None
 
     def ends_for(self, run: Run, owner: Person, now: int) -> dict[int, int]:
         """By id, the real end of each grant that it draws on or will move on to."""
@@ -99,9 +100,20 @@ class GrantsInForce:
 
     def _template_grants(self, run: Run, owner: Person, grants: ById, now: int) -> list[Grant]:
         """The one that it runs on, and then its renewals."""
-        own = [grant.used_from(now)] if (grant := grants.get(run.grant_id or 0)) else []
+        grant = grants.get(run.grant_id or 0) or _as_stamped(run, now)
+        own = [grant.used_from(now)] if grant else []
         spare = (it for it in self.spare(owner, grants) if it.wish.template == run.stamp.template)
         return own + renewals(spare, own[0].expires_at if own else now)
+
+
+def _as_stamped(run: Run, now: int) -> Grant | None:
+    """What is left of a grant that the database has lost. 0.2.0 stamped only the earliest stop."""
+    stamp = run.stamp
+    ends_at = stamp.grant_ends_at or stamp.shown_end or now
+    if run.grant_id != LOST_GRANT or ends_at <= now:
+        return None
+    holder, wish = account_scope(stamp.account), Wish(0, stamp.template)
+    return Grant(LOST_GRANT, holder, wish, ends_at, first_used_at=ends_at)
 
 
 def size_grants(grants: ById, name: str, template: str) -> list[Grant]:

@@ -38,6 +38,8 @@ class OwnPods:
         """By run, each pod that was seen to go and when, until the ledger has that."""
         self.answering: set[str] = set()
         """The runs that still answer from a lost node."""
+        self.strangers: dict[str, FoundPod] = {}
+        """By key, the stamped pods that are not ours, or whose user the hub does not have yet."""
         self._namespace, self._occupancy, self._rules = namespace, occupancy, rules
         self._identify, self._run_watch = identify, run_watch
         self._changes, self._clock = changes, clock
@@ -105,10 +107,16 @@ class OwnPods:
             if (pod := self.by_key.get(key)) and not (node and pod.stamp.is_placed):
                 self._on_pod(key, self.whole(key))
 
+    def identify_stranger(self, key: str) -> None:
+        """Its user may have come meanwhile."""
+        if (found := self.strangers.get(key)) and self._identify(found):
+            self._on_pod(key, self.whole(key))
+
     def forget_departed(self, run_id: str) -> None:
         self.departed.pop(run_id, None)
 
     def _on_pod(self, key: str, whole: Json | None) -> None:
+        self.strangers.pop(key, None)
         former = self.by_key.pop(key, None)
         if former:
             del self.by_run[former.stamp.run]
@@ -136,6 +144,8 @@ class OwnPods:
             self._occupancy.expect(key, demand)
         found = found_pod(key, whole, slim)
         if (stamp := self._identify(found)) is None:
+            if found.stamp and slim.status.phase not in FINISHED:
+                self.strangers[key] = found
             return None
         if former and former.uid == found.uid:
             stamp = replace(stamp, run=former.stamp.run)

@@ -74,6 +74,16 @@ class PodApi:
             return None
         return dict(found["metadata"])
 
+    async def claim_annotations(self, namespace: str) -> list[Json]:
+        """Of each volume claim. Empty if we may not list them."""
+        try:
+            found = await self._get(Kind("persistentvolumeclaims", namespace=namespace).path)
+        except ApiRefused as error:
+            if error.status != 403:
+                raise
+            return []
+        return [claim["metadata"].get("annotations", {}) for claim in found["items"]]
+
     async def volume_terms(self, namespace: str, claim: str) -> tuple[NodeTerm, ...] | None:
         """The nodes that can mount a claim: any, if empty. None if we may not know."""
         with suppress(ApiRefused, KeyError):

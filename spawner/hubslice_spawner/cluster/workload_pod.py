@@ -33,6 +33,7 @@ class FoundPod(NamedTuple):
     selector: dict[str, str]
     node: str
     claims: int
+    hub_address: str
 
 
 class WorkloadPod(NamedTuple):
@@ -85,6 +86,16 @@ def token_of(pod: Json) -> str:
     return _variable(pod, "JUPYTERHUB_API_TOKEN")
 
 
+def url_of(pod: Json, scheme: str) -> str | None:
+    """Of its server, by the pod's own address. None for one that has not come up."""
+    address, prefix = pod["status"].get("podIP"), _variable(pod, "JUPYTERHUB_SERVICE_PREFIX")
+    main = (each for each in pod["spec"]["containers"] if each["name"] == MAIN_CONTAINER)
+    ports = [port["containerPort"] for each in main for port in each.get("ports", ())]
+    if not (address and prefix and ports):
+        return None
+    return f"{scheme}://{f'[{address}]' if ':' in address else address}:{ports[0]}{prefix}"
+
+
 def _variable(pod: Json, name: str) -> str:
     variables = (each for c in pod["spec"]["containers"] for each in c.get("env", ()))
     return next((each.get("value", "") for each in variables if each["name"] == name), "")
@@ -106,9 +117,8 @@ def found_pod(key: str, pod: Json, slim: Pod) -> FoundPod:
     notes, selector = pod["metadata"].get("annotations", {}), pod["spec"].get("nodeSelector", {})
     whose = (notes.get(_USER, ""), notes.get(_SERVER, ""))
     uid, claims = pod["metadata"]["uid"], len(pod["spec"].get("resourceClaims", ()))
-    return FoundPod(
-        key, uid, *whose, stamp_on(pod), held_by(slim), selector, slim.spec.node_name, claims
-    )
+    stamp, node, hub = stamp_on(pod), slim.spec.node_name, hub_address_of(pod)
+    return FoundPod(key, uid, *whose, stamp, held_by(slim), selector, node, claims, hub)
 
 
 def read_pod(found: FoundPod, pod: Json, slim: Pod, stamp: Stamp) -> WorkloadPod:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
+import aiohttp
+from jupyterhub.utils import make_ssl_context
 from kubespawner import KubeSpawner
 
 from .people import user_with_account
@@ -37,6 +39,32 @@ class HubServers:
         """Until it is not being started, stopped or checked."""
         while (spawner := self.spawner_in_use(account, name)) and spawner.pending:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
+
+    @property
+    def scheme(self) -> str:
+        return "https" if self._hub.internal_ssl else "http"
+
+    async def answers_at(self, url: str, seconds: float) -> bool:
+        """Whether Jupyter does, where the hub has no record of it."""
+        hub = self._hub
+        tls = make_ssl_context(hub.internal_ssl_key, hub.internal_ssl_cert, hub.internal_ssl_ca)
+        if tls:
+            tls.check_hostname = False  # its certificate names its service, and not its address
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                aiohttp.ClientSession() as session,
+                session.get(f"{url}api", ssl=tls or True, allow_redirects=False) as response,
+            ):
+                return response.status < 500
+        except (aiohttp.ClientError, TimeoutError):
+            return False
+
+    def address(self) -> str:
+        """That which a spawner gives its pod."""
+        spawner = self.nobodys_spawner()
+        spawner.hub = self._hub.hub
+        return str(spawner.hub_address)
 
     def nobodys_spawner(self, groups: Iterable[str] = ()) -> Any:
         """A subclass's own constructor is skipped, since it may expect a real user."""

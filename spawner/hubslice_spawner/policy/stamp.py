@@ -9,6 +9,7 @@ import msgspec
 from hubslice_config.charges import resized
 
 from .idle import IdleTerms
+from .sizes import Size
 
 ANNOTATION = "hubslice/stamp"
 NOTEBOOK = "notebook"
@@ -46,6 +47,10 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     """The charge is that of its node. This is noted on the run, since the pod is made before."""
     naming: int = 0
     """How many renamings its names have been through."""
+    grant_ends_at: int | None = None
+    """As it stood at the start. Only read if the database has lost that grant."""
+    size: Size | None = None
+    """Before any grant enlarged it. Only read if the database has lost that too."""
 
     @property
     def teams(self) -> list[str]:

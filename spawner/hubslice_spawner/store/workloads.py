@@ -10,6 +10,9 @@ from ..policy.sizes import Size
 from ..policy.stamp import Stamp
 from ..policy.stops import Warned
 
+LOST_GRANT = -1
+"""Stands for the id of a grant that a restored database does not have."""
+
 
 class WorkloadKey(NamedTuple):
     kind: str

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Protocol, Self
 from hubslice_config import Catalog
 
 from ..cluster.estimate import PodEstimate
-from ..cluster.workload_pod import WorkloadPod
+from ..cluster.pod_watches import Json
+from ..cluster.workload_pod import FoundPod, WorkloadPod
 from ..store.workloads import Run, WorkloadKey
 
 
@@ -79,6 +80,12 @@ class Driver(Protocol):
     def owns(self, key: WorkloadKey, pod_key: str) -> bool:
         """Whether a pod that no start of ours announced is the workload's all the same."""
 
+    def is_own_address(self, hub_address: str) -> bool:
+        """Whether a pod that was given this address reports to our hub."""
+
+    async def answers_in(self, pod: Json, seconds: float) -> bool:
+        """For a pod in which it knows of no instance."""
+
     def unclaimed(self, runs: Iterable[Run]) -> list[Run]:
         """Those of its kind that it has let go of, or knows nothing of."""
 
@@ -91,6 +98,11 @@ class Drivers(dict[str, Driver]):
     def instance_in(self, pod: WorkloadPod) -> Instance | None:
         driver = self.get(pod.stamp.kind)
         return driver.instance_in(pod) if driver else None
+
+    def started_here(self, pod: FoundPod) -> bool:
+        """By this very hub, whichever database it had then."""
+        driver = self.get(pod.stamp.kind) if pod.stamp else None
+        return bool(driver and pod.hub_address and driver.is_own_address(pod.hub_address))
 
     async def until_ready(self) -> None:
         for driver in self.values():

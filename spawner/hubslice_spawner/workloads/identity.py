@@ -57,13 +57,28 @@ class PodIdentity:
         """A pod whose stamp names no run of its own is the run that has its uid."""
         stamp, own_run = pod.stamp, self._ledger.runs.get(pod.uid)
         if not (stamp and stamp.installation == self._ledger.installation):
-            return own_run.stamp if own_run else self._adopt(pod)
+            if own_run:
+                return own_run.stamp
+            is_former = stamp and self._drivers.started_here(pod)
+            return self._inherit(pod, stamp) if stamp and is_former else self._adopt(pod)
         run = self._ledger.runs.get(stamp.run)
         is_anothers = run and (run.pod_key != pod.key or run.pod_uid not in ("", pod.uid))
         return replace(stamp, run=pod.uid) if own_run or is_anothers else stamp
 
+    def _inherit(self, pod: FoundPod, stamp: Stamp) -> Stamp | None:
+        """From before our database was reset. It keeps its terms, and counts for its user's name.
+
+        Whether that user may enter it is judged by the stamp on the pod, and not by this one.
+        """
+        person = self._people.with_account(stamp.account) or self._people.named(pod.user)
+        if person is None:
+            return None
+        team = stamp.team if stamp.team in self._catalog().teams else None
+        whose = {"run": pod.uid, "account": person.account, "team": team}
+        return replace(stamp, **whose, booking=None, naming=self._ledger.names.version)
+
     def _adopt(self, pod: FoundPod) -> Stamp | None:
-        """One that was started without HubSlice, or by an earlier installation."""
+        """One that was started without HubSlice, or under another address and database."""
         if not (person := self._people.named(pod.user) if pod.user else None):
             return None
         for kind, driver in self._drivers.items():

@@ -21,6 +21,7 @@ from ..store.ledger import Change, Edit, Ending, Ledger
 from ..store.workloads import Run, Workload, WorkloadKey
 from .drivers import Drivers
 from .events import Topic, WorkloadEvents
+from .lost_grants import LostGrants
 from .pauses import Pauses
 from .recorder import RunRecorder
 from .wording import ENDINGS
@@ -40,9 +41,11 @@ class LedgerController:
     _recorder: RunRecorder
     _events: WorkloadEvents
     _changes: Changes
+    _lost_grants: LostGrants
 
     def __post_init__(self) -> None:
         self._inherited = set(self._ledger.runs)
+        self._may_lag = bool(self._inherited)  # the database may have been restored
         self._in_step: dict[str, tuple[WorkloadPod, Run | None, object]] = {}  # need no second look
         self._seen_version = -1
         self._pauses = Pauses(self._ledger, self._pods.answering, self._clock())
@@ -71,6 +74,7 @@ class LedgerController:
                 self._pods.forget_departed(run_id)
             for run, ending in ended:
                 await self._record_ending(run, ending)
+        self._may_lag = False
 
     async def _compare(self, pods: dict[str, WorkloadPod], now: int) -> dict[str, Edit]:
         edits: dict[str, Edit] = {}
@@ -88,6 +92,9 @@ class LedgerController:
                 in_step[run_id] = former
             elif run is None:
                 edits[run_id] = await self._take_up(pod, now)
+            elif self._may_lag and _has_outgrown(pod, run):
+                base = await self._lost_grants.base_of(run, pod)
+                edits[run_id] = partial(self._follow_from, base, pod, now)
             elif self._follow(pod, now, run).run != run:
                 edits[run_id] = partial(self._follow, pod, now)
             elif health is None or health.ready:
@@ -145,11 +152,21 @@ class LedgerController:
         """For a pod without a run: no start of ours created it, or it was thought to be gone."""
         found = Run(pod.stamp, pod.key, pod.user, pod.name, now)
         last = await self._ledger.last_part(pod.stamp.run)
-        found = replace(found, adopted=not (pod.stamped and last), grant_id=pod.stamp.grant_id)
+        found = replace(
+            found,
+            adopted=not (pod.stamped and last),
+            grant_id=self._lost_grants.grant_of(pod, now, is_resumed=bool(last)),
+            base=await self._lost_grants.base_of(found, pod),
+        )
         if last:
             resumed = {"started_at": pod.bound_at, "charged_since": max(last[1], pod.bound_at or 0)}
             found = replace(found, parts=last[0] + 1, **resumed)
         return lambda run: self._follow(pod, now, run or found)
+
+    def _follow_from(
+        self, base: dict[str, int], pod: WorkloadPod, now: int, run: Run | None
+    ) -> Change:
+        return self._follow(pod, now, run and replace(run, base=base | run.base))
 
     def _follow(self, pod: WorkloadPod, now: int, run: Run | None) -> Change:
         """For a pod that exists: charge from its binding, while its node is there or it answers."""
@@ -168,12 +185,12 @@ class LedgerController:
 
     def _bound(self, pod: WorkloadPod, run: Run) -> Run:
         if run.started_at is None and pod.bound_at is not None:
-            # Nothing is charged for the time before HubSlice came.
+            # Nothing is charged for the time before HubSlice came, but a time limit counts it.
             start = max(pod.bound_at, self._ledger.created_at)
             run = replace(
                 run,
                 stamp=self._ledger.names.current.stamp(pod.billed),
-                started_at=start,
+                started_at=pod.bound_at if pod.stamp.max_hours else start,
                 charged_since=start,
             )
         return run if run.pod_uid else replace(run, pod_uid=pod.uid)
@@ -200,6 +217,10 @@ class LedgerController:
             return _close(run, ending) if run else Change(None)
 
         return edit
+
+
+def _has_outgrown(pod: WorkloadPod, run: Run) -> bool:
+    return any(pod.stamp.charge[name] > run.stamp.charge[name] for name in ("cpu", "memory"))
 
 
 def _resized(run: Run, stamp: Stamp, now: int) -> Change:

@@ -80,6 +80,10 @@ class LostNodeController:
                     if code not in told and not is_settled() and self._instance_if_up(pod):
                         told.add(code)
                         self._events.send(pod.workload, Event(code, 0))
+                elif not self._drivers.instance_in(pod):
+                    if answers := await self._answers_by_address(pod):
+                        heard_at = time.monotonic()
+                    self._set_answering(pod, answers)
                 give_up_at = heard_at + self._patience(pod, is_up=instance is not None)
                 if not (answers or answered or is_settled()) and time.monotonic() > give_up_at:
                     await self._give_up(pod)
@@ -92,6 +96,11 @@ class LostNodeController:
                 instance.set_unreachable(False)
             self._set_answering(pod, False)
             self._watched.remove(pod.uid)
+
+    async def _answers_by_address(self, pod: WorkloadPod) -> bool:
+        """One that its driver has forgotten may hold work all the same."""
+        driver = self._drivers.get(pod.stamp.kind)
+        return bool(driver and await driver.answers_in(self._pods.whole(pod.key), _LOOK_SECONDS))
 
     def _set_answering(self, pod: WorkloadPod, answers: bool) -> None:
         answering, run_id = self._pods.answering, pod.stamp.run

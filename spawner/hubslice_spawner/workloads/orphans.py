@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass
 
 from ..cluster.own_pods import OwnPods
-from ..cluster.workload_pod import WorkloadPod
+from ..cluster.workload_pod import FoundPod, WorkloadPod
 from ..store.ledger import Ledger
 from ..store.workloads import Run
 from .drivers import Drivers
@@ -29,8 +29,15 @@ class OrphanCleaner:
         # Unless they were stopped, the hub's database was reset or restored. They hold work.
         self._forgotten = {run.id for run in self._unclaimed()}
 
-    def orphans(self) -> list[WorkloadPod]:
+    def orphans(self) -> list[WorkloadPod | FoundPod]:
         """Our pods that hold resources for nothing that their driver knows of."""
+        return [*self._with_runs(), *self._without_users()]
+
+    def _without_users(self) -> list[FoundPod]:
+        """After both databases were reset, until a user of their name is there again."""
+        return list(filter(self._drivers.started_here, self._pods.strangers.values()))
+
+    def _with_runs(self) -> list[WorkloadPod]:
         pods = (self._pods.by_run.get(run.id) for run in self._unclaimed())
         return [pod for pod in pods if pod and not pod.terminating]
 
@@ -40,7 +47,10 @@ class OrphanCleaner:
     async def reconcile(self) -> None:
         """Delete each pod that this hub started and has let go of. Others are only reported."""
         await self._drivers.until_ready()
-        for pod in self.orphans() if self._pods.live and self._pods.by_key else ():
+        for stranger in self._without_users():
+            self._pods.identify_stranger(stranger.key)
+            await asyncio.sleep(0)
+        for pod in self._with_runs() if self._pods.live and self._pods.by_key else ():
             run = self._ledger.runs.get(pod.stamp.run)
             if run is None or run.adopted or run.id not in self._pods.by_run:
                 continue

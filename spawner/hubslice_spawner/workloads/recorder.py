@@ -42,6 +42,10 @@ class RunRecorder:
     def installation(self) -> str:
         return self._ledger.installation
 
+    @property
+    def installed_at(self) -> int:
+        return self._ledger.created_at
+
     async def announce(
         self,
         stamp: Stamp,

@@ -16,7 +16,7 @@ from ..policy.words import sentence
 from ..store.audit import HUBSLICE, Step
 from ..store.journal import Intervention, Journal
 from ..store.ledger import Change, Ledger
-from ..store.workloads import Run, WorkloadKey
+from ..store.workloads import LOST_GRANT, Run, WorkloadKey
 from ..tasks import Tasks
 from .drivers import Drivers, Phase
 from .recorder import RunRecorder
@@ -48,7 +48,8 @@ class Stopper:
             if latest is None or latest.stop_code:
                 return Change(latest)
             is_first = True
-            step = Step(self._clock(), by, "stopped", run.user_name, why, grant_id=run.grant_id)
+            grant_id = None if run.grant_id == LOST_GRANT else run.grant_id
+            step = Step(self._clock(), by, "stopped", run.user_name, why, grant_id=grant_id)
             return Change(replace(latest, stop_code=stop.code, stop_reason=stop.reason), step=step)
 
         await self._ledger.edit({run.id: mark}, {run.workload: lambda it: it.stopped_with(run.id)})
@@ -71,7 +72,8 @@ class Stopper:
                 if instance.phase is Phase.RUNNING:  # a start is not cancelled
                     await self.stop(run.workload)
             elif pod.stamped:  # ours beyond doubt, though its driver has lost track of it
-                await self.delete(pod, max(run.stamp.grace, _FORCED_GRACE))
+                grace = max(run.stamp.grace, _FORCED_GRACE)
+                await self.delete(pod, 0 if self.lacks_kubelet(pod) else grace)
         except Exception as error:
             log.warning("HubSlice could not stop %s, and will try again: %s", run.pod_key, error)
 

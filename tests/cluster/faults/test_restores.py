@@ -237,3 +237,77 @@ def test_a_service_is_stamped_and_another_hubs_is_not_replaced(hub):
     assert "belongs to another hub" in outcome(hub, user, "served", "thesis")
     assert uid(hub.kube.get(f"{path}/{metadata['name']}")) == uid(theirs)
     hub.stop_all()
+
+
+def annotate(hub, user, /, **notes):
+    path = f"{hub.in_namespace('persistentvolumeclaims')}/claim-{user}"
+    hub.kube.patch(path, {"metadata": {"annotations": {f"hubslice/{k}": notes[k] for k in notes}}})
+
+
+def make_home(hub, user):
+    hub.run(user, "home")
+    hub.stop(user)
+
+
+def delete(hub, user):
+    hub.client.delete(f"/users/{user}").raise_for_status()
+
+
+def alerts(hub):
+    return hub.client.get("/hubslice/alerts").text
+
+
+def test_after_a_reset_of_both_databases(hub):
+    ann, old, moved = (hub.user() for _ in range(3))
+    make_home(hub, old)
+    unstamp(hub, old)
+    pod = hub.run(ann, "small")
+    restore(hub, {HUBS_OWN: None, HUBSLICES: None})
+    eventually(lambda: f"jupyter-{ann}" in alerts(hub))
+
+    assert "Over your quota" in outcome(hub, hub.user(name=ann), "huge", "two")
+    assert hub.quota(ann)["cpu"] == (1, 4)
+    assert "cannot connect you" in outcome(hub, ann, "small", resume=uid(pod)[:8])
+
+    make_home(hub, hub.user(name=old))
+    delete(hub, old)
+    assert not claim_of(hub, old)
+
+    make_home(hub, hub.user(name=moved))
+    annotate(hub, moved, hub="old-hub:8081")
+    delete(hub, moved)
+    restore(hub, {})
+    hub.user(name=moved)
+    eventually(lambda: f"claim-{moved}" in alerts(hub))
+    for _ in range(2):
+        assert "an earlier user's" in outcome(hub, moved, "home")
+    annotate(hub, moved, released="today")
+    make_home(hub, moved)
+
+    process = process_of(ann)
+    set_readiness(hub.kube, "cpu", "Unknown")
+    try:
+        eventually(lambda: process.status() == psutil.STATUS_STOPPED)
+        process.send_signal(signal.SIGCONT)  # cut off from the control plane alone
+        hub.kube.delete(f"{hub.in_namespace('pods')}/jupyter-{ann}")  # as an eviction
+
+        def running():
+            servers = hub.client.get("/hubslice/servers").json()["servers"]
+            is_evicted = "deletionTimestamp" in hub.pod(ann)["metadata"]
+            return is_evicted and [it["run"] for it in servers if it["state"] == "running"]
+
+        eventually(running)
+        hub.client.post(f"/hubslice/servers/{uid(pod)}/stop").raise_for_status()
+        eventually(lambda: not hub.pod(ann))
+    finally:
+        set_readiness(hub.kube, "cpu", "True")
+
+
+def test_this_hubs_address_does_not_make_another_hubs_claim_its_own(hub):
+    user = hub.user()
+    make_home(hub, user)
+    annotate(hub, user, installation="another")
+    delete(hub, user)
+
+    assert claim_of(hub, user)
+    assert "Tell an admin" in outcome(hub, hub.user(name=user), "home")

@@ -23,7 +23,8 @@ _WAITING_FOR_CLUSTER = "Waiting for the cluster to answer."
 class Attempt:
     def __init__(self, spawner: StampingSpawner, start: StartAdmission, parts: PodParts) -> None:
         self._spawner, self._start, self._progress = spawner, start, spawner.start_progress
-        self._pods, self._pod_api, self._recorder, self._stopper, self._changes, self._tasks = parts
+        self._pods, self._pod_api, self._recorder = parts.pods, parts.pod_api, parts.recorder
+        self._stopper, self._changes, self._tasks = parts.stopper, parts.changes, parts.tasks
         self._parts = parts
         self._runs_with_pods: set[str] = set()
         self._created = False
@@ -121,6 +122,9 @@ class Attempt:
             self.pod_must_wait()
         if self._pods.is_closed(followed):
             raise StartError(500, "The hub may not use this server's namespace. Tell an admin.")
+        name = self._spawner.user.name  # they may have logged in a moment ago, after a reset
+        for key in [key for key, pod in self._pods.strangers.items() if pod.user == name]:
+            self._pods.identify_stranger(key)
 
     def _why_late(self, timeout: int) -> StartError:
         if not self._pods.live:

@@ -3,12 +3,14 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from hubslice_config import Catalog
 
 from ...cluster.estimate import PodEstimate
-from ...cluster.workload_pod import WorkloadPod
+from ...cluster.pod_watches import Json
+from ...cluster.workload_pod import WorkloadPod, url_of
 from ...hub.people import People
 from ...hub.rest_api import HubRestApi
 from ...hub.servers import HubServers
@@ -92,6 +94,17 @@ class NotebookDriver:
         # A start stamps its own pod, so one that it merely finds under its name may be anyone's.
         spawner = self._servers.spawner(key.account, key.name)
         return bool(spawner.pod_key == pod_key and spawner.pending != "spawn")
+
+    def is_own_address(self, hub_address: str) -> bool:
+        return hub_address == self._address
+
+    @cached_property
+    def _address(self) -> str:
+        return self._servers.address()
+
+    async def answers_in(self, pod: Json, seconds: float) -> bool:
+        url = url_of(pod, self._servers.scheme)
+        return url is not None and await self._servers.answers_at(url, seconds)
 
     def unclaimed(self, runs: Iterable[Run]) -> list[Run]:
         running = self._people.running_servers()

@@ -116,11 +116,12 @@ class SparingSpawner(WatchingSpawner):
         return url
 
     def _owners_pod(self, parts: PodParts, pod: Json) -> WorkloadPod | None:
-        """Only one that is charged to this very account. A name may have passed to another."""
+        """Only one that this very account started. A name may have passed to another."""
         own, whose = parts.pods.by_key.get(self.pod_key), person_of(self.user)
         if own is None or hub_address_of(pod) != self.hub_address or not token_of(pod):
             return None
-        is_same = (own.stamp.account, own.user, own.name) == (whose.account, whose.name, self.name)
+        starter = (stamp_on(pod) or own.stamp).account  # after a reset, a namesake is charged
+        is_same = (starter, own.user, own.name) == (whose.account, whose.name, self.name)
         return own if is_same else None
 
     def _refuse_if_anothers(self, parts: PodParts, pod: Json) -> None:

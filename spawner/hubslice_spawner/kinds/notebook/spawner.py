@@ -118,7 +118,8 @@ class NotebookSpawner(StampingSpawner):
     async def _make_delete_pod_request(
         self, pod_name: str, delete_options: Any, grace_seconds: int, request_timeout: int
     ) -> bool:
-        pods, _, _, stopper, changes, _ = await self.hubslice.pod_parts()
+        parts = await self.hubslice.pod_parts()
+        pods, stopper, changes = parts.pods, parts.stopper, parts.changes
         key = f"{self.namespace}/{pod_name}"
         if own := pods.by_key.get(key):
             grace_seconds = stopper.begin_deletion(own, grace_seconds)

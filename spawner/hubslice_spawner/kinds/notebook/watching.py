@@ -39,7 +39,8 @@ class WatchingSpawner(ProfileSpawner):
         return self._followed
 
     async def _start_watching_pods(self, replace: bool = False) -> WholePods:
-        pods, _, _, _, changes, _ = await self.hubslice.pod_parts()
+        parts = await self.hubslice.pod_parts()
+        pods, changes = parts.pods, parts.changes
         followed = self.follow_pods(pods)
         # Until then, a running server would count as gone.
         await changes.until(lambda: followed.watch.listed or pods.is_closed(followed), None, None)
