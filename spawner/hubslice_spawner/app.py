@@ -127,7 +127,9 @@ class HubSlice(Configurable):
 
     async def pod_parts(self) -> PodParts:
         it = self.open_parts or await self.parts()
-        return PodParts(it.pods, it.pod_api, it.recorder, it.stopper, it.changes, it.tasks)
+        return PodParts(
+            it.pods, it.pod_api, it.recorder, it.stopper, it.changes, it.tasks, it.kept_claims
+        )
 
     async def _open_or_exit(self, hub: Any) -> Parts:
         try:

@@ -78,7 +78,9 @@ from .workloads.drivers import Drivers
 from .workloads.endings import Endings
 from .workloads.events import WorkloadEvents
 from .workloads.identity import PodIdentity
+from .workloads.kept_claims import KeptClaims
 from .workloads.ledger_controller import LedgerController
+from .workloads.lost_grants import LostGrants
 from .workloads.lost_nodes import LostNodeController
 from .workloads.notices import WorkloadNotices
 from .workloads.orphans import OrphanCleaner
@@ -202,6 +204,7 @@ class Parts:
             self.resize_controller,
             self.waitlist_controller,
             self.orphan_cleaner,
+            self.kept_claims,
             self.lost_node_controller,
             self.handover_controller,
             self.reporter,
@@ -359,8 +362,19 @@ class Parts:
         pods.listen(
             Endings(catalog, clock, ledger, nodes, drivers, self.restarts, events, tasks).on_pod
         )
+        self.kept_claims = KeptClaims(clock, table, self.pod_api, self.alerts)
+        lost_grants = LostGrants(catalog, self.grant_table, self.quotas)
         self.ledger_controller = LedgerController(
-            clock, ledger, pods, nodes, self.pod_api, drivers, recorder, events, changes
+            clock,
+            ledger,
+            pods,
+            nodes,
+            self.pod_api,
+            drivers,
+            recorder,
+            events,
+            changes,
+            lost_grants,
         )
 
         def grounds() -> object:

@@ -62,6 +62,12 @@ class Driver:
     def owns(self, key, pod_key):
         return True
 
+    def is_own_address(self, hub_address):
+        return hub_address == "hub:8081"
+
+    async def answers_in(self, pod, seconds):
+        return False
+
     def unclaimed(self, runs):
         return []
 

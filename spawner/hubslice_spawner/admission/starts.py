@@ -18,7 +18,7 @@ from ..nodes.schedule import OpeningSchedule
 from ..policy.availability import Availability
 from ..policy.decision import Ask, Decision, Opening, State, decide
 from ..policy.quota import QuotaStatus
-from ..policy.sizes import Enlargement
+from ..policy.sizes import Enlargement, Size
 from ..policy.stamp import Stamp
 from ..policy.stops import Stop
 from ..policy.turns import Seating, Turn
@@ -192,10 +192,14 @@ class Admission:
             template_name=candidate.name,
             priced=priced,
         )
+        mains = (pod.main_requests, pod.main_limits)
+        size = Size(*(each.get(name, 0) for each in mains for name in ("cpu", "memory")))
         stamp = replace(
             terms,
             naming=self._names.version,
             grant_id=decision.grant.id if decision.grant else None,
+            grant_ends_at=decision.grant and decision.grant.used_from(quota.now).expires_at,
+            size=larger.base if larger else size,
             shown_end=decision.stop.at if decision.stop else None,
             booked_until=decision.booked_until,
             booking=ask.turn.seat.booking if ask.turn.seat and decision.booked_until else None,

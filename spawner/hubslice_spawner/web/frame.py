@@ -47,7 +47,7 @@ def cautions(parts: Parts) -> list[str]:
         )
     if orphans := [pod.key for pod in parts.orphan_cleaner.orphans()]:
         found.append(
-            "These pods hold resources and are charged, but the hub has no server for them: "
+            "These pods hold resources, but the hub has no server for them: "
             + some_of(orphans, _ORPHANS_NAMED)
         )
     return found

@@ -15,6 +15,7 @@ from ...cluster.pod_api import PodApi
 from ...policy.names import Renaming
 from ...signals import Changes
 from ...tasks import Tasks
+from ...workloads.kept_claims import KeptClaims
 from ...workloads.recorder import RunRecorder
 from ...workloads.stopper import Stopper
 
@@ -35,6 +36,7 @@ class PodParts(NamedTuple):
     stopper: Stopper
     changes: Changes
     tasks: Tasks
+    kept_claims: KeptClaims
 
 
 class SpawnerContext(Protocol):
