@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from fractions import Fraction
-from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -23,7 +22,7 @@ from .audit import Step
 from .database import Database
 from .encoding import decode, encode
 from .names import StoredNames
-from .spending import Spending
+from .spending import NAMESAKES, Spending, seconds_of_account, seconds_where
 from .workloads import Run, Workload, WorkloadKey
 
 
@@ -179,9 +178,9 @@ class Ledger:
 
     async def _read_meter(self, scope: str, window: Window) -> Spending:
         kind, _, name = scope.partition(":")
-        query, values = _seconds_by_size(), {"name": name, **window._asdict()}
+        query, values = seconds_of_account(), {"name": name, **window._asdict()}
         if kind == "team":
-            query = _sum_where(self.names.paid_by(tables.ledger, [name]))
+            query = seconds_where(self.names.paid_by(tables.ledger, [name]))
         meter = Spending(window)
         groups = await self._database.transact(lambda db: db.execute(query, values).all())
         for gpus, cpu, rate, currency, seconds in groups:
@@ -198,7 +197,7 @@ class Ledger:
         if (account, name) not in self._namesakes:
             under_way = {it.stamp.account for it in self.runs.values() if it.user_name == name}
             values = {"name": name, "account": account}
-            past = await self._database.transact(lambda db: db.execute(_NAMESAKES, values).all())
+            past = await self._database.transact(lambda db: db.execute(NAMESAKES, values).all())
             found = under_way.union(other for other, latest in past if latest == name)
             self._namesakes[account, name] = sorted(found - {account})
         return self._namesakes[account, name]
@@ -223,23 +222,6 @@ class Ledger:
         touching = (row.ended_at >= window.start, row.started_at < window.end, row.id > after)
         query = tables.ledger.select().where(*touching).order_by(row.id).limit(limit)
         return await self._database.transact(lambda db: [r._asdict() for r in db.execute(query)])
-
-
-@cache
-def _seconds_by_size() -> sa.Executable:
-    """Of an account. Built once, since that costs more than to run it."""
-    return _sum_where(tables.ledger.c.account == sa.bindparam("name"))
-
-
-def _sum_where(whose: sa.ColumnElement[bool]) -> sa.Executable:
-    """The seconds at each size within a window."""
-    row = tables.ledger.c
-    first, last = (sa.bindparam(edge, type_=sa.BigInteger) for edge in Window._fields)
-    start = sa.case((row.started_at > first, row.started_at), else_=first)
-    end = sa.case((row.ended_at < last, row.ended_at), else_=last)
-    sizes = (row.gpus, row.cpu, row.rate, row.currency)
-    within = (whose, row.ended_at > first, row.started_at < last)
-    return sa.select(*sizes, sa.func.sum(end - start)).where(*within).group_by(*sizes)
 
 
 def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
@@ -267,20 +249,6 @@ def ledger_row(run: Run, ending: Ending) -> dict[str, Any]:
     }
 
 
-_OWN = tables.ledger.alias()
-_NAMESAKES = (
-    sa.select(
-        tables.ledger.c.account,
-        sa.select(_OWN.c.user_name)
-        .where(_OWN.c.account == tables.ledger.c.account)
-        .order_by(_OWN.c.ended_at.desc())
-        .limit(1)
-        .scalar_subquery(),
-    )
-    .where(tables.ledger.c.user_name == sa.bindparam("name"))
-    .where(tables.ledger.c.account != sa.bindparam("account"))
-    .group_by(tables.ledger.c.account)
-)
 _DELETE_RUN = tables.runs.delete().where(tables.runs.c.id == sa.bindparam("run"))
 _DELETE_WORKLOAD = tables.workloads.delete().filter_by(
     **{name: sa.bindparam(name) for name in WorkloadKey._fields}

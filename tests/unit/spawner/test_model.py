@@ -60,9 +60,9 @@ def former_behaviours(patch):
         def query():
             row = tables.ledger.c
             own = row.account == sa.bindparam("name")
-            return ledger._sum_where(own & (row.currency == site.catalog.currency))
+            return ledger.seconds_where(own & (row.currency == site.catalog.currency))
 
-        patch(ledger, "_seconds_by_size", query)
+        patch(ledger, "seconds_of_account", query)
 
     def blind_to_nodes(_):
         patch(sizing, "landings", lambda *a: (landings(*a)[0]._replace(is_expected=True),))

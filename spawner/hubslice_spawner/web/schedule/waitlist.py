@@ -30,7 +30,7 @@ from ..access import (
 )
 from ..actions import refusals_as_http
 from ..answers.schedule import OwnPlace, Place, PlaceStatus, Waiter, Waitlist
-from ..forms import Consent, Fields, Name, message_of, parse
+from ..forms import Fields, Name, message_of, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
@@ -50,9 +50,11 @@ class Joining(Fields):
     auto_start: bool = False
 
 
-class Starting(Consent):
+class Starting(Fields):
     replace: bool = False
-    """Stop the server that runs under that name."""
+    """Stop the server that runs under that name. Only files on mounted volumes survive."""
+    lose_home: bool = True
+    """With false, a server whose home is on no volume is not stopped."""
     team: Name | None = None
     """That pays, in place of the one that they joined with."""
 
@@ -178,7 +180,7 @@ class StartHandler(JsonHandler):
         body=Starting,
         errors={
             409: "No place is held, the server runs and `replace` is not set, files would be "
-            "lost without `lose_home`, or the start would be refused. Nothing was stopped."
+            "lost and `lose_home` is false, or the start would be refused. Nothing was stopped."
         },
         notes="It does nothing while that start is under way, or its server runs.",
     )

@@ -85,7 +85,7 @@ def test_a_kill_in_mid_restart_gives_the_line_neither_place_and_a_repeat_does_no
     eventually(lambda: place(hub, for_old)["status"] == "held")
 
     uid = hub.pod(user)["metadata"]["uid"]
-    assert hub.client.post(route, json={"lose_home": True}).status_code == 202
+    assert hub.client.post(route, json={}).status_code == 202
     with hub.logged_in(user) as browser:
         assert "This is done" in browser.get(page).text
         again = form | {"lose_home": "true", "_xsrf": browser.cookies["_xsrf"]}
@@ -107,8 +107,9 @@ def test_someone_who_joined_two_teams_is_refused_first_and_can_choose(hub):
     assert (refusal.status_code, "Choose the one that pays" in refusal.text) == (409, True)
     assert (hub.pod(user)["metadata"]["uid"], place(hub, user)["status"]) == (uid, "held")
     asked = {"replace": True, "team": "blue"}
-    assert "home directory is on no volume" in hub.client.post(route, json=asked).text
-    hub.client.post(route, json=asked | {"lose_home": True}).raise_for_status()
+    careful = hub.client.post(route, json=asked | {"lose_home": False})
+    assert "home directory is on no volume" in careful.text
+    hub.client.post(route, json=asked).raise_for_status()
     eventually(lambda: running(hub, user) == {"profile": "new", "team": "blue"}, 30)
     eventually(lambda: place(hub, user) is None)
     assert hub.client.post(route, json=asked).status_code == 202
