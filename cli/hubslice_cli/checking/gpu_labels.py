@@ -10,6 +10,7 @@ from hubslice_config import Catalog
 from hubslice_config.catalog import PoolGpu
 from hubslice_config.findings import Problem
 from hubslice_config.gpu_facts import canonical_mig
+from hubslice_config.node_kinds import host_among, narrower_pools
 from hubslice_config.quantities import some_of
 from hubslice_spawner.cluster.amounts import amounts
 from hubslice_spawner.cluster.objects import Node
@@ -18,14 +19,16 @@ _WHOLE = "whole cards"
 
 
 def label_warnings(catalog: Catalog, nodes: Mapping[str, Node]) -> Iterator[Problem]:
-    """A node whose labels say nothing agrees with anything."""
+    """A node whose labels say nothing agrees with anything. One is held to its narrowest pool."""
     described = [_described(name, node) for name, node in sorted(nodes.items())]
     for name, pool in catalog.pools.items():
         if pool.gpu is None:
             continue
         differing: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+        narrower = narrower_pools(catalog, name)
         for node in described:
-            if pool.labels.items() <= node.labels.items():
+            is_within = pool.labels.items() <= node.labels.items()
+            if is_within and not host_among(catalog, narrower, node.labels):
                 found = (
                     it for offer in offers_of(node) for it in _differences(pool.gpu, node, offer)
                 )
