@@ -444,6 +444,7 @@ class Parts:
             self.view,
             self.changes,
         )
+        self.recorder.on_answer.append(self.waitlist_controller.note_answer)
 
     def _build_bookings(self) -> None:
         catalog, clock, people, ledger = self.current_catalog, self.clock, self.people, self.ledger

@@ -21,6 +21,7 @@ from ..policy.words import exact_duration
 from ..signals import Changes
 from ..store.cached_table import CachedTable
 from ..store.waitlist import WaitlistEntry
+from ..store.workloads import Run
 from ..workloads.drivers import Drivers, Phase
 from .actions import WaitlistActions
 from .notices import WaitlistNotices
@@ -54,8 +55,16 @@ class WaitlistController:
         self._overran: set[int] = set()
         self._to_start: set[int] = set()
         self._volumes_seen: dict[int, object] = {}
+        self._served: set[int] = set()
         self._took = 0.0
         self._checked_under = self._catalog()
+
+    def note_answer(self, run: Run) -> None:
+        number = self._waitlist.number_of(run.stamp.account)
+        if number and run.id in self._waitlist.runs_of(self._table.items[number]):
+            self._served.add(number)
+            self._checked.pop(number, None)
+            self._changes.notify()
 
     async def rest(self) -> None:
         await asyncio.sleep(max(0.05, 4 * self._took))
@@ -66,6 +75,7 @@ class WaitlistController:
         self._checked = {n: at for n, at in self._checked.items() if n in entries}
         self._estimated = {n: terms for n, terms in self._estimated.items() if n in entries}
         self._overran &= entries.keys()
+        self._served &= entries.keys()
         self._to_renew &= entries.keys()
         self._to_start &= entries.keys()
         self._volumes_seen = {n: it for n, it in self._volumes_seen.items() if n in entries}
@@ -98,7 +108,7 @@ class WaitlistController:
         longest = self._catalog().waitlist.max_hours * HOUR
         if person is None:
             await self._table.remove(number)
-        elif self._is_served(entry):
+        elif number in self._served or self._is_served(entry):
             await self._notices.note_served(person, number, entry)
             await self._table.remove(number)
         elif self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):

@@ -34,6 +34,7 @@ class RunRecorder:
     _changes: Changes
 
     def __post_init__(self) -> None:
+        self.on_answer: list[Callable[[Run], None]] = []
         self._writes = WriteQueue()
         self._vanished: set[str] = set()
         self._stopping: set[str] = set()
@@ -109,6 +110,11 @@ class RunRecorder:
         """Whether its stop is decided, though its pod may still be there."""
         run = self._ledger.runs.get(run_id)
         return bool(run and self.as_noted(run).stop_code)
+
+    def note_answer(self, run_id: str) -> None:
+        """Its start has succeeded. It may be stopped again before a controller looks."""
+        for listener in self.on_answer if run_id in self._ledger.runs else ():
+            listener(self._ledger.runs[run_id])
 
     def note_vanished(self, run_id: str) -> None:
         """Its pod is gone, though the watch may never have shown it."""

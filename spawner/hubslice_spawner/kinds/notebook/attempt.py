@@ -108,7 +108,9 @@ class Attempt:
                 if (cause := cause_of(self._own_pod(), [])).fatal:
                     raise StartError(409, cause.message)
                 await self._changes.wait(key)
-            return task.result()
+            answer = task.result()
+            self._recorder.note_answer(self._start.run)
+            return answer
         finally:
             task.cancel()
 

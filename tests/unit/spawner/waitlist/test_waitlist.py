@@ -421,3 +421,16 @@ async def test_without_a_time_zone_an_offer_names_the_hubs(campus):
     await campus.tick()
     until = time.strftime("%H:%M %Z", time.localtime(campus.now + 600))
     assert campus.waitlist_notice("bob") == f"Your turn: slice is held for you until {until}."
+
+
+async def test_a_server_that_answered_and_was_stopped_at_once_has_had_its_turn(campus):
+    users = [f"u{number}" for number in range((await campus.card("ann", "slice")).free)]
+    for user in users:
+        await campus.start(user, "slice")
+    for user in ("ann", "bob"):
+        await campus.join(user, "slice")
+    await campus.stop(users[0])
+    await campus.start("ann", "slice")
+    campus.parts.recorder.note_answer(campus.parts.pods.by_key["hub/ann-"].stamp.run)
+    await campus.stop("ann")
+    assert campus.holders() == ["bob"]
