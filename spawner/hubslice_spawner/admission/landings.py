@@ -1,7 +1,7 @@
 """The kinds of node on which a pod may land, where its charge or its hours depend on that."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ from hubslice_config.node_kinds import Labels, NodeKind, gpu_labels, host_among,
 
 from ..cluster.amounts import is_extended
 from ..cluster.effective_pod import EffectivePod
-from ..cluster.node_marks import TAINTS
 from ..cluster.objects import NodeTerm, Requirement
-from ..cluster.placement import Demand, NodeFacts, is_passing, selects, untolerated
+from ..cluster.placement import NodeFacts
+from .node_groups import NodeGroups
 
 
 class Landing(NamedTuple):
@@ -28,14 +28,14 @@ class Landing(NamedTuple):
 
 
 def landings(
-    catalog: Catalog, name: str, pod: EffectivePod, nodes: Iterable[NodeFacts]
+    catalog: Catalog, name: str, pod: EffectivePod, nodes: NodeGroups
 ) -> tuple[Landing, ...]:
     """The first is on a node of which nothing is known. Mostly it is the only one."""
     selector, demand = dict(pod.demand.selector), pod.demand
     hosts = narrower_pools(catalog, own_pool_of(catalog, name, selector))
     hosts = [it for it in hosts if _agree(catalog.pools[it].labels, selector)]
     devices = [resource for resource in pod.requests if is_extended(resource)]
-    suitable = [node for node in nodes if _could_host(demand, node)] if hosts or devices else []
+    suitable = list(nodes.hosts_of(demand)) if hosts or devices else []
     present = dict.fromkeys(kind_of(catalog, hosts, devices, node) for node in suitable)
 
     @cache
@@ -82,15 +82,6 @@ def terms_for(allowed: Sequence[Landing], barred: Sequence[Landing]) -> tuple[No
         wanted += [Requirement(key, "NotIn", tuple(values)) for key, values in outside.items()]
         terms += [NodeTerm(tuple(wanted))] if wanted else []
     return tuple(dict.fromkeys(terms))
-
-
-def _could_host(demand: Demand, node: NodeFacts) -> bool:
-    """Were it empty, open and in service."""
-    return (
-        selects(demand, node)
-        and all(node.allocatable.get(resource, 0) >= n for resource, n in demand.requests)
-        and all(is_passing(it) or it.key in TAINTS for it in untolerated(demand, node))
-    )
 
 
 def _is_meant_for(pool: Pool | None, priced: Priced, pod: EffectivePod) -> bool:

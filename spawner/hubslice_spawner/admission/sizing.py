@@ -20,6 +20,7 @@ from ..policy.decision import Ask, MainSize
 from ..policy.idle import IdleTerms
 from ..policy.stamp import NOTEBOOK, Stamp
 from .landings import Landing, landings, terms_for
+from .node_groups import NodeGroups
 
 _NOTHING = PodSpec()
 
@@ -60,13 +61,16 @@ class Sizer:
     def _pod(self, candidate: Candidate) -> EffectivePod:
         catalog, nodes = self._catalog(), self._occupancy.nodes_version
         if self._cached_for[0] is not catalog or self._cached_for[1] != nodes:
+            if self._cached_for[0] is not catalog:
+                self._nodes = NodeGroups(catalog)
+            self._nodes.follow(self._occupancy.nodes)
             self._landings.cache_clear()
             self._sizes.cache_clear()
             self._cached_for = catalog, nodes
         return self._rules.effective_pod(candidate.spec or _NOTHING)
 
     def _find_landings(self, name: str, pod: EffectivePod) -> tuple[Landing, ...]:
-        return landings(self._catalog(), name, pod, self._occupancy.nodes.values())
+        return landings(self._catalog(), name, pod, self._nodes)
 
     def _work_out(self, name: str, pod: EffectivePod, barred: frozenset[int]) -> Sized:
         catalog, every = self._catalog(), self._landings(name, pod)
@@ -94,9 +98,10 @@ class Sizer:
 def _main_sizes(pod: EffectivePod) -> Iterator[MainSize]:
     for resource, unit in (("cpu", 1000), ("memory", 1)):
         guarantee, limit = pod.main_requests.get(resource, 0), pod.main_limits.get(resource)
-        yield MainSize(
-            resource, Fraction(guarantee, unit), Fraction(limit, unit) if limit else None
-        )
+        if limit != guarantee:
+            yield MainSize(
+                resource, Fraction(guarantee, unit), Fraction(limit, unit) if limit else None
+            )
 
 
 def charge_fields(priced: Priced) -> dict[str, Any]:

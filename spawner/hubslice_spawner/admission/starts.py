@@ -134,10 +134,16 @@ class Admission:
         return first._replace(rest="")  # other nodes may take it
 
     def _assess(self, candidate: Candidate, barred: frozenset[int]) -> tuple[Ask, Availability]:
-        pod, ask, pool, _ = self._sizer.size(candidate, barred)
-        every = enumerate(self._sizer.landings(candidate))
-        expected = [each for index, each in every if each.is_expected and index not in barred]
-        opening = self._opening(candidate.name, expected)
+        pod, ask, pool, priced = self._sizer.size(candidate, barred)
+        if len(every := self._sizer.landings(candidate)) == 1:
+            opening = self._schedule.opening(
+                self._catalog(), candidate.name, priced.pool, self._clock()
+            )
+        else:
+            expected = [
+                it for index, it in enumerate(every) if it.is_expected and index not in barred
+            ]
+            opening = self._opening(candidate.name, expected)
         ask = ask._replace(opening=opening) if any(opening) else ask
         if candidate.spec is None:
             return ask, Availability(None, cause="Its size is set when it starts.")

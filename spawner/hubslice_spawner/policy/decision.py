@@ -42,7 +42,7 @@ class Opening(NamedTuple):
 
 
 class MainSize(NamedTuple):
-    """The cores or the memory of the container in which its owner works."""
+    """The cores or memory of the container in which its owner works, where it may use more."""
 
     resource: str
     guarantee: Fraction
