@@ -73,8 +73,8 @@ class Site(Campus):
         spec["tolerations"] = [NOTEBOOK_TOLERATION]
         self._card = Candidate("card", msgspec.convert(spec, PodSpec))
 
-    def candidate(self, template):
-        return self._card, super().candidate(template)[1]
+    def candidate(self, template, catalog=None):
+        return self._card, super().candidate(template, catalog)[1]
 
     async def may(self, right):
         return True

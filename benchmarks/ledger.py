@@ -117,7 +117,7 @@ def run():
             f"{first:.2f} and {first_large:.2f} ms",
             "",
             "under 1 ms",
-            first < 1,
+            max(first, first_large) < 1,
         ),
         Figure(
             "The hub's start with no ledger rows, and with a million",
