@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from hubslice_config import Catalog
+from hubslice_config.node_kinds import host_among, narrower_pools
 from hubslice_config.opening_hours import PoolHours
 
 from ..cluster.node_marks import TAINTS, marks_on
@@ -22,24 +23,15 @@ class PoolShift(NamedTuple):
     kept: frozenset[str]
 
 
-def pool_of_node(catalog: Catalog, node: NodeFacts) -> str | None:
-    """The most specific pool that selects it."""
-    matching = {
-        name: (len(pool.labels), pool.hours is not None)
-        for name, pool in catalog.pools.items()
-        if pool.labels and pool.labels.items() <= node.labels.items()
-    }
-    return max(matching, key=matching.__getitem__, default=None)
-
-
 def pool_shifts(
     catalog: Catalog, all_nodes: Iterable[NodeFacts], pods: Collection[WorkloadPod], now: int
 ) -> dict[str, PoolShift]:
     """What was chosen earlier is read from the nodes, so it outlives the hub."""
     pools = {n: p.hours for n, p in catalog.pools.items() if p.hours and p.hours.marks_nodes}
     members: dict[str | None, dict[str, NodeFacts]] = defaultdict(dict)
+    labelled = narrower_pools(catalog, None)
     for node in all_nodes if pools else ():
-        members[pool_of_node(catalog, node)][node.name] = node
+        members[host_among(catalog, labelled, node.labels)][node.name] = node
 
     shifts = {}
     for name, hours in pools.items():

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hubslice_config import Catalog, Pool
-from hubslice_config.node_kinds import narrower_pools
+from hubslice_config.node_kinds import host_among, narrower_pools
 
 from ..cluster.node_marks import KEPT, POOL
 from ..cluster.nodes import Nodes
@@ -17,7 +17,7 @@ from ..policy.decision import Opening
 from ..policy.handover import EARLY_SECONDS, LAST_CALL_SECONDS, Shift, count_to_keep
 from ..policy.hours import Hours, hours_of, spell_at, when
 from ..policy.stops import Stop
-from .pool_shifts import PoolShift, pool_of_node, pool_shifts
+from .pool_shifts import PoolShift, pool_shifts
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class OpeningSchedule:
         stamp, pools = pod.stamp, {pod.stamp.pool}
         if node := self._occupancy.nodes.get(pod.node):
             # Whatever it was started as, it cannot stay on a node that closes.
-            host = pool_of_node(catalog, node)
+            host = host_among(catalog, narrower_pools(catalog, None), node.labels)
             hours = catalog.pools[host].hours if host else None
             is_narrower = hours and host in narrower_pools(catalog, stamp.pool)
             pools |= {host} if hours and (hours.marks_nodes or is_narrower) else set()

@@ -1,4 +1,4 @@
-"""Which team pays for a start that HubSlice makes on someone's behalf."""
+"""Which team pays for a start."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,10 +9,20 @@ from .errors import Refused
 from .people import Person, is_enforced, teams_of
 
 
+def is_in_doubt(teams: list[str], named: object) -> bool:
+    """A saved choice may name a team that the person has left since."""
+    return len(teams) > 1 and named not in teams
+
+
+def one_of(teams: list[str], named: object) -> list[str]:
+    """The one that is named, or else the first, or none."""
+    return [str(named)] if named in teams else teams[:1]
+
+
 def teams_to_choose_from(catalog: Catalog, person: Person, named: object) -> list[str]:
     """Empty unless a start that names this team would be refused for it."""
     teams = teams_of(catalog, person)
-    return teams if len(teams) > 1 and named not in teams and is_enforced(catalog, person) else []
+    return teams if is_in_doubt(teams, named) and is_enforced(catalog, person) else []
 
 
 def choice_in_words(teams: list[str]) -> str:
@@ -27,7 +37,7 @@ def with_paying_team(
     if choices := teams_to_choose_from(catalog, person, named):
         raise Refused(409, choice_in_words(choices))
     rest = {name: value for name, value in options.items() if name != "team"}
-    return rest | {"team": named if named in teams else teams[0]} if teams else rest
+    return rest | {"team": one_of(teams, named)[0]} if teams else rest
 
 
 def team_named_in(options: Mapping[str, Any]) -> list[str]:

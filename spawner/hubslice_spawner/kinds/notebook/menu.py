@@ -8,6 +8,7 @@ from kubespawner.spawner import slugify
 from hubslice_config import Catalog
 from hubslice_config.profiles import TEMPLATE_KEY, Profile
 
+from ...policy.payers import is_in_doubt, one_of
 from .refusals import BadChoice, StartError
 
 _LONGEST_CHOICE = 1000
@@ -98,13 +99,10 @@ def choices_in(profile: Profile, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def paying_team(teams: list[str], named: object, insist: bool) -> list[str]:
     """The one team that pays, or none. Without `insist`, the first stands in for a bad choice."""
-    if named in teams:
-        return [str(named)]
-    # A saved choice may name a team that the person has left since.
-    if insist and len(teams) > 1:
+    if insist and is_in_doubt(teams, named):
         problem = f"You are not in team {named!r:.80}" if named else "You are in several teams"
         raise StartError(400, f"{problem}. Choose the one that pays: {', '.join(teams)}.")
-    return teams[:1]
+    return one_of(teams, named)
 
 
 def drop_unused_fields(options: dict[str, Any]) -> dict[str, Any]:
