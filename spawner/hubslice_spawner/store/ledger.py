@@ -204,10 +204,17 @@ class Ledger:
 
     async def last_part(self, run_id: str) -> tuple[int, int] | None:
         """The number and end of a run's latest row."""
-        row = tables.ledger.c
-        query = sa.select(row.part, row.ended_at).where(row.run == run_id).order_by(row.part.desc())
-        found = await self._database.transact(lambda db: db.execute(query).first())
+        found = await self._last_row(run_id)
         return found and (found.part, found.ended_at)
+
+    async def end_reason(self, run_id: str) -> str | None:
+        found = await self._last_row(run_id)
+        return str(found.end_reason) if found else None
+
+    async def _last_row(self, run_id: str) -> Any:
+        row = tables.ledger.c
+        query = sa.select(tables.ledger).where(row.run == run_id).order_by(row.part.desc())
+        return await self._database.transact(lambda db: db.execute(query).first())
 
     async def snapshot(self) -> tuple[int, list[Run]]:
         """The id of the last row, and the runs that are charged beyond it, as of one moment."""

@@ -1,5 +1,6 @@
 """What owners and admins do to a run. Callers have checked the credentials."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,6 +21,10 @@ from .stopper import Stopper
 from .usage import UsageTracker
 from .wording import quoted
 
+_ORDERED = "admin"
+_REPEAT_SECONDS = 300
+"""After this long, the same warning is meant as a reminder."""
+
 
 @dataclass
 class RunActions:
@@ -30,6 +35,9 @@ class RunActions:
     _usage: UsageTracker
     _stopper: Stopper
     _events: WorkloadEvents
+
+    def __post_init__(self) -> None:
+        self._warning = asyncio.Lock()
 
     async def extend(self, run: Run | None, hours: float, by: str) -> None:
         def extend(latest: Run) -> Change:
@@ -61,23 +69,43 @@ class RunActions:
         run, pod = self._ledger.runs.get(run_id), self._pods.by_run.get(run_id)
         if run is None or pod is None:
             raise Refused(404, "That server is not running any more.")
-        if run.stop_code or (pod.terminating and not self._pods.going_on(run_id)):
+        if self._is_being_stopped(run_id):
             raise Refused(409, "That server is being stopped already.")
         if run.started_at is None:
             raise Refused(409, "That server is still waiting for a node.")
         return run
 
+    def _is_being_stopped(self, run_id: str) -> bool:
+        """An eviction from a lost node ends nothing, though the server has yet to answer."""
+        run, pod = self._ledger.runs.get(run_id), self._pods.by_run.get(run_id)
+        if run is None or pod is None:
+            return bool(run and run.stop_code)
+        is_ending = pod.terminating and not self._pods.going_on(run_id)
+        return bool(run.stop_code) or (is_ending and not self._stopper.lacks_kubelet(pod))
+
+    async def is_stop_ordered(self, run_id: str) -> bool:
+        """Whether another order would add nothing."""
+        if run_id in self._ledger.runs:
+            return self._is_being_stopped(run_id)
+        return await self._ledger.end_reason(run_id) == _ORDERED
+
     async def order_stop(self, run_id: str, by: str, words: str) -> None:
+        if await self.is_stop_ordered(run_id):
+            return
         reason = f"an admin, {by}, ordered it" + (f": {quoted(words)}" if words else "")
-        await self._stopper.force(self.find(run_id), Stop(self._clock(), "admin", reason), by)
+        await self._stopper.force(self.find(run_id), Stop(self._clock(), _ORDERED, reason), by)
 
     async def warn(self, run_id: str, by: str, words: str) -> None:
         run = self.find(run_id)
         if not words:
             raise Refused(400, "message: a warning needs words for the owner")
-        await self._ledger.edit({}, step=self._step(run, by, "warned", words))
         event = Event("admin_warning", self._clock(), run.id, {"by": by, "words": quoted(words)})
-        await self._events.record(run.workload, Topic.ADMIN_WARNING, event)
+        async with self._warning:
+            last = self._events.get(run.workload, Topic.ADMIN_WARNING, run.id)
+            if last and last.facts == event.facts and event.at < last.at + _REPEAT_SECONDS:
+                return
+            await self._ledger.edit({}, step=self._step(run, by, "warned", words))
+            await self._events.record(run.workload, Topic.ADMIN_WARNING, event)
 
     async def _edit(self, run: Run | None, edit: Callable[[Run], Change]) -> None:
         def if_running(latest: Run | None) -> Change:

@@ -290,15 +290,11 @@ def test_after_a_reset_of_both_databases(hub):
         eventually(lambda: process.status() == psutil.STATUS_STOPPED)
         process.send_signal(signal.SIGCONT)  # cut off from the control plane alone
         hub.kube.delete(f"{hub.in_namespace('pods')}/jupyter-{ann}")  # as an eviction
+        eventually(lambda: "deletionTimestamp" in hub.pod(ann)["metadata"])
 
-        def running():
-            servers = hub.client.get("/hubslice/servers").json()["servers"]
-            is_evicted = "deletionTimestamp" in hub.pod(ann)["metadata"]
-            return is_evicted and [it["run"] for it in servers if it["state"] == "running"]
-
-        eventually(running)
+        # The hub may or may not have heard by now that it still answers.
         hub.client.post(f"/hubslice/servers/{uid(pod)}/stop").raise_for_status()
-        eventually(lambda: not hub.pod(ann))
+        eventually(lambda: not hub.pod(ann), 60)
     finally:
         set_readiness(hub.kube, "cpu", "True")
 

@@ -60,6 +60,9 @@ class OrderPage(_ConsolePage):
         require_admin(self)
         viewer, query = await Viewer.of(self), self.query(ServersQuery)
         parts = viewer.parts
+        if await parts.run_actions.is_stop_ordered(run_id):  # they came back to this page
+            self.go_to(f"servers{query_string(query)}")
+            return
         with refusals_as_http():
             run = parts.run_actions.find(run_id)
         server = await server_model(parts, row_of(parts, run))

@@ -73,7 +73,7 @@ def test_an_admin_warns_and_then_stops_a_server(hub):
         ("admin", "stopped"),
         ("admin", "warned"),
     ]
-    assert hub.client.post(f"/hubslice/servers/{run}/stop").status_code == 404
+    assert hub.client.post(f"/hubslice/servers/{run}/stop").status_code == 202
 
 
 def test_a_booking_needs_an_admin_while_its_template_is_gone(hub, catalog_file, chromium):
