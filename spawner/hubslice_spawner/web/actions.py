@@ -14,17 +14,16 @@ from ..kinds.notebook.menu import paying_team
 from ..kinds.notebook.offers import offers_for
 from ..parts import Parts
 from ..policy.errors import Refused
-from ..policy.grants import Grant, Wish
+from ..policy.grants import Wish
 from ..policy.outlook import Outlook
 from ..policy.people import teams_of
-from ..policy.quota import PERSONAL
 from ..policy.stamp import NOTEBOOK
 from ..store.upgrade_requests import UpgradeRequest, Verdict
 from ..store.workloads import WorkloadKey
 from ..upgrades.deciders import Decider
 from ..upgrades.requests import Asker
 from .access import parts_of, spawner_of
-from .forms import Answer, Consent, Name, NewGrant, NewRequest
+from .forms import Answer, Consent, Name, NewRequest
 
 
 class Restarting(Consent):
@@ -139,22 +138,3 @@ async def restart(handler: BaseHandler, request: UpgradeRequest, asked: Restarti
             raise
         plan.require_consent(asked.lose_home)
     parts.restarts.begin(plan.workload, plan.restart)
-
-
-async def give(handler: BaseHandler, given: NewGrant) -> Grant:
-    parts = await parts_of(handler)
-    granting, by = parts.granting, handler.current_user.name
-    with refusals_as_http():
-        if given.user:
-            if (user := handler.find_user(parts.people.normalize(given.user))) is None:
-                raise web.HTTPError(400, "There is no such user.")
-            menu = [offer.candidate.name for offer in await offers_for(user.spawner)]
-            to = await granting.person(person_of(user), menu)
-        else:
-            to = granting.team(given.team) if given.team else granting.group(given.group or "")
-        return await granting.give(to, given.wish(PERSONAL), given.lapses_in_days, by)
-
-
-async def revoke(handler: BaseHandler, grant_id: str) -> None:
-    with refusals_as_http():
-        await (await parts_of(handler)).granting.revoke(int(grant_id), handler.current_user.name)

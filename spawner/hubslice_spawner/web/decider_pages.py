@@ -1,4 +1,4 @@
-"""The inbox of admins and team leads, and the admins' page of grants."""
+"""The inbox of admins and team leads."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -17,14 +17,14 @@ from ..policy.errors import Refused
 from ..store.upgrade_requests import UpgradeRequest
 from ..upgrades.requests import Asker
 from . import actions
-from .access import parts_of, require_admin, require_decider
+from .access import parts_of, require_decider
 from .answers.quota import QuotaGroup
 from .answers.upgrades import Request
 from .console.listing import Listing
 from .console.viewer import Viewer
-from .forms import Answer, NewGrant, parse
+from .forms import Answer, parse
 from .page_handler import PageHandler
-from .request_models import grant_model, request_model
+from .request_models import request_model
 from .sizes import as_a_lead_sees, bounded_groups, size_label
 
 
@@ -125,34 +125,3 @@ class VerdictForm(PageHandler):
             fields = {"message": fields.get("message", "")}
         await actions.decide(self, decider, request_id, action, parse(Answer, fields))
         self.go_to("requests")
-
-
-class GrantsPage(PageHandler):
-    @web.authenticated
-    async def get(self) -> None:
-        require_admin(self)
-        parts, query = await parts_of(self), self.query(Listing)
-        subjects = parts.grant_table.subjects
-        found = [g for g in parts.grant_table.all() if query.finds(subjects[g.id], g.wish.template)]
-        await self.show(
-            "grants",
-            query=query,
-            found=query.extent(found),
-            grants=[grant_model(grant, parts) for grant in query.page_of(found[::-1])],
-        )
-
-    @web.authenticated
-    async def post(self) -> None:
-        require_admin(self)
-        fields = self.form()
-        fields[fields.pop("to", "user")] = fields.pop("name", "")
-        await actions.give(self, parse(NewGrant, fields))
-        self.go_to("grants")
-
-
-class RevokeForm(PageHandler):
-    @web.authenticated
-    async def post(self, grant_id: str) -> None:
-        require_admin(self)
-        await actions.revoke(self, grant_id)
-        self.go_to("grants")

@@ -124,21 +124,6 @@ class Answer(Amounts):
         return replace(wish, **changes)
 
 
-class NewGrant(Wanted):
-    user: Name | None = None
-    group: Name | None = None
-    team: Name | None = None
-    lapses_in_days: Annotated[float, Field(gt=0, le=366)] = 14
-
-    @model_validator(mode="after")
-    def _one_holder(self) -> Self:
-        if sum(map(bool, [self.user, self.group, self.team])) != 1:
-            raise ValueError("name one of user, group and team")
-        if self.cpu or self.memory:
-            raise ValueError("cores and memory are granted on request, for a server that runs")
-        return self
-
-
 class Consent(Fields):
     lose_home: bool = False
     """Restart even though the home directory is on no volume."""

@@ -7,6 +7,7 @@ from functools import cache
 from . import admin_api, api, decider_pages, endings, server_api, upgrade_api, user_pages
 from .assets import STATIC, StaticHandler
 from .console import api as console_api
+from .console import grants
 from .console import pages as console
 from .editor import api as editor_api
 from .editor.page import EditorPage
@@ -19,6 +20,7 @@ from .paths import API, pattern_of
 from .reports import handlers as reports
 from .schedule import bookings, waitlist
 from .schedule import page as schedule
+from .template_link import TemplateLink
 
 
 class DescriptionHandler(JsonHandler):
@@ -32,7 +34,7 @@ class DescriptionHandler(JsonHandler):
 # By their tag in the description. Each handler declares its own path.
 _API_MODULES = {
     "servers": [api, server_api, endings, keeping, usage_reports],
-    "upgrades": [upgrade_api],
+    "upgrades": [upgrade_api, grants],
     "line": [waitlist, bookings],
     "console": [console_api, admin_api, reports],
     "catalog": [editor_api],
@@ -47,13 +49,13 @@ _PAGES = {
     "/upgrade": user_pages.UpgradePage,
     "/requests/{id}/withdraw": user_pages.WithdrawForm,
     "/requests/{id}/restart": user_pages.RestartPage,
-    "/start/([^/]+)": user_pages.TemplateLink,
+    "/start/([^/]+)": TemplateLink,
     "/keep": keeping.KeepPage,
     "/line": waitlist.LinePage,
     "/requests": decider_pages.InboxPage,
     "/requests/{id}/(approve|deny)": decider_pages.VerdictForm,
-    "/grants": decider_pages.GrantsPage,
-    "/grants/{id}/revoke": decider_pages.RevokeForm,
+    "/grants": grants.GrantsPage,
+    "/grants/{id}/revoke": grants.RevokeForm,
     "/pools": console.PoolsPage,
     "/servers": console.ServersPage,
     "/servers/{run}/(warn|stop)": console.OrderPage,

@@ -1,21 +1,20 @@
-"""The routes of requests, verdicts and grants."""
+"""The routes of requests and verdicts."""
 
 from ..hub.people import person_of
 from ..store.upgrade_requests import UpgradeRequest
 from . import actions
 from .access import (
     parts_of,
-    require_admin,
     require_decider,
     require_login_of,
     require_user,
 )
 from .answers.choices import Choices
-from .answers.upgrades import Grant, Grants, Outlook, Request, Requests
-from .forms import Answer, NewGrant, NewRequest, ServerQuery, parse
+from .answers.upgrades import Outlook, Request, Requests
+from .forms import Answer, NewRequest, ServerQuery, parse
 from .json_handler import JsonHandler
-from .operation import ADMINS, DECIDERS, OWNER, OWNER_IN_PERSON, operation
-from .request_models import grant_model, request_model
+from .operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
+from .request_models import request_model
 from .upgrade_choices import upgrade_choices
 
 _ONE_THING = "Name `template`; or `cpu` or `memory`, in all; or `budget`, `amount` and `scope`."
@@ -152,32 +151,3 @@ class DenyHandler(_VerdictHandler):
     )
     async def post(self, request_id: str) -> Request:
         return await self.decide(request_id, "deny")
-
-
-class GrantsHandler(JsonHandler):
-    @operation("/grants", "listGrants", "Grants in force", ADMINS)
-    async def get(self) -> Grants:
-        require_admin(self)
-        parts = await parts_of(self)
-        return Grants([grant_model(grant, parts) for grant in parts.grant_table.all()])
-
-    @operation(
-        "/grants",
-        "createGrant",
-        "Give a grant",
-        ADMINS,
-        status=201,
-        body=NewGrant,
-        notes="Name one of `user`, `group` and `team`; and `template`, or `budget` and `amount`.",
-    )
-    async def post(self) -> Grant:
-        require_admin(self)
-        grant = await actions.give(self, parse(NewGrant, self.body()))
-        return grant_model(grant, await parts_of(self))
-
-
-class RevokeHandler(JsonHandler):
-    @operation("/grants/{id}/revoke", "revokeGrant", "Revoke a grant", ADMINS, status=204)
-    async def post(self, grant_id: str) -> None:
-        require_admin(self)
-        await actions.revoke(self, grant_id)

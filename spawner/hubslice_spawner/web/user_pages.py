@@ -2,7 +2,7 @@
 
 from functools import partial
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from tornado import web
 
@@ -153,11 +153,3 @@ class RestartPage(_OwnPage):
             self.go_to(page)
             return
         self.go_to(f"{page}?begun")
-
-
-class TemplateLink(PageHandler):
-    """Opens the picker on a template. A query on /hub/spawn would start it unasked."""
-
-    @web.authenticated
-    def get(self, template: str) -> None:
-        self.redirect(f"{self.hub.base_url}spawn#template={quote(template, safe='')}")
