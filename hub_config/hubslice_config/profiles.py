@@ -145,13 +145,13 @@ def _chosen_sizes(template: Template, options: Mapping[str, Any]) -> dict[str, A
         within(template.cpu, cores, format_cores)
         settings["cpu_guarantee"] = settings["cpu_limit"] = float(cores)
     if template.memory and template.memory.max and options.get("memory") not in (None, ""):
-        size = _parse_chosen_memory(options["memory"])
+        size = parse_chosen_memory(options["memory"])
         within(template.memory, size, format_bytes)
         settings["mem_guarantee"] = settings["mem_limit"] = size
     return settings
 
 
-def _parse_chosen_memory(typed: object) -> int:
+def parse_chosen_memory(typed: object) -> int:
     """The picker's field is in GiB, so here a bare number is too."""
     text = str(typed).strip()
     return parse_bytes(f"{text}Gi" if text[-1:].isdigit() else text)

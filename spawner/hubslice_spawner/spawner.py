@@ -3,14 +3,14 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
+from markupsafe import Markup
 from traitlets import default
 
 from .app import HubSlice
-from .hub.people import person_of
 from .hub.spawner import maybe_future
 from .kinds.notebook.spawner import NotebookSpawner
-from .notices.notice import Notice
-from .store.workloads import WorkloadKey
+from .web.assets import static_url
+from .web.banner import render_banner
 from .web.frame import navigation_for
 from .web.picker import render_picker, render_team_choice
 
@@ -35,12 +35,12 @@ class HubSliceSpawner(NotebookSpawner):
         return form if self.options_form is render_picker else await render_team_choice(self) + form
 
     def run_options_from_form(self, form_data: dict[str, list[str]]) -> Any:
-        options, team = super().run_options_from_form(form_data), form_data.get("team")
+        options, team = super().run_options_from_form(form_data), form_data.get("team", [""])[0]
         if not (team and self.hubslice.catalog.teams):
             return options
 
         async def with_team() -> dict[str, Any]:
-            return dict(await maybe_future(options) or {}) | {"team": team[0]}
+            return dict(await maybe_future(options) or {}) | {"team": team}
 
         return with_team()
 
@@ -54,16 +54,14 @@ class HubSliceSpawner(NotebookSpawner):
         parts = self.hubslice.open_parts
         return list(parts.alerts.by_topic.values()) if parts else []
 
-    def can_keep(self, workload: WorkloadKey) -> bool:
-        """For the home page: whether "Keep it" would answer a warning that it is idle."""
-        parts = self.hubslice.open_parts
-        run = parts.ledger.runs.get(parts.ledger.workload(workload).last_run) if parts else None
-        return bool(parts and run and parts.usage.keeps_left(run, parts.clock()))
-
-    async def notices(self) -> list[Notice]:
+    async def banner(self) -> Markup:
         """For the hub's pages, whose templates await it."""
         parts = self.hubslice.open_parts
-        return await parts.notices.for_pages(person_of(self.user)) if parts else []
+        return await render_banner(parts, self) if parts else Markup()
+
+    def asset(self, name: str) -> str:
+        """For the hub's pages: the address of one of our static files."""
+        return static_url(self.hub.base_url, name)
 
     @default("apply_user_options")
     def _default_apply_user_options(self) -> Any:

@@ -119,6 +119,7 @@ def _use_the_only_slice(hub, ask):
     for name in ("fay", "gus"):
         ask(f"POST /users/{name}/waitlist", template="slice")
     ask("POST /users/gus/waitlist/leave")
+    ask("POST /users/gus/cancel-start")
     ask(f"POST /servers/{_run_of(ask, 'eve')}/warn", message="Others wait")
 
 
@@ -148,6 +149,7 @@ def _look_around(ask):
         "templates",
         "quota",
         "picker",
+        "banner",
         "status",
         "upgrade-choices",
         "requests",

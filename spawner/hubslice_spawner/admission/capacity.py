@@ -6,6 +6,7 @@ from hubslice_config import Pool
 
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.occupancy import Occupancy
+from ..cluster.placement import Demand
 from ..cluster.resource_quotas import namespace_availability
 from ..cluster.rules import ClusterRules
 from ..cluster.view import ClusterView
@@ -66,3 +67,18 @@ class Capacity:
         if not (pool and pool.autoscale):
             return 0
         return max(pool.autoscale.max_nodes - self._occupancy.count_nodes(pool.labels), 0)
+
+    def are_new_nodes_taken(self, pool: Pool, demand: Demand) -> bool:
+        """Whether those who wait for the pool's last nodes may leave none of them for this pod."""
+        nodes = self.nodes_to_come(pool)
+        waiting = self._occupancy.waiting_for_nodes(pool.labels) if nodes else []
+        if not 0 < nodes <= len(waiting):
+            return False
+        node = self._occupancy.any_node(pool.labels)
+        if node is None:  # while none is up, nobody knows how many pods one holds
+            return True
+        return any(
+            needed + sum(dict(each.requests).get(resource, 0) for each in waiting)
+            > nodes * node.allocatable.get(resource, 0)
+            for resource, needed in demand.requests
+        )

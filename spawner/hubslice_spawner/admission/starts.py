@@ -15,7 +15,7 @@ from ..cluster.objects import NodeTerm
 from ..cluster.occupancy import Occupancy
 from ..cluster.placement import Demand
 from ..nodes.schedule import OpeningSchedule
-from ..policy.availability import Availability
+from ..policy.availability import Availability, Shortage
 from ..policy.decision import Ask, Decision, Opening, State, decide
 from ..policy.quota import QuotaStatus
 from ..policy.sizes import Enlargement, Size
@@ -149,7 +149,12 @@ class Admission:
             return ask, Availability(None, cause="Its size is set when it starts.")
         availability = self._capacity.availability(pod)
         if pool and pool.autoscale and not availability.free:
-            ask = ask._replace(nodes_to_come=self._capacity.nodes_to_come(pool))
+            taken = self._capacity.are_new_nodes_taken(pool, pod.demand)
+            nodes = 0 if taken else self._capacity.nodes_to_come(pool)
+            ask = ask._replace(nodes_to_come=nodes)
+            if taken and availability.shortage in (Shortage.BUSY, Shortage.NO_NODES):
+                cause = "The last nodes that its pool may add are on their way for others."
+                availability = Availability(0, Shortage.BUSY, cause)
         return ask, availability
 
     def decide(self, candidate: Candidate, quota: QuotaStatus) -> Decision:

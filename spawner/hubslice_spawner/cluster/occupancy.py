@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from ..policy.availability import Availability, Shortage
@@ -80,6 +81,7 @@ class Occupancy:
         self._by_node: dict[str, dict[str, Place]] = {}
         self._expected: dict[str, Demand] = {}
         self._homeless: dict[str, Demand] = {}
+        self._left_out: tuple[str, ...] = ()
         self._settled = -1
         self._changed: OrderedDict[str, int] = OrderedDict()
         self._tally_of = lru_cache(maxsize=1024)(lambda demand: _Tally())
@@ -136,12 +138,13 @@ class Occupancy:
         self.settle()
         away = {key: self._occupants[key] for key in keys if key in self._occupants}
         homeless, self._homeless = self._homeless, {}
+        left_out, self._left_out = self._left_out, (*self._left_out, *keys)
         for key in away:
             self.put(key, None)
         try:
             yield
         finally:
-            self._homeless = homeless
+            self._homeless, self._left_out = homeless, left_out
             for key, place in away.items():
                 self.put(key, place)
 
@@ -153,8 +156,24 @@ class Occupancy:
         return Availability(0, *_explain(demand, max(tally.obstacles, default=None)))
 
     def count_nodes(self, labels: Mapping[str, str]) -> int:
-        tally = self._tally(Demand((("pods", 1),), tuple(labels.items())))
+        tally = self._tally_with(labels)
         return len(tally.spare) + len(tally.blocked)
+
+    def any_node(self, labels: Mapping[str, str]) -> NodeFacts | None:
+        tally = self._tally_with(labels)
+        return next((self.nodes[name] for name in chain(tally.spare, tally.blocked)), None)
+
+    def _tally_with(self, labels: Mapping[str, str]) -> _Tally:
+        return self._tally(Demand((("pods", 1),), tuple(labels.items())))
+
+    def waiting_for_nodes(self, labels: Mapping[str, str]) -> list[Demand]:
+        """Our pods and starts that select these labels, and that no node has room for."""
+        return [
+            demand
+            for key, demand in self._expected.items()
+            if key not in self._occupants and key not in self._left_out
+            if all(label in demand.selector for label in labels.items())
+        ]
 
     def settle(self) -> None:
         if self._settled != self.version:

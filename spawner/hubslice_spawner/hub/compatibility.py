@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jupyterhub import apihandlers, handlers, orm
 from jupyterhub.app import JupyterHub
 from jupyterhub.handlers import BaseHandler
+from jupyterhub.handlers.pages import SpawnHandler
 from jupyterhub.objects import Server
 from jupyterhub.spawner import Spawner
 from jupyterhub.user import User
@@ -35,6 +36,7 @@ class Change(NamedTuple):
 
 _DISTRIBUTIONS = {"JupyterHub": "jupyterhub", "KubeSpawner": "jupyterhub-kubespawner"}
 _NO_THROTTLE = "a burst of starts can stall the hub"
+_NO_NEW_NAME = "a named server must exist before it joins the line"
 _NO_STOP = "a server on a lost node cannot be stopped by hand"
 # A class, its attribute, the parameters that we pass, and what we lose without it.
 _ATTRIBUTES: list[tuple[type, str, tuple[str, ...], str]] = [
@@ -51,9 +53,14 @@ _ATTRIBUTES: list[tuple[type, str, tuple[str, ...], str]] = [
     *((orm.APIToken, name, (), "") for name in ("find", "note", "token")),
     (orm.OAuthClient, "secret", (), ""),
     (Server, "from_url", ("url",), ""),
+    (orm.Server, "base_url", (), ""),
     *((BaseHandler, name, (), "") for name in ("find_user", "get_auth_token", "get_token")),
     *((BaseHandler, name, (), "") for name in ("db", "has_scope")),
     (BaseHandler, "get_template", ("name", "sync"), ""),
+    (BaseHandler, "render_template", ("name", "sync"), ""),
+    (BaseHandler, "spawn_single_user", ("user", "server_name", "options"), ""),
+    (BaseHandler, "get_current_user_named_server_limit", (), _NO_NEW_NAME),
+    (SpawnHandler, "_get_pending_url", ("user", "server_name"), "a second Start is an error"),
     (BaseHandler, "stop_single_user", ("user", "server_name"), _NO_STOP),
     (BaseHandler, "_record_activity", ("obj", "timestamp"), "polls are written to its database"),
     (BaseHandler, "_log", (), "notebooks' polls fill its log"),

@@ -6,10 +6,15 @@ from types import SimpleNamespace
 from typing import Any
 
 import aiohttp
-from jupyterhub.utils import make_ssl_context
+import sqlalchemy as sa
+from jupyterhub import orm
+from jupyterhub.utils import make_ssl_context, url_escape_path, url_path_join
 from kubespawner import KubeSpawner
+from tornado import web
 
 from .people import user_with_account
+
+NAME_IN_USE = "Someone else's server runs under this name. Tell an admin."
 
 
 class HubServers:
@@ -36,9 +41,8 @@ class HubServers:
         return spawner_in_use(user, name) if user else None
 
     async def until_settled(self, account: str, name: str) -> None:
-        """Until it is not being started, stopped or checked."""
-        while (spawner := self.spawner_in_use(account, name)) and spawner.pending:  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
+        if user := user_with_account(self._hub, account):
+            await until_settled(user, name)
 
     @property
     def scheme(self) -> str:
@@ -80,9 +84,43 @@ def has_server(user: Any, name: str) -> bool:
     return not name or name in user.orm_spawners
 
 
+def server_names(user: Any) -> list[str]:
+    """The default one's, which is empty, comes first."""
+    return sorted({"", *user.orm_spawners})
+
+
+async def add_server(handler: Any, user: Any, name: str) -> None:
+    """A stopped one, as the spawn page adds it. Raises HTTPError where that would."""
+    if hasattr(user, "get_or_create_spawner"):  # since JupyterHub 6
+        await handler._check_named_server_request(user, name, name)
+        user.get_or_create_spawner(name, name)
+        return
+    limit = await handler.get_current_user_named_server_limit()
+    if not handler.allow_named_servers:
+        raise web.HTTPError(400, "Named servers are not enabled.")
+    if 0 < limit < len(server_names(user)):
+        raise web.HTTPError(400, "You have as many named servers as you may. Delete one first.")
+    if "/" in name:
+        raise web.HTTPError(400, "A server's name cannot hold a slash.")
+    user.get_spawner(name)
+
+
+def is_anothers_address(user: Any, name: str) -> bool:
+    address = url_path_join(user.base_url, url_escape_path(name), "/")
+    others = sa.select(orm.Spawner.id).join(orm.Spawner.server)
+    others = others.where(orm.Server.base_url == address, orm.Spawner.user_id != user.id)
+    return user.db.connection().execute(others).first() is not None
+
+
 def spawner_in_use(user: Any, name: str) -> Any:
     """None where the hub has made none since the server last stopped."""
     return user.spawners.get(name)
+
+
+async def until_settled(user: Any, name: str) -> None:
+    """Until it is not being started, stopped or checked."""
+    while (spawner := spawner_in_use(user, name)) and spawner.pending:  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
 
 
 async def prepared_spawner(user: Any, name: str) -> Any:

@@ -22,6 +22,8 @@ class HubSpawner(KubeSpawner):
     out_of_touch = False
     """Its node is lost, and it does not answer."""
     start_cancelled = False
+    awaits_inherited_pod = False
+    """Its start was under way when the hub ended, and the new hub waits for its pod."""
     _saw_auth_state = False
 
     @property
@@ -110,6 +112,15 @@ class HubSpawner(KubeSpawner):
                 task.cancel()
 
         self.wrap_next_wait(wait)
+
+    def expect_silence(self) -> None:
+        """Its pod is gone, so the hub need not wait out `http_timeout` to stop it."""
+
+        async def give_up(answer: Awaitable[Any]) -> None:
+            asyncio.ensure_future(answer).cancel()
+            raise TimeoutError
+
+        self.wrap_next_wait(give_up)
 
     async def poll_now(self) -> None:
         """Have the hub find out that the server has ended. A stop could hit its successor."""

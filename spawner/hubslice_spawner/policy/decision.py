@@ -269,7 +269,7 @@ def capacity_of(ask: Ask, availability: Availability) -> Decision:
     else:
         state, status, next_step = State.NEVER_FITS, "Fits no node", "Tell an admin."
     if ask.nodes_to_come == 0:
-        next_step = "The pool is at its largest, so a start would wait for someone to leave."
+        next_step = "The pool is at its largest, so a start may wait for someone to leave."
     elif not refused:
         # Nothing says whether this cluster scales, or has other kinds of node to add.
         next_step = "You can still try: the cluster may add a node."

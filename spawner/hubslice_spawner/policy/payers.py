@@ -15,8 +15,8 @@ def is_in_doubt(teams: list[str], named: object) -> bool:
 
 
 def one_of(teams: list[str], named: object) -> list[str]:
-    """The one that is named, or else the first, or none."""
-    return [str(named)] if named in teams else teams[:1]
+    """The one that is named, or else their only one, or none."""
+    return [str(named)] if named in teams else teams * (len(teams) == 1)
 
 
 def teams_to_choose_from(catalog: Catalog, person: Person, named: object) -> list[str]:
@@ -37,7 +37,7 @@ def with_paying_team(
     if choices := teams_to_choose_from(catalog, person, named):
         raise Refused(409, choice_in_words(choices))
     rest = {name: value for name, value in options.items() if name != "team"}
-    return rest | {"team": one_of(teams, named)[0]} if teams else rest
+    return rest | {"team": paying[0]} if (paying := one_of(teams, named)) else rest
 
 
 def team_named_in(options: Mapping[str, Any]) -> list[str]:

@@ -68,8 +68,12 @@ class WaitlistActions:
         pod_key: str,
         options: dict[str, Any],
         auto_start: bool,
+        move: bool = False,
     ) -> None:
-        """Joining the same line again changes the choices, and keeps the place."""
+        """Joining the same line again changes the choices, and keeps the place.
+
+        Only with `move` does this take the place that they have for another server or template.
+        """
         template = options["profile"]
         self._count_join(person.account)
         choices: dict[str, Any] = {"kind": key.kind, "name": key.name, "pod_key": pod_key}
@@ -90,14 +94,16 @@ class WaitlistActions:
                 raise Refused(status, f"{decision.status}. {decision.reason}")
             if not is_enforced(self._catalog(), person):
                 raise Refused(409, "Limits are not enforced for you yet, so just start it.")
-            if number := self._waitlist.number_of(person.account, template):
-                if self._waitlist.entries[number].pod_key != pod_key:
-                    choices["reach"] = ""  # another server has other volumes
-                await self._table.amend(number, **choices)
-                return
-            if other := self._waitlist.number_of(person.account):
-                name = self._waitlist.entries[other].template
-                raise Refused(409, f"You are in line for {name}. Leave that line first.")
+            if number := self._waitlist.number_of(person.account):
+                former = self._waitlist.entries[number]
+                if (former.workload, former.template) != (key, template):
+                    self._require_movable(former, move)
+                if former.template == template:
+                    if former.pod_key != pod_key:
+                        choices["reach"] = ""  # another server has other volumes
+                    await self._table.amend(number, **choices)
+                    return
+                await self._table.remove(number)
             await self._notices.supersede(person, await self._table.add(entry), entry)
         if decision.state is State.FULL:  # demand that was not met, for reports and planning
             joined = decision._replace(refused=True, reason="Joined the line.")
@@ -105,14 +111,22 @@ class WaitlistActions:
                 key.kind, person, options.get("team"), template, joined
             )
 
-    async def leave(self, person: Person) -> bool:
-        """Whether they were in line."""
+    def _require_movable(self, entry: WaitlistEntry, move: bool) -> None:
+        title = self._catalog().title_of(entry.template)
+        if self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
+            raise Refused(409, f"{title} is starting for you. Join again once it runs.")
+        if not move:
+            server = f"server {entry.name}" if entry.name else "your default server"
+            raise Refused(
+                409, f"You are in line for {title}, with {server}. Leave that line first."
+            )
+
+    async def leave(self, person: Person) -> None:
         async with self._editing:
             if number := self._waitlist.number_of(person.account):
                 entry = self._waitlist.entries[number]
                 await self._table.remove(number)
                 await self._notices.supersede(person, number, entry)
-        return number is not None
 
     async def choose_team(self, person: Person, team: str) -> None:
         """They keep their place, and any hold."""

@@ -13,6 +13,7 @@ from hubslice_config import Catalog
 from ..cluster.own_pods import OwnPods
 from ..cluster.view import ClusterView
 from ..hub.people import People
+from ..notices.notice import called
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
 from ..policy.payers import teams_to_choose_from
@@ -118,13 +119,14 @@ class WaitlistController:
                 self._to_renew.add(number)
         elif not entry.held_until and now >= entry.joined_at + longest:
             await self._dismiss(number, person, "lapsed", after=exact_duration(longest))
-        elif not (problem := await self._estimate_anew(number, person)):
-            await self._notices.follow_dormancy(person, number, entry, "")
-            await self._follow_prospects(number, person)
-        elif self._drivers[entry.kind].exists(entry.workload):
+        elif not self._drivers[entry.kind].exists(entry.workload):
+            why = f"Your {called(entry.workload)} has been removed."
+            await self._dismiss(number, person, "removed", why=why)
+        elif problem := await self._estimate_anew(number, person):
             await self._lay_dormant(number, person, problem)
         else:
-            await self._dismiss(number, person, "removed", why=problem)
+            await self._notices.follow_dormancy(person, number, entry, "")
+            await self._follow_prospects(number, person)
 
     async def _follow_volumes(self, number: int) -> None:
         """Their server's pod shows them, as does that of a start which waits for a node."""
@@ -215,4 +217,4 @@ class WaitlistController:
     async def _dismiss(self, number: int, person: Person, code: str, **facts: str) -> None:
         entry = self._table.items[number]
         await self._table.remove(number)
-        await self._notices.record(person, number, entry, code, **facts)
+        await self._notices.record(person, number, entry, code, options=entry.options, **facts)

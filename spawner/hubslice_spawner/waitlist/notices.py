@@ -32,7 +32,8 @@ _WORDS = {
     "start_failed": "{title} did not start, so try it yourself. {why}",
     WORDED: "{message}",
 }
-_OF_A_PAST_ENTRY = ("removed", "lapsed", "passed_on", WORDED)
+_MISSED = ("lapsed", "passed_on")
+_OF_A_PAST_ENTRY = (*_MISSED, "removed", WORDED)
 _SERVED = ("started", "served")
 
 
@@ -107,9 +108,19 @@ class WaitlistNotices:
             await self.record(person, number, entry, "served")
 
     def was_served(self, account: str) -> bool:
-        """Whether the run with which they took their last turn goes on."""
-        _, event = self._last_event(account)
-        return bool(event and event.code in _SERVED and self._pods.going_on(event.run))
+        return self.served_with(account) is not None
+
+    def served_with(self, account: str) -> WorkloadKey | None:
+        """The workload with which they took their last turn, while that run goes on."""
+        key, event = self._last_event(account)
+        return key if event and event.code in _SERVED and self._pods.going_on(event.run) else None
+
+    def lost_place(self, account: str) -> tuple[WorkloadKey, dict[str, Any]] | None:
+        """What they had waited for, for as long as they are told that it has passed or lapsed."""
+        key, event = self._last_event(account)
+        if key and event and event.code in _MISSED and self._outlasts_entry(key, event):
+            return key, event.facts.get("options", {}) | {"profile": event.facts.get("template")}
+        return None
 
     async def supersede(self, person: Person, number: int, entry: WaitlistEntry) -> None:
         """They have joined or left, so what they were told before is over."""

@@ -106,11 +106,14 @@ class PickerHandler(JsonHandler):
             for field in self.request.query_arguments
             if field.startswith("profile")
         }
-        offers = await offers_for(spawner, spawner.choices_in_form(fields))
+        choices, offers, catalog = spawner.choices_in_form(fields), [], None
         deadline = time.monotonic() + _LONGEST_POLL_SECONDS
         PickerHandler.waiting += 1
         try:
             while not self._left:
+                if catalog is not parts.catalog:
+                    catalog = parts.catalog
+                    offers = await offers_for(spawner, choices)
                 judgement = await judge(parts, spawner, offers, query.team)
                 live = live_parts(judgement, parts.catalog, spawner)
                 digest = hashlib.sha256(repr(live).encode()).hexdigest()[:16]

@@ -20,7 +20,9 @@ templates = Environment(
 
 
 class StaticHandler(web.StaticFileHandler):
-    pass
+    def set_extra_headers(self, path: str) -> None:
+        if "v" not in self.request.arguments:  # a module that another imports, without its hash
+            self.set_header("Cache-Control", "no-cache")
 
 
 def static_url(hub_url: str, name: str) -> str:

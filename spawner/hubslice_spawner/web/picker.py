@@ -11,12 +11,13 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from hubslice_config import Catalog, Template
-from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
+from hubslice_config.profiles import parse_chosen_memory
+from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number, parse_cores
 
 from ..admission.sizing import Sized
 from ..cluster.effective_pod import EffectivePod
 from ..hub.people import person_of
-from ..kinds.notebook.menu import paying_team
+from ..kinds.notebook.menu import choices_in, paying_team
 from ..kinds.notebook.offers import Offer, offers_for
 from ..parts import Parts
 from ..policy.decision import Decision, MainSize, State
@@ -26,6 +27,8 @@ from ..policy.stops import TIME_LIMIT
 from ..policy.words import duration, exact_duration
 from .answers.quota import QuotaGroup
 from .assets import static_url, templates
+from .banner import render_banner
+from .picker_choices import Entry, preselect, remembered
 from .sizes import SizeLabel, bounded_groups, size_label
 
 _FILTER_FROM = 10
@@ -56,9 +59,12 @@ class LiveParts(NamedTuple):
 
 
 async def judge(
-    parts: Parts, spawner: Any, offers: list[Offer], team: str | None = None
+    parts: Parts, spawner: Any, offers: list[Offer], team: str | None = None, in_line: bool = False
 ) -> Judgement:
-    """What each offer's start would be told now. Without a `team`, the last one pays."""
+    """What each offer's start would be told now. Without a `team`, the last one pays.
+
+    `in_line`: as the waitlist judges it, which leaves a running server out of their quota.
+    """
     person = person_of(spawner.user)
     named = team or spawner.last_options.get("team")
     payers = await parts.quotas.payers(
@@ -70,7 +76,9 @@ async def judge(
         if spawner.active
         else parts.reservations.replacing(spawner.pod_key, person.account)
     ):
-        quota = parts.quotas.status(payers)
+        without = parts.reservations.without_quota_of(spawner.pod_key, person.account)
+        with without if in_line else nullcontext():
+            quota = parts.quotas.status(payers)
         judged = [_judged(parts, offer, quota) for offer in offers]
     return Judgement(quota, judged)
 
@@ -96,6 +104,7 @@ def _with_limits(pod: EffectivePod, lowered: tuple[MainSize, ...]) -> EffectiveP
 
 def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LiveParts:
     cards: dict[str, str] = {}
+    team = next(iter(judgement.quota.teams), None)
     for offer, size, decision in judgement.offers:
         terms = [f"{decision.note}."] if decision.note else []
         if stop := decision.stop:
@@ -113,16 +122,23 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LivePart
         shown = decision._replace(stop=None) if stop else decision
         link, page = None, f"{spawner.hub.base_url}hubslice"
         if decision.requestable:
-            query = urlencode({"what": f"template:{offer.candidate.name}", "server": spawner.name})
-            link = Link("Request upgrade", f"{page}/upgrade?{query}")
+            wanted = {"what": f"template:{offer.candidate.name}", "server": spawner.name}
+            wanted |= {"team": team} if team else {}
+            wanted |= {"options": json.dumps(choices)} if (choices := _choices(offer)) else {}
+            link = Link("Request upgrade", f"{page}/upgrade?{urlencode(wanted)}")
         elif decision.position and decision.state is State.FULL:
-            choices = {**offer.options, "team": next(iter(judgement.quota.teams), None)}
+            choices = _choices(offer) | {"team": team}
             wanted = {"template": offer.candidate.name, "server": spawner.name}
             query = urlencode(wanted | {"options": json.dumps(choices)})
             label = f"Join the line as number {decision.position}"
             link = Link("See your place" if decision.in_line else label, f"{page}/line?{query}")
         cards[offer.candidate.name] = _live_part(size_label(size), shown, " ".join(terms), link)
     return LiveParts(_meters(bounded_groups(judgement.quota, catalog)), cards)
+
+
+def _choices(offer: Offer) -> dict[str, Any]:
+    chosen = choices_in(offer.profile, offer.options)
+    return {name: value for name, value in chosen.items() if name != "profile"}
 
 
 def _price(rate: float) -> str:
@@ -144,22 +160,23 @@ async def render_team_choice(spawner: Any) -> str:
     """Empty, unless the person is in several teams."""
     if not spawner.hubslice.catalog.teams:
         return ""
-    teams = teams_of((await spawner.hubslice.parts()).catalog, person_of(spawner.user))
-    paying = paying_team(teams, spawner.last_options.get("team"), insist=False)
+    parts = await spawner.hubslice.parts()
+    teams = teams_of(parts.catalog, person_of(spawner.user))
+    paying = paying_team(teams, remembered(parts, spawner).team, insist=False)
     return templates.get_template("team_choice.html").render(teams=teams, paying=paying).strip()
 
 
 async def render_picker(spawner: Any) -> str:
     parts = await spawner.hubslice.parts()
-    saved = spawner.last_options
-    last = saved.get("profile") if isinstance(saved.get("profile"), str) else None
-    offers = await offers_for(
-        spawner, {last: saved} if last and saved.keys() - {"profile", "team"} else {}
-    )
-    judgement = await judge(parts, spawner, offers)
+    known = remembered(parts, spawner)
+    offers = await offers_for(spawner, known.options)
+    judgement = await judge(parts, spawner, offers, known.team)
     live = live_parts(judgement, parts.catalog, spawner)
-    selected = _preselect(judgement.offers, last)
-
+    entries = [
+        Entry(offer.candidate.name, bool(offer.profile.get("default")), size.ask.charge, decision)
+        for offer, size, decision in judgement.offers
+    ]
+    selected = preselect(entries, known)
     categories: dict[str, list[str]] = {}
     for offer, size, _ in judgement.offers:
         name = offer.candidate.name
@@ -174,24 +191,12 @@ async def render_picker(spawner: Any) -> str:
         categories={name: Markup("".join(cards)) for name, cards in categories.items()},
         quota=live.quota,
         team_choice=Markup(await render_team_choice(spawner)),
-        notices=await parts.notices.for_pages(person_of(spawner.user)),
-        base_url=hub_url,
+        banner=await render_banner(parts, spawner),
         filterable=len(offers) >= _FILTER_FROM,
         live_url=f"{hub_url}api/hubslice/users/{spawner.user.escaped_name}/picker?{server}",
         style_url=static_url(hub_url, "hubslice.css"),
         script_url=static_url(hub_url, "picker.js"),
     )
-
-
-def _preselect(judged: list[Judged], last: str | None) -> str | None:
-    def preference(entry: Judged) -> tuple[bool, ...]:
-        name, state = entry.offer.candidate.name, entry.decision.state
-        remembered = name == last and state is not State.ON_REQUEST
-        is_held = entry.decision.in_line and state is not State.FULL
-        still_waiting = entry.decision.in_line and not is_held
-        return is_held, not still_waiting, remembered, bool(entry.offer.profile.get("default"))
-
-    return max(judged, key=preference).offer.candidate.name if judged else None
 
 
 def _card(offer: Offer, template: Template | None, live: str, checked: bool) -> str:
@@ -207,15 +212,23 @@ def _card(offer: Offer, template: Template | None, live: str, checked: bool) -> 
 
 def _ranges(template: Template, options: Mapping[str, Any]) -> list[dict[str, str]]:
     fields = []
-    for name, label, size, unit in (
-        ("cpu", "Cores", template.cpu, 1),
-        ("memory", "GiB", template.memory, GIB),
+    for name, label, size, parse, unit in (
+        ("cpu", "Cores", template.cpu, parse_cores, 1),
+        ("memory", "GiB", template.memory, parse_chosen_memory, GIB),
     ):
         if size and size.min and size.max:
             low, high, usual = (
                 format_number(amount / unit, 10)
                 for amount in (size.min, size.max, size.default or size.min)
             )
-            value = str(options.get(name) or usual)
+            value = _as_typed(options.get(name), parse, unit) or usual
             fields.append({"name": name, "label": label, "min": low, "max": high, "value": value})
     return fields
+
+
+def _as_typed(chosen: object, parse: Callable[[Any], Any], unit: int) -> str:
+    """A call may have chosen `500m` or `4Gi`, which a number field would show as nothing."""
+    try:
+        return format_number(parse(chosen) / unit, 10) if chosen else ""
+    except ValueError:
+        return ""

@@ -4,7 +4,9 @@ import asyncio
 import sys
 from functools import cache
 
-from . import admin_api, api, decider_pages, endings, server_api, upgrade_api, user_pages
+from tornado import web
+
+from . import admin_api, api, decider_pages, endings, server_api, start_api, upgrade_api, user_pages
 from .assets import STATIC, StaticHandler
 from .console import api as console_api
 from .console import grants
@@ -20,6 +22,7 @@ from .paths import API, pattern_of
 from .reports import handlers as reports
 from .schedule import bookings, waitlist
 from .schedule import page as schedule
+from .schedule.line_page import LinePage
 from .template_link import TemplateLink
 
 
@@ -31,9 +34,20 @@ class DescriptionHandler(JsonHandler):
         return await asyncio.to_thread(description, self.hub.base_url)
 
 
+class NotFoundHandler(JsonHandler):
+    """The hub's own answer has no message."""
+
+    def check_xsrf_cookie(self) -> None:
+        """Nothing is done here."""
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        raise web.HTTPError(404, "HubSlice has no such route, or nothing with that id.")
+
+
 # By their tag in the description. Each handler declares its own path.
 _API_MODULES = {
-    "servers": [api, server_api, endings, keeping, usage_reports],
+    "servers": [api, start_api, server_api, endings, keeping, usage_reports],
     "upgrades": [upgrade_api, grants],
     "line": [waitlist, bookings],
     "console": [console_api, admin_api, reports],
@@ -51,7 +65,7 @@ _PAGES = {
     "/requests/{id}/restart": user_pages.RestartPage,
     "/start/([^/]+)": TemplateLink,
     "/keep": keeping.KeepPage,
-    "/line": waitlist.LinePage,
+    "/line": LinePage,
     "/requests": decider_pages.InboxPage,
     "/requests/{id}/(approve|deny)": decider_pages.VerdictForm,
     "/grants": grants.GrantsPage,
@@ -69,6 +83,7 @@ _PAGES = {
 }
 ROUTES = [
     *{pattern_of(API + declared.path): handler for _, handler, declared in _OPERATIONS}.items(),
+    (f"{API}/.*", NotFoundHandler),
     *((pattern_of(f"/hubslice{path}"), page) for path, page in _PAGES.items()),
     ("/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
 ]

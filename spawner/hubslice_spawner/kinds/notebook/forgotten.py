@@ -10,6 +10,7 @@ from ...cluster.pod_watches import Json
 from ...cluster.workload_pod import WorkloadPod, hub_address_of, stamp_on, token_of
 from ...hub.people import has_account, person_of
 from ...hub.server_tokens import accept_token, is_forgotten
+from ...hub.servers import NAME_IN_USE
 from .context import PodParts
 from .refusals import REPLACE, RESUME, StartError, ask_about_pod
 from .watching import WatchingSpawner
@@ -109,7 +110,10 @@ class SparingSpawner(WatchingSpawner):
         pod = self.follow_pods(parts.pods).pods.get(self.pod_key)
         if pod and self._owners_pod(parts, pod) and is_forgotten(self, token_of(pod)):
             accept_token(self, token_of(pod))
-        if own := parts.pods.by_key.get(self.pod_key):  # lost nodes have rules of their own
+        is_ending = pod and "deletionTimestamp" in pod["metadata"]
+        if pod is None or (is_ending and pod["status"].get("phase") == "Pending"):
+            self.expect_silence()
+        elif own := parts.pods.by_key.get(self.pod_key):  # lost nodes have rules of their own
             self.excuse_silence(
                 lambda: own.stamp.run in parts.pods.by_run and parts.stopper.lacks_kubelet(own)
             )
@@ -130,7 +134,7 @@ class SparingSpawner(WatchingSpawner):
         stamp = own.stamp if own else stamp_on(pod)
         is_others = stamp and stamp.account != person_of(self.user).account
         if stamp and is_others and has_account(self.user.db, stamp.account):
-            raise StartError(409, "Someone else's server runs under this name. Tell an admin.")
+            raise StartError(409, NAME_IN_USE)
 
     def _ask(self, pod: Json, why: str, can_resume: bool = False) -> StartError:
         page = f"{self.hub.base_url}spawn/{self.user.escaped_name}"

@@ -98,7 +98,7 @@ def choices_in(profile: Profile, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def paying_team(teams: list[str], named: object, insist: bool) -> list[str]:
-    """The one team that pays, or none. Without `insist`, the first stands in for a bad choice."""
+    """The one team that pays, or none. Without `insist`, none where they must choose."""
     if insist and is_in_doubt(teams, named):
         problem = f"You are not in team {named!r:.80}" if named else "You are in several teams"
         raise StartError(400, f"{problem}. Choose the one that pays: {', '.join(teams)}.")

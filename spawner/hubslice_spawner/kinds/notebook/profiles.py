@@ -129,8 +129,13 @@ class ProfileSpawner(HubSpawner):
         fields = {
             name: values for name, values in formdata.items() if name not in ("_xsrf", "team")
         }
-        team = {"team": formdata["team"][0]} if formdata.get("team") else {}
+        team = {"team": formdata["team"][0]} if any(formdata.get("team", ())) else {}
         return drop_unused_fields(super()._options_from_form(fields)) | team
+
+    def was_started_with(self, formdata: dict[str, list[str]]) -> bool:
+        """As far as a form's profile, options and team go."""
+        started = self.last_options
+        return all(str(started.get(k)) == v for k, v in self._options_from_form(formdata).items())
 
     # Estimates, for the picker
 

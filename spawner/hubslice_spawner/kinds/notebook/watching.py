@@ -101,9 +101,15 @@ class WatchingSpawner(ProfileSpawner):
 
         def booting() -> bool:
             pod = pods.get(self.pod_key)
-            return pod is not None and not (self.is_up(pod) or cause_of(pod, []).fatal)
+            if pod is None or self.is_up(pod) or (cause := cause_of(pod, self.events)).fatal:
+                return False
+            self.start_progress.say(cause.message, cause.progress)
+            return True
 
         if booting():
+            self.awaits_inherited_pod = pods[self.pod_key]["status"].get("phase") == "Pending"
+            await self._start_watching_events()
             await changes.until(lambda: not booting(), self.pod_key, self.start_timeout)
+            self.awaits_inherited_pod = False
             await self.poll()  # which notes the pod's address
         return str(await super().get_url())

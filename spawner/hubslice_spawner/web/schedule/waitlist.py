@@ -1,22 +1,17 @@
-"""The line, through the REST API and on a person's own page."""
+"""The line, through the REST API."""
 
-from typing import Annotated, Any, NamedTuple
-from urllib.parse import quote, urlencode
+from typing import Annotated, Any
 
 from msgspec.structs import asdict
 from pydantic import Field, Json
-from tornado import web
 
 from ...hub.handlers import BaseHandler
 from ...hub.people import person_of
-from ...hub.servers import has_server
+from ...hub.servers import add_server, has_server
 from ...kinds.notebook.menu import paying_team
-from ...kinds.notebook.offers import offers_for
 from ...parts import Parts
-from ...policy.decision import Decision, State
-from ...policy.errors import Refused
 from ...policy.payers import choice_in_words, teams_to_choose_from
-from ...policy.people import Person, teams_of
+from ...policy.people import teams_of
 from ...policy.stamp import NOTEBOOK
 from ...store.waitlist import WaitlistEntry
 from ...store.workloads import WorkloadKey
@@ -30,15 +25,12 @@ from ..access import (
 )
 from ..actions import refusals_as_http
 from ..answers.schedule import OwnPlace, Place, PlaceStatus, Waiter, Waitlist
-from ..forms import Fields, Name, message_of, parse
+from ..forms import Fields, Name, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
-from ..page_handler import PageHandler
-from ..picker import judge
-from ..sizes import size_label
 
-Choices = Annotated[dict[Name, Name | float | None], Field(max_length=32)]
+Choices = Annotated[dict[Name, Name | int | float | None], Field(max_length=32)]
 
 
 class Joining(Fields):
@@ -48,6 +40,8 @@ class Joining(Fields):
     options: Choices | Json[Choices] = {}
     """As for a start, such as `image`, `cpu` and `memory`."""
     auto_start: bool = False
+    move: bool = False
+    """Move a place that is for another server or template. In one line, its position stays."""
 
 
 class Starting(Fields):
@@ -59,7 +53,9 @@ class Starting(Fields):
     """That pays, in place of the one that they joined with."""
 
 
-async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
+async def join(handler: BaseHandler, user: Any, asked: Joining) -> None:
+    if not has_server(user, asked.server) and handler.has_scope(f"servers!user={user.name}"):
+        await add_server(handler, user, asked.server)
     parts, spawner = await parts_of(handler), await spawner_of(user, asked.server)
     person = person_of(user)
     options = {name: value for name, value in asked.options.items() if value is not None}
@@ -74,10 +70,11 @@ async def _join(handler: BaseHandler, user: Any, asked: Joining) -> None:
             spawner.pod_key,
             options | {"profile": asked.template},
             asked.auto_start,
+            asked.move,
         )
 
 
-async def _start(handler: BaseHandler, user: Any, asked: Starting) -> None:
+async def take_turn(handler: BaseHandler, user: Any, asked: Starting) -> None:
     actions, person = (await parts_of(handler)).waitlist_actions, person_of(user)
     with refusals_as_http():
         if asked.team:
@@ -104,7 +101,7 @@ def _place_model(parts: Parts, number: int, entry: WaitlistEntry, position: int 
     )
 
 
-async def _place_of(handler: BaseHandler, user: Any) -> Place | None:
+async def place_of(handler: BaseHandler, user: Any) -> Place | None:
     parts, person = await parts_of(handler), person_of(user)
     number = parts.waitlist.number_of(person.account)
     if number is None:
@@ -137,7 +134,7 @@ def whole_line(parts: Parts, decider: Decider) -> list[Waiter]:
 class PlaceHandler(JsonHandler):
     @operation("/users/{user}/waitlist", "getPlace", "A user's place in line", OWNER)
     async def get(self, name: str) -> OwnPlace:
-        return OwnPlace(await _place_of(self, require_user(self, name)))
+        return OwnPlace(await place_of(self, require_user(self, name)))
 
     @operation(
         "/users/{user}/waitlist",
@@ -148,17 +145,17 @@ class PlaceHandler(JsonHandler):
         body=Joining,
         errors={
             403: "Also if they are over quota, or the template needs approval.",
-            409: "It has no line, or they are in another.",
+            409: "It has no line, or they have another place and `move` is not set.",
             429: "They have joined too often.",
         },
-        notes="`auto_start` needs `servers`. `options` are as for a start.",
+        notes="`auto_start`, or a new `server`, needs `servers`. `options` are as for a start.",
     )
     async def post(self, name: str) -> OwnPlace:
         user, asked = require_user(self, name), parse(Joining, self.body())
         if asked.auto_start:
             require_login_of(self, name)
-        await _join(self, user, asked)
-        return OwnPlace(await _place_of(self, user))
+        await join(self, user, asked)
+        return OwnPlace(await place_of(self, user))
 
 
 class LeaveHandler(JsonHandler):
@@ -166,8 +163,7 @@ class LeaveHandler(JsonHandler):
     async def post(self, name: str) -> None:
         person = person_of(require_user(self, name))
         parts = await parts_of(self)
-        if not await parts.waitlist_actions.leave(person):
-            raise web.HTTPError(404, "They are not in line.")
+        await parts.waitlist_actions.leave(person)
 
 
 class StartHandler(JsonHandler):
@@ -186,8 +182,8 @@ class StartHandler(JsonHandler):
     )
     async def post(self, name: str) -> OwnPlace:
         user = require_login_of(self, name)
-        await _start(self, user, parse(Starting, self.body()))
-        return OwnPlace(await _place_of(self, user))
+        await take_turn(self, user, parse(Starting, self.body()))
+        return OwnPlace(await place_of(self, user))
 
 
 class WholeLineHandler(JsonHandler):
@@ -195,104 +191,3 @@ class WholeLineHandler(JsonHandler):
     async def get(self) -> Waitlist:
         decider = await require_decider(self)
         return Waitlist(whole_line(await parts_of(self), decider))
-
-
-class _Full(NamedTuple):
-    """A template whose line can be joined."""
-
-    name: str
-    title: str
-    size: str
-    decision: Decision
-    options: str
-
-
-async def _replacement(parts: Parts, person: Person) -> dict[str, Any]:
-    """What stopping their server for the held place would come to."""
-    if (number := parts.waitlist.number_of(person.account)) is None:
-        return {}
-    try:
-        return {"plan": await parts.waitlist_actions.plan(person, parts.waitlist.entries[number])}
-    except Refused as refusal:
-        return {"problem": str(refusal)}
-
-
-class LinePage(PageHandler):
-    @web.authenticated
-    async def get(self) -> None:
-        await self._show()
-
-    @web.authenticated
-    async def post(self) -> None:
-        user, fields = require_login_of(self, self.current_user.name), self.form()
-        action, server = fields.pop("action", "join"), fields.get("server", "")
-        try:
-            if action == "start":
-                asked = {"replace": "replace" in fields, "team": fields.get("team")}
-                asked["lose_home"] = "lose_home" in fields
-                await _start(self, user, parse(Starting, asked))
-            elif action == "team":
-                actions = (await parts_of(self)).waitlist_actions
-                with refusals_as_http():
-                    await actions.choose_team(person_of(user), fields.get("team", ""))
-            elif action == "leave":
-                parts = await parts_of(self)
-                await parts.waitlist_actions.leave(person_of(user))
-            else:
-                await _join(self, user, parse(Joining, fields))
-        except web.HTTPError as error:
-            self.set_status(error.status_code)
-            await self._show(message_of(error))
-        else:
-            self.go_to(f"line?{urlencode({'server': server})}{'&begun' * (action == 'start')}")
-
-    async def _show(self, error: str = "") -> None:
-        user, parts = require_login_of(self, self.current_user.name), await parts_of(self)
-        place, person = await _place_of(self, user), person_of(user)
-        known = place and has_server(user, place.server)
-        name = place.server if place and known else self.get_argument("server", "")
-        spawner = await spawner_of(user, name)
-        begun = "begun" in self.request.query_arguments
-        if begun and (spawner.pending == "spawn" or (spawner.ready and not place)):
-            self.redirect(
-                f"{self.hub.base_url}spawn-pending/{user.escaped_name}/{quote(name)}".rstrip("/")
-            )
-            return
-        full, paying, wanted = [], None, self.get_argument("template", "")
-        if not place:
-            options = self.get_argument("options", "{}")
-            chosen = parse(Joining, {"template": wanted, "options": options}).options
-            offers = await offers_for(spawner, {wanted: {k: v for k, v in chosen.items() if v}})
-            team = chosen.get("team")
-            quota, judged = await judge(parts, spawner, offers, str(team) if team else None)
-            paying = next(iter(quota.teams), None)
-            full = [
-                _Full(
-                    name=offer.candidate.name,
-                    title=offer.title,
-                    size=size_label(size).summary,
-                    decision=decision,
-                    options=options if offer.candidate.name == wanted else "{}",
-                )
-                for offer, size, decision in judged
-                if decision.position and decision.state is State.FULL
-            ]
-        notice = parts.waitlist_notices.notice_of(person.account)
-        # The place itself shows an offer, and why it lies dormant.
-        is_shown = notice and (notice.kind != "offer" or begun) and notice.code != "dormant"
-        replaces = place and place.status == "held" and spawner.active
-        await self.show(
-            "line",
-            error=error,
-            place=place,
-            begun=begun,
-            notice=notice and is_shown and notice.message,
-            full=sorted(full, key=lambda each: each.name != wanted),
-            server=name,
-            running=spawner.active,
-            teams=teams_of(parts.catalog, person),
-            paying=paying or (place and place.team),
-            must_choose=place and teams_to_choose_from(parts.catalog, person, place.team),
-            hold_minutes=parts.catalog.waitlist.hold_minutes,
-            **(await _replacement(parts, person) if replaces else {}),
-        )

@@ -28,6 +28,8 @@ ACCESS = {
     "GET /users/ann/templates": OWNERS,
     "GET /users/ann/quota": OWNERS,
     "GET /users/ann/picker": OWNERS,
+    "GET /users/ann/banner": OWNERS,
+    "POST /users/ann/cancel-start": IN_PERSON,
     "GET /users/ann/status": OWNERS,
     "POST /users/ann/extend": OWNERS,
     "GET /users/ann/gpu-metrics": OWNERS,

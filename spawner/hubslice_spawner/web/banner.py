@@ -1,0 +1,87 @@
+"""What the hub's own pages tell a person while they are open: notices, and their place in line."""
+
+import uuid
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from markupsafe import Markup
+from msgspec import Struct
+
+from ..hub.people import person_of
+from ..notices.notice import Notice
+from ..parts import Parts
+from ..policy.idle import IDLE
+from .answers.common import Html
+from .assets import static_url, templates
+from .callers import polling_pace
+
+_THIS_PROCESS = uuid.uuid4().hex[:8]
+_IN_LINE_SECONDS, _USUAL_SECONDS = 2, 4
+_macros: Any = templates.get_template("banner.html").module
+
+
+class Banner(Struct):
+    """`title` is a few words for the browser's tab, or empty.
+
+    `server` changes when the page of a start is out of date, as it is after a restart of the hub.
+    """
+
+    html: Html
+    title: str
+    server: str
+    next_seconds: int
+
+
+class Action(NamedTuple):
+    label: str
+    url: str
+    posts: bool = False
+    """One click does it, where there is JavaScript. The page at `url` has the same button."""
+
+
+async def banner_of(parts: Parts, spawner: Any) -> Banner:
+    person, pages = person_of(spawner.user), f"{spawner.hub.base_url}hubslice"
+    notices = await parts.notices.for_pages(person)
+    place, title = place_in_words(parts, person.account)
+    shown = [(notice, _action(parts, notice, pages)) for notice in notices]
+    html = _macros.notices(shown, place, f"{pages}/line").strip() if shown or place else ""
+    # Only here does the hub's own stream of progress say nothing.
+    detail = spawner.start_progress.last_message if spawner.pending == "check" else ""
+    server = f"{_THIS_PROCESS} {spawner.pending} {spawner.ready} {spawner.out_of_touch} {detail}"
+    pace = max(polling_pace(len(parts.pods.by_key), False, float("inf")), _USUAL_SECONDS)
+    return Banner(Markup(html), title, server, _IN_LINE_SECONDS if title else pace)
+
+
+async def render_banner(parts: Parts, spawner: Any) -> Markup:
+    hub_url, query = spawner.hub.base_url, urlencode({"server": spawner.name})
+    url = f"{hub_url}api/hubslice/users/{spawner.user.escaped_name}/banner?{query}"
+    banner = await banner_of(parts, spawner)
+    return Markup(_macros.live(banner, url, static_url(hub_url, "banner.js")))
+
+
+def place_in_words(parts: Parts, account: str) -> tuple[str, str]:
+    """A sentence, where no notice tells of it, and the words for a tab's title."""
+    waitlist = parts.waitlist
+    if (number := waitlist.number_of(account)) is None:
+        return "", ""
+    entry = waitlist.entries[number]
+    if waitlist.runs_of(entry) or waitlist.is_starting(entry):
+        return "", "Starting"
+    if entry.held_until:
+        return "", "Your turn"
+    position = waitlist.positions().get(number)
+    at, server = f"number {position} " if position else "", entry.name
+    words = f"You are {at}in line for {parts.catalog.title_of(entry.template)}"
+    words += f", with server {server}." if server else "."
+    return words, f"{at}in line".capitalize()
+
+
+def _action(parts: Parts, notice: Notice, pages: str) -> Action | None:
+    if notice.workload is None:
+        return Action("Open the waitlist", f"{pages}/line")
+    name = notice.workload.name
+    run = parts.ledger.runs.get(parts.ledger.workload(notice.workload).last_run)
+    query, which = urlencode({"server": name}), f": {name}" if name else ""
+    if run and notice.code == IDLE and parts.usage.keeps_left(run, parts.clock()):
+        return Action(f"Keep it{which}", f"{pages}/keep?{query}", posts=True)
+    return None

@@ -1,0 +1,71 @@
+"""What the picker opens on: the choices that its person made last, wherever they made them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..hub.people import person_of
+from ..parts import Parts
+from ..policy.decision import Decision, State
+from ..policy.people import teams_of
+
+_SIZE_ORDER = ("gpus", "cpu", "memory")
+
+
+class Remembered(NamedTuple):
+    options: dict[str, dict[str, Any]]
+    """By template, where they go beyond its defaults."""
+    team: str | None
+    last: object
+    """The template of their last start, or of their try at one."""
+    was_just_refused: bool
+
+
+class Entry(NamedTuple):
+    name: str
+    is_default: bool
+    charge: Mapping[str, Any]
+    decision: Decision
+
+
+def remembered(parts: Parts, spawner: Any) -> Remembered:
+    """A start that was just refused counts most, then a place in line, then the last start."""
+    person, asked = person_of(spawner.user), getattr(spawner.handler, "asked_options", None) or {}
+    number, saved = parts.waitlist.number_of(person.account), spawner.last_options
+    place = parts.waitlist.entries[number] if number else None
+    awaited = place.options if place else {}
+    options = {
+        each["profile"]: each
+        for each in (saved, awaited, asked)
+        if isinstance(each.get("profile"), str)
+    }
+    is_about_place = place and (place.name == spawner.name or place.held_until)
+    named = (each.get("team") for each in (asked, awaited if is_about_place else {}, saved))
+    teams = teams_of(parts.catalog, person)
+    return Remembered(
+        {name: each for name, each in options.items() if each.keys() - {"profile", "team"}},
+        next((team for team in named if team in teams), None),
+        asked.get("profile") or saved.get("profile"),
+        bool(asked),
+    )
+
+
+def preselect(entries: list[Entry], known: Remembered) -> str | None:
+    def size(entry: Entry) -> tuple[Any, ...]:
+        return tuple(entry.charge.get(name, 0) for name in _SIZE_ORDER)
+
+    awaited = next((entry for entry in entries if entry.decision.in_line), None)
+
+    def preference(entry: Entry) -> tuple[Any, ...]:
+        decision = entry.decision
+        is_last = entry.name == known.last
+        is_refused_one = is_last and known.was_just_refused
+        if awaited is None:
+            is_last &= decision.state is not State.ON_REQUEST
+            return is_refused_one, is_last, entry.is_default
+        if awaited.decision.state is not State.FULL:  # it is held for them
+            return is_refused_one, entry is awaited
+        # Something to work on meanwhile.
+        is_last &= size(entry) < size(awaited)
+        return is_refused_one, not decision.refused, is_last, *(-it for it in size(entry))
+
+    return max(entries, key=preference).name if entries else None

@@ -1,0 +1,183 @@
+"""While people wait, for a place or for a start, their pages stay true and show a way on."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from hubslice_cli.local.nodes import add_node, node
+from tests.support.browser import axe_violations
+from tests.support.hubs import eventually, screenshot
+from tests.support.sites import choices_hub
+from tests.support.sites.choices_hub import card, edited, join, place, press_start, started_with
+
+catalog_file, shared_hub, hub = choices_hub.catalog_file, choices_hub.shared_hub, choices_hub.hub
+browser, visit = choices_hub.browser, choices_hub.visit
+LINE = "/hub/hubslice/line"
+SLOW = {"timeout": 30_000}
+
+
+@pytest.fixture
+def holder(hub):
+    hub.run(user := hub.user(), "slice")
+    return user
+
+
+def is_ready(hub, user, server=""):
+    return hub.client.get(f"/users/{user}").json()["servers"].get(server, {}).get("ready")
+
+
+def test_someone_at_their_quota_joins_with_the_server_that_would_be_replaced(hub, visit, holder):
+    user = hub.user()
+    hub.run(user, "large", "thesis")
+    page = visit(user, LINE)
+    expect(page.get_by_role("form", name="A100 slice")).to_contain_text("Over your quota")
+    screenshot(page, "line-over-quota")
+
+    page.get_by_role("link", name="server thesis").click()
+    page.get_by_role("button", name="Join the line as number 1").dblclick()
+    expect(page.locator("section")).to_contain_text("It is for your server thesis.")
+    expect(page.locator("section")).to_contain_text("it is held for 1 minute.")
+
+
+def test_the_home_page_tells_of_the_turn_and_the_waitlist_leads_to_the_server(hub, visit, holder):
+    user = hub.user("vision")
+    home = visit(user, "/hub/home")
+    page = home.context.new_page()
+    page.goto(hub.url + LINE)
+    page.get_by_label("Start it for me").check()
+    page.get_by_label("Start it for me").focus()
+    join(hub, before := hub.user()).raise_for_status()
+    button = page.get_by_role("button", name="Join the line as number 2")
+    expect(button).to_be_visible(**SLOW)
+    expect(page.get_by_label("Start it for me")).to_be_focused()
+    button.click()
+    expect(page.locator("section")).to_contain_text("Team vision pays.")
+    assert place(hub, user)["auto_start"]
+    expect(page).to_have_title(re.compile("^Number 2 in line"))
+    expect(home).to_have_title(re.compile("^Number 2 in line"), **SLOW)
+    screenshot(home, "home-in-line")
+    assert axe_violations(home, ".hs-banner") == []
+
+    hub.client.post(f"/hubslice/users/{before}/waitlist/leave").raise_for_status()
+    hub.stop(holder)
+    link = page.get_by_role("link", name="Open your server")
+    expect(link).to_be_visible(**SLOW)
+    screenshot(page, "line-started")
+    expect(home.locator(".hs-notice")).to_contain_text("was started for you", **SLOW)
+    expect(home).to_have_title("JupyterHub", **SLOW)
+    link.click()
+    page.wait_for_url(f"**/user/{user}/**")
+
+
+def test_a_hold_that_has_passed_can_be_taken_up_as_it_was(hub, visit, holder, catalog_file):
+    user = hub.user("speech", "vision")
+    options = {"cpu": 3, "memory": 2, "image": "r"}
+    join(hub, user, server="thesis", team="vision", options=options).raise_for_status()
+    page = visit(user, LINE)
+    with edited(hub, catalog_file, waitlist={"hold_minutes": 0.02}):
+        hub.stop(holder)
+        expect(page.get_by_text("has passed on")).to_be_visible(**SLOW)
+    screenshot(page, "line-passed-on")
+    assert axe_violations(page, "main") == []
+
+    page.get_by_role("link", name="Start it").click()
+    expect(card(page, "slice").get_by_label("Cores")).to_have_value("3")
+    press_start(page)
+    assert started_with(hub, user, "thesis") == ("vision", "3", "2", "r")
+
+
+def test_a_place_moves_only_when_asked_and_goes_with_its_server(hub, visit, holder):
+    user = hub.user()
+    join(hub, user, server="first").raise_for_status()
+    join(hub, hub.user()).raise_for_status()
+    refused = join(hub, user, server="second")
+    assert (refused.status_code, "with server first" in refused.text) == (409, True)
+    assert join(hub, user, server="third").status_code == 400  # more than the hub allows
+
+    page = visit(user, f"/hub/spawn/{user}/second", viewport={"width": 360, "height": 640})
+    card(page, "slice").get_by_role("link", name="See your place").click()
+    expect(page.locator("section")).to_contain_text("It is for your server first.")
+    screenshot(page, "line-move")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_role("button", name="Move my place here").click()
+    expect(page.locator("section")).to_contain_text("It is for your server second.")
+    assert place(hub, user)["position"] == 1
+
+    hub.client.request("DELETE", f"/users/{user}/servers/second", json={"remove": True})
+    expect(page.get_by_text("Your server second has been removed.")).to_be_visible(**SLOW)
+    assert place(hub, user) is None
+    assert hub.client.post(f"/hubslice/users/{user}/waitlist/leave").status_code == 204
+
+
+def test_a_notebooks_token_adds_no_server_by_joining(hub, holder):
+    user = hub.user()
+    headers = {"Authorization": f"token {hub.token(user, [f'users:activity!user={user}'])}"}
+    body = {"template": "slice", "server": "new"}
+    answer = hub.client.post(f"/hubslice/users/{user}/waitlist", json=body, headers=headers)
+    assert (answer.status_code, answer.json()["message"]) == (404, "There is no such server.")
+
+
+def test_work_on_a_smaller_server_opens_on_a_small_one(hub, visit, holder):
+    user = hub.user()
+    join(hub, user).raise_for_status()
+    page = visit(user, LINE)
+    page.get_by_role("link", name="work on a smaller server").click()
+    expect(card(page, "small").get_by_role("radio")).to_be_checked()
+
+
+def test_the_page_of_a_start_outlasts_the_hub_and_never_stops_what_has_started(hub, visit):
+    user, next_one = hub.user(), hub.user()
+    page = visit(user, f"/hub/spawn/{user}/thesis", color_scheme="dark")
+    card(page, "cloud").click()
+    expect(card(page, "cloud")).to_contain_text("Starts a new node")
+    press_start(page)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    screenshot(page, "starting-dark")
+    assert axe_violations(page, ".hs-pending") == []
+    cloud = hub.templates(next_one)["cloud"]
+    assert (cloud["state"], cloud["position"]) == ("full", 1)
+    assert "on their way for others" in cloud["reason"]
+
+    hub.local.stop(kill=True)
+    try:
+        page.get_by_role("button", name="Cancel this start").click()
+        expect(page.locator(".hs-problem")).to_contain_text("may still be starting")
+        expect(page.locator(".hs-connection")).to_contain_text("not answering", **SLOW)
+        screenshot(page, "starting-hub-away")
+    finally:
+        hub.local.start()
+    expect(page.get_by_text("The hub has restarted")).to_be_visible(**SLOW)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    screenshot(page, "starting-after-restart")
+
+    stale = page.context.new_page()
+    stale.route("**/banner?*", lambda route: route.abort())
+    stale.goto(page.url)
+    add_node(hub.kube, node("cloud", labels={"pool": "cloud"}, resources={"nvidia.com/gpu": 1}))
+    try:
+        page.wait_for_url(f"**/user/{user}/thesis/**", timeout=60_000)
+        stale.get_by_role("button", name="Cancel this start").click()
+        expect(stale.locator(".hs-problem")).to_contain_text("started meanwhile")
+        assert is_ready(hub, user, "thesis")
+        hub.stop(user, "thesis")
+    finally:
+        hub.kube.delete("/api/v1/nodes/cloud")
+
+
+def test_a_start_can_be_cancelled_after_a_restart_of_the_hub(hub, visit):
+    user = hub.user()
+    page = visit(user)
+    card(page, "cloud").click()
+    press_start(page)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    hub.local.stop(kill=True)
+    hub.local.start()
+    expect(page.get_by_text("The hub has restarted")).to_be_visible(**SLOW)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+
+    page.get_by_role("button", name="Cancel this start").click()
+    page.wait_for_url("**/hub/home")
+    assert hub.pod(user) is None
+    expect(page.get_by_role("button", name="Start My Server")).to_be_visible()
+    eventually(lambda: hub.quota(user)["cpu"] == (0, 8))
