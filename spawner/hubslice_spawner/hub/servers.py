@@ -84,6 +84,11 @@ def has_server(user: Any, name: str) -> bool:
     return not name or name in user.orm_spawners
 
 
+def pending_url(hub_url: str, user: Any, name: str) -> str:
+    """The page of its start, which leads on to the server once that is ready."""
+    return str(url_path_join(hub_url, "spawn-pending", user.escaped_name, url_escape_path(name)))
+
+
 def server_names(user: Any) -> list[str]:
     """The default one's, which is empty, comes first."""
     return sorted({"", *user.orm_spawners})

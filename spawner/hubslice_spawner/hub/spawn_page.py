@@ -2,7 +2,7 @@
 
 import asyncio
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 from jupyterhub.handlers import BaseHandler
@@ -52,20 +52,18 @@ class CarefulSpawnPage(BaseHandler):
         return str(await super().render_template("spawn.html", **values | own))
 
     def render_template(self, name: str, sync: bool = False, **values: Any) -> Any:
-        if name == "spawn.html" and (self.request.method == "POST" or self.asked_options):
+        if name == "spawn.html" and self.request.method == "POST":
             return self._render_own_form(values)
         return super().render_template(name, sync, **values)
 
     async def _answer_for_active(self, spawner: Any) -> None:
-        user, name = self._names()
-        path = f"{quote(user, safe='')}/{quote(name, safe='')}".rstrip("/")
-        pending_url = f"{self.hub.base_url}spawn-pending/{path}"
+        url = self._get_pending_url(spawner.user, spawner.name)
         form = {field: self.get_body_arguments(field) for field in self.request.body_arguments}
         if spawner.pending != "stop" and spawner.was_started_with(form):
-            self.redirect(self._get_pending_url(spawner.user, name))
+            self.redirect(url)
             return
         self.set_status(409)
-        values = {"spawner": spawner, "pending_url": pending_url}
+        values = {"spawner": spawner, "pending_url": url}
         self.finish(await self.render_template("hubslice_active.html", **values))
 
     def _names(self) -> tuple[str, str]:

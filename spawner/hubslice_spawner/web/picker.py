@@ -191,6 +191,7 @@ async def render_picker(spawner: Any) -> str:
         categories={name: Markup("".join(cards)) for name, cards in categories.items()},
         quota=live.quota,
         team_choice=Markup(await render_team_choice(spawner)),
+        server=spawner.name,
         banner=await render_banner(parts, spawner),
         filterable=len(offers) >= _FILTER_FROM,
         live_url=f"{hub_url}api/hubslice/users/{spawner.user.escaped_name}/picker?{server}",

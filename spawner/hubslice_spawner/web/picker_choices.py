@@ -1,5 +1,6 @@
 """What the picker opens on: the choices that its person made last, wherever they made them."""
 
+import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ def preselect(entries: list[Entry], known: Remembered) -> str | None:
         if awaited.decision.state is not State.FULL:  # it is held for them
             return is_refused_one, entry is awaited
         # Something to work on meanwhile.
-        is_last &= size(entry) < size(awaited)
+        is_last &= all(map(operator.le, size(entry), size(awaited)))
         return is_refused_one, not decision.refused, is_last, *(-it for it in size(entry))
 
     return max(entries, key=preference).name if entries else None

@@ -40,9 +40,10 @@ class NotFoundHandler(JsonHandler):
     def check_xsrf_cookie(self) -> None:
         """Nothing is done here."""
 
-    async def prepare(self) -> None:
-        await super().prepare()
+    def get(self) -> None:
         raise web.HTTPError(404, "HubSlice has no such route, or nothing with that id.")
+
+    post = put = patch = delete = get
 
 
 # By their tag in the description. Each handler declares its own path.

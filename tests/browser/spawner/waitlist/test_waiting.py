@@ -32,11 +32,12 @@ def test_someone_at_their_quota_joins_with_the_server_that_would_be_replaced(hub
     hub.run(user, "large", "thesis")
     page = visit(user, LINE)
     expect(page.get_by_role("form", name="A100 slice")).to_contain_text("Over your quota")
+    expect(page.get_by_role("form", name="cloud")).to_have_count(0)
     screenshot(page, "line-over-quota")
 
     page.get_by_role("link", name="server thesis").click()
     page.get_by_role("button", name="Join the line as number 1").dblclick()
-    expect(page.locator("section")).to_contain_text("It is for your server thesis.")
+    expect(page.locator("section")).to_contain_text("is for your server thesis.")
     expect(page.locator("section")).to_contain_text("it is held for 1 minute.")
 
 
@@ -97,12 +98,21 @@ def test_a_place_moves_only_when_asked_and_goes_with_its_server(hub, visit, hold
 
     page = visit(user, f"/hub/spawn/{user}/second", viewport={"width": 360, "height": 640})
     card(page, "slice").get_by_role("link", name="See your place").click()
-    expect(page.locator("section")).to_contain_text("It is for your server first.")
+    expect(page.locator("section")).to_contain_text("is for your server first.")
     screenshot(page, "line-move")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_role("button", name="Move my place here").click()
-    expect(page.locator("section")).to_contain_text("It is for your server second.")
+    expect(page.locator("section")).to_contain_text("is for your server second.")
     assert place(hub, user)["position"] == 1
+
+    page.goto(f"{hub.url}/hub/spawn/{user}/second")
+    card(page, "slice").get_by_label("Cores").fill("5")
+    expect(card(page, "slice").locator(".hs-size").first).to_contain_text("5 cores")
+    card(page, "slice").get_by_role("link", name="See your place").click()
+    page.get_by_role("button", name="Keep my place, with these choices").click()
+    page.get_by_role("link", name="work on a smaller server").click()
+    expect(card(page, "slice").get_by_label("Cores")).to_have_value("5")
+    page.go_back()
 
     hub.client.request("DELETE", f"/users/{user}/servers/second", json={"remove": True})
     expect(page.get_by_text("Your server second has been removed.")).to_be_visible(**SLOW)
@@ -120,6 +130,8 @@ def test_a_notebooks_token_adds_no_server_by_joining(hub, holder):
 
 def test_work_on_a_smaller_server_opens_on_a_small_one(hub, visit, holder):
     user = hub.user()
+    hub.run(user, "large")
+    hub.stop(user)
     join(hub, user).raise_for_status()
     page = visit(user, LINE)
     page.get_by_role("link", name="work on a smaller server").click()

@@ -173,3 +173,7 @@ def test_observing_refuses_only_the_pilots_of_the_identity_provider(plane, hub, 
         ]
         with observing.logged_in("admin") as browser:
             assert "Would be refused" in browser.get("/hubslice/audit?log=interventions").text
+
+        with observing.logged_in("bob", groups="cv,three"):
+            observing.run("bob", "small")
+        assert eventually(lambda: status(observing, "bob")["run"])["team"] is None

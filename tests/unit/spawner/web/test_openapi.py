@@ -5,14 +5,15 @@ import re
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from hubslice_spawner.web.routes import ROUTES, description
+from hubslice_spawner.web.routes import ROUTES, NotFoundHandler, description
 from tests.support.description import DOCUMENT, OPERATIONS, faults, methods_of
 
 API = "/api/hubslice"
+SERVED = [(pattern, handler) for pattern, handler, *_ in ROUTES if handler is not NotFoundHandler]
 
 
 def handlers_of(path):
-    return [handler for pattern, handler, *_ in ROUTES if re.fullmatch(pattern, API + path)]
+    return [handler for pattern, handler in SERVED if re.fullmatch(pattern, API + path)]
 
 
 def test_it_is_valid_openapi():
@@ -25,7 +26,7 @@ def test_it_has_each_path_and_method_that_is_served_and_no_other():
         method, path = re.sub("{.*?}", "1", route).split()
         (handler,) = handlers_of(path)
         described.append((handler, method))
-    handlers = [handler for pattern, handler, *_ in ROUTES if pattern.startswith(API)]
+    handlers = [handler for pattern, handler in SERVED if pattern.startswith(API)]
     served = [(handler, method) for handler in handlers for method in methods_of(handler)]
     assert sorted(described, key=repr) == sorted(served, key=repr)
 
