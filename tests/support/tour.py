@@ -138,8 +138,8 @@ def _ask_and_decide(ask):
     ask("POST /users/fay/requests", budget="cost", amount=5, scope="team:speech")
     ask("POST /grants", team="speech", budget="cost", amount=5)
     ask(f"POST /grants/{ask('POST /grants', user='fay', template='train')['id']}/revoke")
-    first, _ = (ask("POST /bookings", **booking("speech"))["id"] for _ in range(2))
-    ask(f"POST /bookings/{first}/cancel")
+    ask(f"POST /bookings/{ask('POST /bookings', **booking('speech'))['id']}/cancel")
+    ask("POST /bookings", **booking("speech"))
     return approved
 
 

@@ -11,6 +11,7 @@ from hubslice_config import Catalog
 from ..admission.sizing import Candidate, Sizer
 from ..cluster.estimate import read_estimate
 from ..cluster.view import ClusterView
+from ..hub.people import People
 from ..pacing import in_turns
 from ..policy.quota import Limit
 from ..policy.troubles import Heading, Trouble
@@ -19,6 +20,7 @@ from ..store.bookings import Booking
 from ..workloads.drivers import Driver
 from .seats import Bookings
 from .terms import NOTICE_SECONDS, describe, opening_of
+from .usability import Usability
 
 _SLIP_SECONDS = 600
 """An edit that is rolled back within this time has changed nothing."""
@@ -26,6 +28,8 @@ DORMANT = Heading("booking", "bookings", "hold no seats", has_own_alert=True)
 _LACKING = Heading("booking", "bookings", "lack seats", has_own_alert=True)
 _CLOSED = Heading("booking", "bookings", "fall outside opening hours", has_own_alert=True)
 _OVER_QUOTA = Heading("booking", "bookings", "be over a team's quota", has_own_alert=True)
+_NO_GROUP = Heading("booking", "bookings", "be for no group", has_own_alert=True)
+_UNUSABLE = Heading("booking", "bookings", "be of no use", has_own_alert=True)
 
 
 async def under_catalog(
@@ -53,7 +57,7 @@ async def under_catalog(
 
 def at_once_with(booking: Booking, others: Iterable[Booking]) -> Iterator[list[Booking]]:
     """The others that are open as it opens, and as each of them does."""
-    beside = [each for each in others if each is not booking and each.overlaps(booking)]
+    beside = [each for each in others if each.overlaps(booking)]
     for moment in {max(each.opens_at, booking.opens_at) for each in (booking, *beside)}:
         yield [each for each in beside if each.is_open(moment)]
 
@@ -61,11 +65,31 @@ def at_once_with(booking: Booking, others: Iterable[Booking]) -> Iterator[list[B
 @dataclass
 class BookingChecks:
     _catalog: Callable[[], Catalog]
+    _clock: Callable[[], int]
+    _people: People
     _bookings: Bookings
+    _usability: Usability
     _sizer: Sizer
     _view: ClusterView
 
+    def __post_init__(self) -> None:
+        self._of_groups: dict[int, tuple[Heading, str]] = {}
+
+    async def look_at_groups(self) -> None:
+        """This takes queries, so `troubles_of` gives what was found last."""
+        found = {}
+        async for number, booking in in_turns(list(self._bookings.active.items())):
+            if self._clock() >= booking.lapses_at:
+                continue  # it keeps nothing for those who have not come
+            if not booking.awaits_group and self._people.accounts_in(booking.group) is None:
+                found[number] = _NO_GROUP, "is for a group that the hub no longer has"
+            elif await self._usability.obstacle(booking):
+                why = "lack an approval, quota or budget for it"
+                found[number] = _UNUSABLE, f"keeps seats for people who {why}"
+        self._of_groups = found
+
     async def troubles(self) -> list[Trouble]:
+        await self.look_at_groups()
         return [it for number in self._bookings.all for it in self.troubles_of(number)]
 
     def troubles_of(self, number: int) -> Iterator[Trouble]:
@@ -80,11 +104,17 @@ class BookingChecks:
             yield Trouble(_LACKING, number, f"{which} lacks {count(seats, 'seat')}", seats)
         if opening_of(catalog, booking.template, booking.starts_at, booking.ends_at) is None:
             yield Trouble(_CLOSED, number, f"{which} is not open for all of its time")
-        if excess := self.over_the_teams_limits(booking):
-            yield Trouble(_OVER_QUOTA, number, f"{which} is over quota: {excess}")
+        if number in self._of_groups:
+            heading, problem = self._of_groups[number]
+            yield Trouble(heading, number, f"{which} {problem}")
+        if booking.team:
+            own = {n: it for n, it in self._bookings.active.items() if it.team == booking.team}
+            kept = self._bookings.less_lapsed(own)
+            if excess := self.over_the_teams_limits(kept.pop(number), kept.values()):
+                yield Trouble(_OVER_QUOTA, number, f"{which} is over quota: {excess}")
 
-    def over_the_teams_limits(self, booking: Booking) -> str:
-        """With the team's other bookings. Empty if it is not."""
+    def over_the_teams_limits(self, booking: Booking, others: Iterable[Booking]) -> str:
+        """With those of the others that are its team's. Empty if it is not."""
 
         def takes(each: Booking, resource: str) -> Fraction:
             sized = self._sizer.size(Candidate(each.template, read_estimate(each.estimate).spec))
@@ -92,13 +122,13 @@ class BookingChecks:
 
         name = booking.team or ""
         team = self._catalog().teams.get(name)
-        own = [each for each in self._bookings.active.values() if each.team == name]
+        own = [each for each in others if each.team == name]
         for resource, (amount, per, _) in team.limits.items() if team else ():
             if amount is None or per:
                 continue
             needed = max(
-                sum(takes(each, resource) for each in (booking, *others))
-                for others in at_once_with(booking, own)
+                sum(takes(each, resource) for each in (booking, *beside))
+                for beside in at_once_with(booking, own)
             )
             if needed > amount:
                 limit = Limit(name, resource, amount, amount)

@@ -19,7 +19,7 @@ from ..store.bookings import Booking
 from ..store.cached_table import CachedTable
 from ..store.ledger import Ledger
 from ..workloads.drivers import Driver
-from .checks import under_catalog
+from .checks import BookingChecks, under_catalog
 from .notices import BookingNotices
 from .seats import Bookings
 
@@ -40,6 +40,7 @@ class BookingController:
     _occupancy: Occupancy
     _pods: OwnPods
     _view: ClusterView
+    _checks: BookingChecks
     _notices: BookingNotices
     _changes: Changes
 
@@ -57,10 +58,9 @@ class BookingController:
         bookings, now = self._bookings, self._clock()
         if self._followed is not self._catalog():
             await self._follow_catalog()
-        if not 0 <= now - self._members_read_at < _MEMBERS_SECONDS:
-            groups = {booking.group for booking in self._table.items.values()}
-            bookings.set_members({it: self._people.accounts_in(it) or set() for it in groups})
-            self._members_read_at = now
+            await self._read_groups()
+        elif not 0 <= now - self._members_read_at < _MEMBERS_SECONDS:
+            await self._read_groups()
         if not self._pods.live:
             return
         for number, booking in list(self._table.items.items()):
@@ -79,7 +79,7 @@ class BookingController:
     def replan(self) -> None:
         catalog, bookings, began = self._catalog(), self._bookings, time.monotonic()
         self._promises.settle()
-        versions = (self._occupancy.version, len(self._ends), self._members_read_at)
+        versions = (self._occupancy.version, len(self._ends))
         grounds = (dict(bookings.all), catalog, versions)
         if grounds == self._planned:
             return
@@ -89,6 +89,16 @@ class BookingController:
         if self._followed is catalog:
             self._notices.renew()
         self._took = min(time.monotonic() - began, 0.5)
+
+    async def _read_groups(self) -> None:
+        groups = {booking.group for booking in self._table.items.values()}
+        members = {group: self._people.accounts_in(group) for group in groups}
+        self._bookings.set_members({group: found or set() for group, found in members.items()})
+        for number, booking in list(self._table.items.items()):
+            if booking.awaits_group and members.get(booking.group) is not None:
+                await self._table.amend(number, awaits_group=False)
+        await self._checks.look_at_groups()
+        self._members_read_at, self._planned = self._clock(), None
 
     async def _note_displaced(self) -> None:
         """Until it opens, one whose end is lifted stays noted, since the room may go again."""

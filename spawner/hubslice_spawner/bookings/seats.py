@@ -4,7 +4,10 @@ import copy
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
+
+from msgspec.structs import replace
 
 from hubslice_config import Catalog
 
@@ -107,9 +110,16 @@ class Bookings:
         return self._takers(booking, self._seated_before(number, booking))
 
     def empty_seats(self, number: int, booking: Booking) -> int:
-        takers = self.takers(number, booking)
-        seats = booking.seats if self._clock() < booking.lapses_at else len(takers)
-        return seats - sum(map(bool, takers.values()))
+        seated = sum(map(bool, self.takers(number, booking).values()))
+        return self.seats_kept(number, booking) - seated
+
+    def seats_kept(self, number: int, booking: Booking) -> int:
+        """All of them, until those that nobody has taken lapse."""
+        has_lapsed = self._clock() >= booking.lapses_at
+        return len(self.takers(number, booking)) if has_lapsed else booking.seats
+
+    def less_lapsed(self, bookings: Mapping[int, Booking]) -> dict[int, Booking]:
+        return {n: replace(each, seats=self.seats_kept(n, each)) for n, each in bookings.items()}
 
     def placeholder_keys(self, number: int, booking: Booking) -> list[str]:
         prefix = f"{PLACEHOLDER_PREFIX}{self._installation[:8]}-{number}"
@@ -120,16 +130,19 @@ class Bookings:
 
     def seating(self, catalog: Catalog, who: QuotaStatus, template: str, demand: Demand) -> Seating:
         self.follow_the_clock()
-        booked = ""
+        booked, at = "", partial(time_in_words, now=who.now, zone=catalog.time_zone)
         for number, booking in self._open_ones(who.now):
             if self._has_a_seat(number, booking, who, template):
-                lifts = self._lifts(booking, who.account, who.teams)
+                lifts = self.lifts(booking, who.account, who.teams)
                 place = next(self._placeholders(number, booking), f"seat:{number}:0")
-                return Seating(Seat(lifts, booking.ends_at, number), place)
+                is_theirs = who.account in booking.claimants
+                note = "" if is_theirs else f"Start it by {at(booking.lapses_at)}, or it lapses."
+                return Seating(Seat(lifts, booking.ends_at, number, note), place)
             same = lane_of(self.pod_of(booking).demand) == lane_of(demand)
             if same and self.empty_seats(number, booking):
-                until = time_in_words(booking.ends_at, who.now, catalog.time_zone)
-                booked = f"Seats are booked for {booking.group} until {until}."
+                booked = f"Seats are booked for {booking.group} until {at(booking.ends_at)}."
+                if who.now < booking.lapses_at < booking.ends_at:
+                    booked += f" Those not taken by {at(booking.lapses_at)} are freed."
         return Seating(booked=booked)
 
     def end_ahead(
@@ -159,7 +172,7 @@ class Bookings:
             each.ends_at
             for number, each in self._open_ones(now)
             if self.takers(number, each).get(stamp.account) == stamp.run
-            if self._lifts(each, stamp.account, stamp.teams)
+            if self.lifts(each, stamp.account, stamp.teams)
         ]
         if others:
             return end_of_booking(min(max(others), until))
@@ -168,7 +181,7 @@ class Bookings:
     def booker_of(self, booking: Booking) -> Person | None:
         return self._people.with_account(booking.by_account) or self._people.named(booking.by)
 
-    def _lifts(self, booking: Booking, account: str, teams: Sequence[str]) -> bool:
+    def lifts(self, booking: Booking, account: str, teams: Sequence[str]) -> bool:
         """Nobody approves their own request, and a lead's word holds only where their team pays."""
         booker = self.booker_of(booking)
         return booking.team in (None, *teams) and not (booker and booker.account == account)
@@ -189,7 +202,7 @@ class Bookings:
                 booking.ends_at,
                 self.pod_of(booking).demand,
                 catalog.pool_of(template) if template else None,
-                booking.seats if self._clock() < booking.lapses_at else len(takers),
+                self.seats_kept(number, booking),
                 frozenset(filter(None, takers.values())),
                 booking.displaces,
             )

@@ -1,6 +1,14 @@
 """Bookings."""
 
+import sqlalchemy as sa
 from msgspec import Struct, field
+from msgspec.structs import replace
+
+from . import tables
+from .audit import Step
+from .cached_table import CachedTable
+from .database import Database
+from .encoding import encode
 
 
 class Booking(Struct, frozen=True, omit_defaults=True):
@@ -26,9 +34,41 @@ class Booking(Struct, frozen=True, omit_defaults=True):
     by_account: str = ""
     displaces: frozenset[str] | None = None
     """The runs that have been told that it ends them. None, as from 0.2.0, until it is planned."""
+    made_at: int = 0
+    awaits_group: bool = False
+    """It was made for a group that the hub has yet to see."""
+    is_cancelled: bool = False
 
     def is_open(self, now: int) -> bool:
         return self.opens_at <= now < self.ends_at
 
     def overlaps(self, other: "Booking") -> bool:
         return other.opens_at < self.ends_at and self.opens_at < other.ends_at
+
+
+class BookingTable(CachedTable[Booking]):
+    """One that is cancelled leaves `items` but keeps its row, so that a repeat can be told."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, tables.bookings, Booking)
+        self.cancelled: set[int] = set()
+
+    async def load(self) -> None:
+        await super().load()
+        self.cancelled = {number for number, each in self.items.items() if each.is_cancelled}
+        self.items = {number: each for number, each in self.items.items() if not each.is_cancelled}
+
+    async def cancel(self, number: int, step: Step) -> None:
+        def work(db: sa.Connection) -> None:
+            state = encode(replace(booking, is_cancelled=True))
+            db.execute(self._table.update().filter_by(id=number).values(state=state))
+            step.write(db)
+
+        async with self._lock:
+            if number not in self.items:
+                return
+            booking = self.items[number]
+            await self._database.transact(work)
+            del self.items[number]
+            self.cancelled.add(number)
+        self.on_change()

@@ -33,7 +33,7 @@ _WEIGHTS = {
     "lose_node": 2,
 }
 _ALWAYS = ("start", "edit")
-_REPEATED = ("start", "join", "take_turn", "cancel", "grant", "revoke", "upgrade")
+_REPEATED = ("start", "join", "take_turn", "book", "cancel", "grant", "revoke", "upgrade")
 
 
 class Steps:
@@ -93,12 +93,12 @@ class Steps:
         if by == "lea" and "T0" not in site.rules["teams"]:
             return
         team = site.rules.names["T0"] if by == "lea" else None
-        start, seats = self.rng.choice([0, 0, 1, 25]), self.rng.choice([1, 2])
+        start, seats = self.rng.choice([0, 0, 1, 4, 25]), self.rng.choice([1, 2])
         name = site.rules.names[template]
         number = await site.book(name, seats, group, start, start + 4, team, by)
-        self.truth.bookings.append(
-            Seats(number, template, group, by, site.now + (start + 4) * HOUR)
-        )
+        booked = Seats(number, template, group, by, site.now + (start + 4) * HOUR)
+        if booked not in self.truth.bookings:  # or else it was sent twice
+            self.truth.bookings.append(booked)
         for run in site.parts.ledger.runs.values():
             if stop := site.parts.bookings.stop_of(run.id):
                 self.truth.find(run.user_name, run.name).displaced_at.add(stop.at)

@@ -47,9 +47,12 @@ class Booking(Struct):
     opens: Time
     lapses: Time
     taken: int
+    lapsed: int
     lacking: int
     by: str | None
     team: str | None
+    group_exists: bool
+    awaits_group: bool
 
 
 class Bookings(Struct):

@@ -32,6 +32,8 @@ class NewBooking(Fields):
     end: datetime
     team: Name | None = None
     """For a lead of several teams."""
+    awaits_group: bool = False
+    """Book even if the hub has no such group, since none of its members has logged in yet."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -52,15 +54,18 @@ async def book(handler: BaseHandler, decider: Decider, asked: NewBooking) -> int
     team = asked.team or (teams[0] if decider.teams and len(teams) == 1 else None)
     if team not in teams and (team or decider.teams):
         raise web.HTTPError(400, "%s", f"Name the team that books: {', '.join(teams) or 'none'}.")
-    order = Order(asked.template, asked.seats, asked.group, start, end, decider.name, team)
+    what = (asked.template, asked.seats, asked.group)
+    order = Order(*what, start, end, decider.name, team, asked.awaits_group)
     with refusals_as_http():
         return await parts.booking_actions.book(order)
 
 
 async def cancel(handler: BaseHandler, decider: Decider, number: str) -> None:
     booking = (parts := await parts_of(handler)).bookings.all.get(int(number))
+    if parts.booking_actions.was_cancelled(int(number)):
+        return
     if booking is None:
-        raise web.HTTPError(404, "There is no such booking.")
+        raise web.HTTPError(404, "There is no such booking. It may be over.")
     if not _is_own(booking, decider):
         raise web.HTTPError(403, "This booking is not your team's.")
     await parts.booking_actions.cancel(int(number), decider.name)
@@ -69,6 +74,8 @@ async def cancel(handler: BaseHandler, decider: Decider, number: str) -> None:
 def booking_models(parts: Parts, decider: Decider) -> list[answers.Booking]:
     """In the order of their starts. A lead sees what others have booked, but not who did."""
     bookings, catalog = parts.bookings, parts.catalog
+    groups = {booking.group for booking in bookings.all.values()}
+    exists = {group: parts.people.accounts_in(group) is not None for group in groups}
     return [
         answers.Booking(
             id=number,
@@ -80,9 +87,12 @@ def booking_models(parts: Parts, decider: Decider) -> list[answers.Booking]:
             opens=iso(booking.opens_at, catalog),
             lapses=iso(booking.lapses_at, catalog),
             taken=len(bookings.takers(number, booking)) if booking.is_open(parts.clock()) else 0,
+            lapsed=booking.seats - bookings.seats_kept(number, booking),
             lacking=bookings.lacking(number),
             by=booking.by if _is_own(booking, decider) else None,
             team=booking.team if _is_own(booking, decider) else None,
+            group_exists=exists[booking.group],
+            awaits_group=booking.awaits_group and not exists[booking.group],
         )
         for number, booking in sorted(bookings.all.items(), key=lambda b: b[1].starts_at)
     ]
@@ -105,8 +115,12 @@ class BookingsHandler(JsonHandler):
         DECIDERS,
         status=201,
         body=NewBooking,
-        errors={409: "The seats do not fit.", 429: "There are too many bookings."},
-        notes="A time without an offset is in the catalog's zone. A lead of several names `team`.",
+        errors={
+            409: "The seats do not fit, or the group could not start them.",
+            429: "There are too many bookings.",
+        },
+        notes="A time without an offset is in the catalog's zone. A lead of several names `team`. "
+        "The same booking from the same caller within five minutes gives the first one again.",
     )
     async def post(self) -> answers.Booking:
         decider = await require_decider(self)
@@ -116,6 +130,13 @@ class BookingsHandler(JsonHandler):
 
 
 class CancelHandler(JsonHandler):
-    @operation("/bookings/{id}/cancel", "cancelBooking", "Cancel a booking", DECIDERS, status=204)
+    @operation(
+        "/bookings/{id}/cancel",
+        "cancelBooking",
+        "Cancel a booking",
+        DECIDERS,
+        status=204,
+        notes="Answers the same once it is cancelled.",
+    )
     async def post(self, number: str) -> None:
         await cancel(self, await require_decider(self), number)

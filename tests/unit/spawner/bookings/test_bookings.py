@@ -146,7 +146,7 @@ async def test_no_more_of_the_group_get_in_than_there_are_seats(campus):
 
 
 async def test_a_leads_booking_approves_only_what_their_team_pays(campus):
-    await campus.book("special", 2, "class", 0, 2, team="vision")
+    await campus.book("special", 1, "class", 0, 2, team="vision")
     assert (await campus.start("s0", "special")).state == "on_request"
     assert not (await campus.start("vic", "special")).refused
 

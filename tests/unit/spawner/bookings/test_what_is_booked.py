@@ -1,0 +1,145 @@
+"""Bookings that are repeated, follow one another, lapse, or are of no use to their group."""
+
+import asyncio
+import copy
+
+import pytest
+
+from hubslice_spawner.bookings.actions import Order
+from hubslice_spawner.policy.errors import Refused
+from hubslice_spawner.policy.grants import Wish
+from hubslice_spawner.upgrades.deciders import Decider
+from hubslice_spawner.web.schedule.bookings import booking_models
+from tests.support.campus import Campus
+from tests.support.simulation import HOUR
+
+CARD = "nvidia.com/gpu"
+CATALOG = {
+    "time_zone": "UTC",
+    "pools": {"gpu": {"labels": {"pool": "gpu"}, "gpu": {"model": "T4"}}},
+    "templates": {
+        "card": {"pool": "gpu", "cpu": 1, "gpu": 1},
+        "pair": {"pool": "gpu", "cpu": 1, "gpu": 2},
+        "special": {"pool": "gpu", "cpu": 1, "gpu": 1, "on_request": True},
+    },
+    "quotas": {"default": {"gpus": 1}},
+    "teams": {"lab": {"gpus": 4, "leads": ["lea"]}, "poets": {"gpus": 0}},
+}
+NODES = {"gpu-1": {CARD: 4}}
+AS_LEAD = {"team": "lab", "by": "lea"}
+
+
+@pytest.fixture
+async def campus(tmp_path):
+    async with Campus(CATALOG, f"sqlite:///{tmp_path}/store.sqlite", NODES) as campus:
+        campus.people.groups = {"lea": ["lab", "class"], "ann": ["lab", "mixed"], "poe": ["poets"]}
+        campus.people.groups |= {f"s{number}": ["class", "mixed"] for number in range(4)}
+        yield campus
+
+
+def listed(campus):
+    return booking_models(campus.parts, Decider("admin", None))
+
+
+async def test_booking_and_cancelling_twice_act_once_also_across_a_crash(database_url):
+    async with Campus(CATALOG, database_url, NODES) as campus:
+        campus.people.groups = {"s0": ["class"]}
+        order = Order("card", 2, "class", campus.now + HOUR, campus.now + 2 * HOUR, "admin")
+        first, again = await asyncio.gather(*map(campus.parts.booking_actions.book, [order] * 2))
+        await campus.crash()
+        await campus.boot()
+        assert await campus.parts.booking_actions.book(order) == first == again
+        await campus.tick(300)
+        more = await campus.parts.booking_actions.book(order)
+
+        await asyncio.gather(*(campus.parts.booking_actions.cancel(first, "admin") for _ in "12"))
+        await campus.crash()
+        await campus.boot()
+        assert list(campus.parts.bookings.all) == [more]
+        assert campus.parts.booking_actions.was_cancelled(first)
+        steps = [step["action"] for step in await campus.parts.journal.audit(9)]
+        assert steps == ["booking_cancelled", "booked", "booked"]
+
+
+@pytest.mark.parametrize(
+    ("template", "group", "who", "why"),
+    [
+        ("special", "class", AS_LEAD, "Nobody in class .* is approved.* members of team lab"),
+        ("pair", "class", AS_LEAD, "Nobody in class .* your GPU quota is 1 GPU"),
+        ("special", "mixed", AS_LEAD, "Only 1 in mixed could start special"),
+        ("card", "poets", {}, "Nobody in poets .* team poets's GPU quota is 0"),
+    ],
+)
+async def test_seats_that_the_group_could_not_start_are_refused(campus, template, group, who, why):
+    with pytest.raises(Refused, match=why):
+        await campus.book(template, 2, group, 2, 3, **who)
+    assert listed(campus) == []
+
+
+async def test_a_lead_books_what_the_class_may_start_in_any_way(campus):
+    await campus.book("card", 2, "class", 1, 2, **AS_LEAD)
+    await campus.book("special", 2, "lab", 3, 4, **AS_LEAD)
+    await campus.book("special", 1, "mixed", 5, 6, **AS_LEAD)
+    granting = campus.parts.granting
+    grant = await granting.give(granting.group("class"), Wish(2, "special"), 14, "admin")
+    await campus.book("special", 2, "class", 7, 8, **AS_LEAD)
+    await campus.tick(10)
+    assert (len(listed(campus)), campus.parts.alerts.by_topic) == (4, {})
+
+    await granting.revoke(grant.id, "admin")
+    await campus.tick(10)
+    assert "16:00 keeps seats for people who lack" in campus.parts.alerts.by_topic["bookings"]
+
+
+async def test_an_edit_that_bars_the_class_is_foretold(campus):
+    await campus.book("card", 2, "class", 1, 2, **AS_LEAD)
+    edited = copy.deepcopy(CATALOG)
+    edited["templates"]["card"]["on_request"] = True
+    assert "1 booking would be of no use." in await campus.review(edited)
+
+
+@pytest.mark.parametrize("hours", [[(2, 4), (4, 6)], [(4, 6), (2, 4)]])
+async def test_the_second_of_two_classes_gets_its_seats_as_the_first_ends(campus, hours):
+    campus.people.groups |= {f"t{number}": ["next"] for number in range(4)}
+    for start, end in hours:
+        await campus.book("card", 4, "class" if start == 2 else "next", start, end, **AS_LEAD)
+    first, second = listed(campus)
+    assert (first.opens[11:16], second.opens) == ("10:45", first.end)
+    changeover = campus.now + 4 * HOUR
+    await campus.tick(2 * HOUR)
+    assert (await campus.start("s0", "card")).stop.at == changeover
+    while campus.now < changeover:
+        await campus.tick(300)
+    assert campus.stopped == [("s0", changeover)]
+    campus.delete("s0")
+    await campus.tick()
+    assert not any([(await campus.start(f"t{number}", "card")).refused for number in range(4)])
+
+
+async def test_a_warm_up_stays_whole_where_both_classes_fit(campus):
+    for start in (2, 4):
+        await campus.book("card", 2, "class", start, start + 2)
+    assert [booking.opens[11:16] for booking in listed(campus)] == ["10:45", "12:45"]
+
+
+async def test_everyone_is_told_when_seats_lapse_and_lapsed_ones_count_for_nothing(campus):
+    await campus.book("card", 4, "class", 0, 4, **AS_LEAD)
+    assert (await campus.card("s0", "card")).reason == "Start it by 09:30, or it lapses."
+    assert "Those not taken by 09:30 are freed." in (await campus.card("ann", "card")).reason
+    await campus.start("s0", "card")
+    await campus.tick()
+    await campus.tick(HOUR)
+    assert [(booking.taken, booking.lapsed) for booking in listed(campus)] == [(1, 3)]
+    await campus.book("card", 3, "lab", 1, 2, **AS_LEAD)
+    await campus.tick(10)
+    assert campus.parts.alerts.by_topic == {}
+
+
+async def test_a_group_that_is_awaited_raises_no_alert_until_it_has_come_and_gone(campus):
+    times = campus.now + HOUR, campus.now + 2 * HOUR
+    await campus.parts.booking_actions.book(Order("card", 2, "new", *times, "admin", None, True))
+    for members, alert in [([], ""), (["new"], ""), ([], "no longer has"), (["new"], "")]:
+        campus.people.groups["newcomer"] = members
+        await campus.tick(10)
+        told = campus.parts.alerts.by_topic.get("bookings", "")
+        assert (alert in told, bool(told)) == (True, bool(alert))
