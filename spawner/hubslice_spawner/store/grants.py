@@ -13,7 +13,7 @@ from ..policy.words import describe_wish
 from .audit import HUBSLICE, Step
 from .database import Database
 from .encoding import decode, encode
-from .tables import grant_uses, grants
+from .tables import audit, grant_uses, grants
 
 
 class Grants:
@@ -97,6 +97,13 @@ class Grants:
         given = await self._database.transact(lambda db: self.insert(db, grant, subject, by, None))
         self.remember(given, subject)
         return given
+
+    async def given_by(self, by: str, since: int) -> list[Grant]:
+        """Those in force that they gave without a request, after that moment."""
+        query = sa.select(audit.c.grant_id).where(audit.c.at > since)
+        query = query.filter_by(actor=by, action="granted", request_id=None)
+        numbers = await self._database.transact(lambda db: set(db.scalars(query)))
+        return [grant for grant in self.all() if grant.id in numbers]
 
     async def use(self, grant_id: int | None, account: str, user_name: str) -> None:
         """Start the grant's hours, if this is the person's first use of it."""

@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ..policy.grants import Wish
 from ..policy.stamp import team_scope
+from ..policy.words import describe_wish
 from .database import Database
+from .encoding import decode
 from .names import StoredNames
 from .tables import audit, grants, interventions, requests
 
 Names = Sequence[str] | None
+_VERDICTS = ("approved", "denied", "withdrawn")
 
 
 class Intervention(NamedTuple):
@@ -52,7 +56,8 @@ class Journal:
             [] if names is None else [audit.c.subject.in_(names) | audit.c.actor.in_(names)]
         )
         wanted += [] if teams is None else [_concerns(teams, self._names)]
-        return await self._newest(audit, limit, before, wanted)
+        rows = await self._newest(audit, limit, before, wanted)
+        return await self._database.transact(lambda db: _saying_what(db, rows))
 
     async def _newest(
         self, table: sa.Table, limit: int, before: int | None, wanted: list[Any]
@@ -62,6 +67,20 @@ class Journal:
         if before is not None:
             query = query.where(table.c.id < before)
         return await self._database.transact(lambda db: [r._asdict() for r in db.execute(query)])
+
+
+def _saying_what(db: sa.Connection, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Most steps on a grant or a request only name it. Its terms are added as the log is read."""
+    rows = [dict(row) for row in rows]
+    terse = [row for row in rows if not row["detail"] or row["action"] in _VERDICTS]
+    for column, table in (("grant_id", grants), ("request_id", requests)):
+        named = table.c.id.in_({row[column] for row in terse} - {None})
+        wishes = {it.id: it.wish for it in db.execute(table.select().where(named))}
+        for row in (row for row in terse if row[column] in wishes):
+            what = describe_wish(decode(wishes[row[column]], Wish))
+            row["detail"] = f"{what}: {row['detail']}" if row["detail"] else what
+        terse = [row for row in terse if row[column] not in wishes]
+    return rows
 
 
 def _concerns(teams: Sequence[str], names: StoredNames) -> sa.ColumnElement[bool]:

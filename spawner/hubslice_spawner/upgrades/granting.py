@@ -1,5 +1,6 @@
 """An admin's grants, given without a request, and their revocation."""
 
+import asyncio
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from ..policy.errors import Refused
 from ..policy.grants import HOUR, Grant, Wish
 from ..policy.people import Person
 from ..policy.quota import PERSONAL
+from ..policy.repeats import REPEAT_SECONDS
 from ..policy.stamp import account_scope, team_scope
 from ..policy.stops import REVOKED
 from ..signals import Changes
@@ -37,6 +39,9 @@ class Granting:
     _table: Grants
     _quotas: QuotaTracker
     _changes: Changes
+
+    def __post_init__(self) -> None:
+        self._turn = asyncio.Lock()
 
     async def person(self, person: Person, menu: Collection[str]) -> Recipient:
         holder, payers = account_scope(person.account), await self._quotas.payers(person, [])
@@ -66,11 +71,27 @@ class Granting:
             wish, lapses_at = replace(wish, counts_at=period.clamp(now)), period.end
         elif wish.template not in to.templates:
             raise Refused(400, f"There is no template {wish.template!r} for {to.subject}.")
-        grant = await self._table.give(Grant(0, to.holder, wish, lapses_at), to.subject, by)
+        new = Grant(0, to.holder, wish, lapses_at)
+        async with self._turn:
+            lately = await self._table.given_by(by, now - REPEAT_SECONDS)
+            grant = next((it for it in lately if self._repeats(new, it)), None)
+            grant = grant or await self._table.give(new, to.subject, by)
         self._changes.notify()
         return grant
 
     async def revoke(self, grant_id: int, by: str) -> None:
-        if not await self._table.end(grant_id, REVOKED, by):
+        async with self._turn:
+            await self._table.end(grant_id, REVOKED, by)
+        if grant_id not in self._table.revoked:
             raise Refused(404, "There is no such grant in force.")
         self._changes.notify()
+
+    def _repeats(self, new: Grant, earlier: Grant) -> bool:
+        """Once a person has begun to use theirs, another is a renewal."""
+        wishes = {replace(it.wish, counts_at=None) for it in (new, earlier)}
+        if new.holder != earlier.holder or len(wishes) > 1:
+            return False
+        if new.wish.budget:
+            return new.lapses_at == earlier.lapses_at
+        own = self._table.get(earlier.id, new.holder.removeprefix("account:")) or earlier
+        return own.first_used_at is None and abs(new.lapses_at - earlier.lapses_at) < REPEAT_SECONDS
