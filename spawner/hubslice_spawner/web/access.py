@@ -5,7 +5,7 @@ from typing import Any
 from tornado import web
 
 from ..app import HubSlice
-from ..hub.handlers import BaseHandler
+from ..hub.handlers import ApiHandler, BaseHandler
 from ..hub.servers import has_server, prepared_spawner
 from ..parts import Parts
 from ..upgrades.deciders import Decider
@@ -22,7 +22,9 @@ async def parts_of(handler: BaseHandler) -> Parts:
 
 def require_admin(handler: BaseHandler) -> None:
     if not handler.has_scope("admin:servers"):
-        raise web.HTTPError(403, "This needs the scope admin:servers.")
+        is_script = isinstance(handler, ApiHandler)
+        why = "This needs the scope admin:servers." if is_script else "Only an admin may do this."
+        raise web.HTTPError(403, why)
 
 
 async def require_decider(handler: BaseHandler) -> Decider:

@@ -40,7 +40,11 @@ class Stocked(Struct):
 
 
 class Pool(Stocked):
+    """`hours` says in words when it opens or closes. Nothing is free while it is `closed`."""
+
     nodes: int | None
+    closed: bool
+    hours: str
 
 
 class Holder(Struct):
@@ -125,7 +129,10 @@ class Meter(Limit):
 
 
 class WaitingRequest(Wish):
+    """A lead may not decide their own, or one for their team's budget."""
+
     user: str
+    may_decide: bool
 
 
 class Payer(Struct):

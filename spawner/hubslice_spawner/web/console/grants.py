@@ -16,9 +16,12 @@ from ..answers import upgrades as answers
 from ..forms import Name, Wanted, parse
 from ..json_handler import JsonHandler
 from ..operation import ADMINS, operation
-from ..page_handler import PageHandler
+from ..page_handler import query_string
 from ..request_models import grant_model
-from .listing import Listing
+from .groups import closest
+from .handler import ConsolePage
+from .listing import Listing, names_of
+from .viewer import Viewer
 
 
 class NewGrant(Wanted):
@@ -69,7 +72,8 @@ class GrantsHandler(JsonHandler):
         ADMINS,
         status=201,
         body=NewGrant,
-        notes="Name one of `user`, `group` and `team`; and `template`, or `budget` and `amount`.",
+        notes="Name one of `user`, `group` and `team`; and `template`, or `budget` and `amount`. "
+        "The same grant from the same caller within five minutes gives the first one again.",
     )
     async def post(self) -> answers.Grant:
         require_admin(self)
@@ -78,38 +82,70 @@ class GrantsHandler(JsonHandler):
 
 
 class RevokeHandler(JsonHandler):
-    @operation("/grants/{id}/revoke", "revokeGrant", "Revoke a grant", ADMINS, status=204)
+    @operation(
+        "/grants/{id}/revoke",
+        "revokeGrant",
+        "Revoke a grant",
+        ADMINS,
+        status=204,
+        notes="Answers the same once it is revoked.",
+    )
     async def post(self, grant_id: str) -> None:
         require_admin(self)
         await revoke(self, grant_id)
 
 
-class GrantsPage(PageHandler):
+class GrantsPage(ConsolePage):
     @web.authenticated
     async def get(self) -> None:
-        require_admin(self)
-        parts, query = await parts_of(self), self.query(Listing)
-        subjects = parts.grant_table.subjects
-        found = [g for g in parts.grant_table.all() if query.finds(subjects[g.id], g.wish.template)]
-        await self.show(
-            "grants",
-            query=query,
-            found=query.extent(found),
-            grants=[grant_model(grant, parts) for grant in query.page_of(found[::-1])],
-        )
+        if await self.admits_admin():
+            await self._show()
 
     @web.authenticated
     async def post(self) -> None:
         require_admin(self)
         fields = self.form()
         fields[fields.pop("to", "user")] = fields.pop("name", "")
-        await give(self, parse(NewGrant, fields))
-        self.go_to("grants")
+        try:
+            await give(self, parse(NewGrant, fields))
+        except web.HTTPError as error:
+            await self._show(self.refusal(error))
+        else:
+            self.go_to("grants")
+
+    async def _show(self, error: str = "") -> None:
+        viewer, query = await Viewer.of(self), self.query(Listing)
+        parts, groups = viewer.parts, (await viewer.roster.groups()).values()
+        known, subjects = (
+            {f"group:{name.casefold()}" for name in groups},
+            parts.grant_table.subjects,
+        )
+        in_force: list[Grant] = []
+        waiting: list[Grant] = []
+        for grant in parts.grant_table.all()[::-1]:
+            if query.finds(subjects[grant.id], *names_of(parts.catalog, grant.wish.template)):
+                is_unseen = grant.holder.startswith("group:") and grant.holder not in known
+                (waiting if is_unseen else in_force).append(grant)
+        await self.show(
+            "grants",
+            query=query,
+            error=error,
+            typed=self.form(),
+            found=query.extent(in_force),
+            grants=[grant_model(grant, parts) for grant in query.page_of(in_force)],
+            waiting=[
+                (grant_model(grant, parts), closest(grant.holder.removeprefix("group:"), groups))
+                for grant in waiting
+            ],
+        )
 
 
-class RevokeForm(PageHandler):
+class RevokeForm(ConsolePage):
+    """Its query is that of their list."""
+
     @web.authenticated
     async def post(self, grant_id: str) -> None:
         require_admin(self)
+        query = self.query(Listing)
         await revoke(self, grant_id)
-        self.go_to("grants")
+        self.go_to(f"grants{query_string(query)}")

@@ -1,6 +1,7 @@
 """Groups that the catalog names and the hub lacks: a typo, or nobody of them has logged in yet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 
 from hubslice_config import Catalog
 
@@ -17,6 +18,12 @@ def groups_named(catalog: Catalog) -> Iterator[tuple[str, str]]:
     for name, rule in catalog.approvals.items():
         yield from ((group, f"approvals.{name}.groups") for group in rule.groups or ())
     yield from ((group, "pilot_groups") for group in catalog.pilot_groups)
+
+
+def closest(group: str, known: Iterable[str]) -> str | None:
+    """What a misspelt name may have meant."""
+    names = {name.casefold(): name for name in known}
+    return next((names[it] for it in get_close_matches(group.casefold(), names, 1, 0.75)), None)
 
 
 async def unseen_groups(viewer: Viewer) -> list[UnseenGroup]:

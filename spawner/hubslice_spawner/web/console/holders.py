@@ -1,9 +1,12 @@
 """Who is behind each of a node's occupants, as far as the viewer may know."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 from ...cluster.amounts import Amounts, add, is_extended
+from ...cluster.placement import NodeFacts
+from ...parts import Parts
 from ..answers import console as answers
 from .servers import Owners
 from .viewer import Viewer
@@ -28,17 +31,31 @@ def is_promise(key: str) -> bool:
     return ":" in key
 
 
+def occupants_on(parts: Parts, node: NodeFacts) -> Iterator[tuple[str, Amounts]]:
+    """Whoever waits for a full node has a claim on it, of which only what is free counts."""
+    occupants, left = parts.occupancy.occupants_of(node.name), dict(node.allocatable)
+    for key in sorted(occupants, key=is_promise):
+        takes = dict(occupants[key][2])
+        if is_promise(key):
+            takes = {name: min(n, max(left.get(name, n), 0)) for name, n in takes.items()}
+            if not any(n for name, n in takes.items() if name != "pods"):
+                continue
+        for name in takes.keys() & left.keys():
+            left[name] -= takes[name]
+        yield key, takes
+
+
 class Holders:
     def __init__(self, viewer: Viewer) -> None:
         self._viewer, self._parts = viewer, viewer.parts
         self._owners = Owners(self._parts)
         self._runs = {run.pod_key: run for run in self._parts.ledger.runs.values()}
 
-    def on(self, node: str) -> list[answers.Holder]:
+    def on(self, node: NodeFacts) -> list[answers.Holder]:
         """Each with all that they take there: servers first, and the largest first."""
         taken: dict[Holder, Amounts] = {}
-        for key, (_, _, requests) in self._parts.occupancy.occupants_of(node).items():
-            add(taken.setdefault(self._behind(key), {}), dict(requests))
+        for key, takes in occupants_on(self._parts, node):
+            add(taken.setdefault(self._behind(key), {}), takes)
         order = sorted(taken, key=lambda each: (each.kind != "server", -taken[each].get("cpu", 0)))
         return [
             answers.Holder(
@@ -50,8 +67,13 @@ class Holders:
             for holder in order
         ]
 
-    def names_on(self, node: str) -> list[str]:
-        return [self._behind(key).name for key in self._parts.occupancy.occupants_of(node)]
+    def words_on(self, node: NodeFacts) -> Iterator[str]:
+        """For a search."""
+        for key, _ in occupants_on(self._parts, node):
+            holder = self._behind(key)
+            yield f"{holder.name} {holder.detail}"
+            if holder.kind == "server":
+                yield self._parts.catalog.title_of(self._parts.pods.by_key[key].stamp.template)
 
     def _behind(self, key: str) -> Holder:
         if is_promise(key):

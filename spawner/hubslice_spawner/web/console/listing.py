@@ -5,9 +5,16 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
+from hubslice_config import Catalog
+
 from ..forms import Fields, Name
 
 T = TypeVar("T")
+
+
+def names_of(catalog: Catalog, template: str | None) -> tuple[str, str]:
+    """A search finds a template by either: its key in the catalog, and its display name."""
+    return template or "", catalog.title_of(template or "")
 
 
 class Extent(NamedTuple):

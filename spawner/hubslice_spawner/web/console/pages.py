@@ -10,8 +10,9 @@ from ...pacing import in_turns
 from ..access import require_admin
 from ..actions import refusals_as_http
 from ..forms import Fields, PageSize, parse
-from ..page_handler import PageHandler, query_string
+from ..page_handler import query_string
 from . import orders
+from .handler import ConsolePage
 from .logs import LogQuery, read_audit, read_interventions
 from .people import PeopleQuery, list_people, list_teams
 from .pools import NO_POOL, PoolsQuery, list_pools
@@ -32,12 +33,12 @@ class _AuditQuery(LogQuery):
     limit: PageSize = 50
 
 
-class _ConsolePage(PageHandler):
+class _ListPage(ConsolePage):
     async def show_to(self, viewer: Viewer, page: str, query: Fields, **values: Any) -> None:
         await self.show(page, viewer=viewer, query=query, words=_WORDS, in_turns=in_turns, **values)
 
 
-class PoolsPage(_ConsolePage):
+class PoolsPage(_ListPage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(PoolsQuery)
@@ -45,38 +46,46 @@ class PoolsPage(_ConsolePage):
         await self.show_to(viewer, "pools", query, found=found, no_pool=NO_POOL)
 
 
-class ServersPage(_ConsolePage):
+class ServersPage(_ListPage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(ServersQuery)
         await self.show_to(viewer, "servers", query, found=await list_servers(viewer, query))
 
 
-class OrderPage(_ConsolePage):
+class OrderPage(_ListPage):
     """Asks for the admin's words, and is the confirmation. Its query is that of their list."""
 
     @web.authenticated
     async def get(self, run_id: str, action: str) -> None:
-        require_admin(self)
-        viewer, query = await Viewer.of(self), self.query(ServersQuery)
-        parts = viewer.parts
-        if await parts.run_actions.is_stop_ordered(run_id):  # they came back to this page
-            self.go_to(f"servers{query_string(query)}")
-            return
-        with refusals_as_http():
-            run = parts.run_actions.find(run_id)
-        server = await server_model(parts, row_of(parts, run))
-        await self.show_to(viewer, "order", query, server=server, action=action)
+        if await self.admits_admin():
+            await self._show(run_id, action)
 
     @web.authenticated
     async def post(self, run_id: str, action: str) -> None:
         require_admin(self)
         query = self.query(ServersQuery)
-        await orders.carry_out(self, action, run_id, parse(orders.Order, self.form()))
-        self.go_to(f"servers{query_string(query)}")
+        try:
+            await orders.carry_out(self, action, run_id, parse(orders.Order, self.form()))
+        except web.HTTPError as error:
+            await self._show(run_id, action, self.refusal(error))
+        else:
+            self.go_to(f"servers{query_string(query)}")
+
+    async def _show(self, run_id: str, action: str, error: str = "") -> None:
+        viewer, query = await Viewer.of(self), self.query(ServersQuery)
+        parts = viewer.parts
+        if not error and await parts.run_actions.is_stop_ordered(run_id):  # they came back here
+            self.go_to(f"servers{query_string(query)}")
+            return
+        with refusals_as_http():
+            run = parts.run_actions.find(run_id)
+        server = await server_model(parts, row_of(parts, run))
+        form = {"action": action, "error": error, "typed": self.form()}
+        await self.show_to(viewer, "order", query, server=server, **form)
 
 
-class PeoplePage(_ConsolePage):
+class PeoplePage(_ListPage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(PeopleQuery)
@@ -85,14 +94,14 @@ class PeoplePage(_ConsolePage):
         await self.show_to(viewer, "people", query, found=found, teams=teams)
 
 
-class TeamsPage(_ConsolePage):
+class TeamsPage(_ListPage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(PeopleQuery)
         await self.show_to(viewer, "teams", query, found=await list_teams(viewer, query))
 
 
-class AuditPage(_ConsolePage):
+class AuditPage(_ListPage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(_AuditQuery)

@@ -15,6 +15,7 @@ from ...policy.people import NOBODY, Person, teams_of
 from ...policy.quota import Limit
 from ...policy.stamp import account_scope, team_scope
 from ...store.upgrade_requests import UpgradeRequest
+from ...upgrades.deciders import Decider
 from ..answers import console as answers
 from ..forms import Name
 from ..models import limit_model
@@ -47,7 +48,8 @@ async def list_people(viewer: Viewer, query: PeopleQuery) -> answers.People:
         ids = holders + others if query.descends else others + holders
 
     people = viewer.roster.people(query.page_of(ids))
-    models = [await _person_model(narrowed, person) async for person in in_turns(people)]
+    inbox = _inbox_of(viewer)
+    models = [await _person_model(narrowed, person, inbox) async for person in in_turns(people)]
     return answers.People(*query.extent(ids), models, await unseen_groups(viewer))
 
 
@@ -59,8 +61,13 @@ async def list_teams(viewer: Viewer, query: PeopleQuery) -> answers.Teams:
         return name.casefold() if query.sort == "name" else float(held.get(query.sort, 0))
 
     found = query.sorted(sorted(filter(query.finds, names)), value_of)
-    models = [await _team_model(viewer, name) async for name in in_turns(query.page_of(found))]
+    inbox, listed = _inbox_of(viewer), query.page_of(found)
+    models = [await _team_model(viewer, name, inbox) async for name in in_turns(listed)]
     return answers.Teams(*query.extent(found), [model for model in models if model])
+
+
+def _inbox_of(viewer: Viewer) -> set[int]:
+    return {it.id for it in viewer.parts.deciders.inbox(Decider(viewer.name, viewer.teams))}
 
 
 async def _held_by_id(viewer: Viewer, resource: str) -> dict[int, float]:
@@ -73,7 +80,7 @@ async def _held_by_id(viewer: Viewer, resource: str) -> dict[int, float]:
     return held
 
 
-async def _person_model(viewer: Viewer, person: Person) -> answers.Person:
+async def _person_model(viewer: Viewer, person: Person, inbox: set[int]) -> answers.Person:
     parts = viewer.parts
     payers = await parts.quotas.payers(person, teams_of(parts.catalog, person))
     quota, stamps = parts.quotas.status(payers), parts.holdings.of(account_scope(person.account))
@@ -89,7 +96,7 @@ async def _person_model(viewer: Viewer, person: Person) -> answers.Person:
         enforced=quota.enforced,
         held=_held([stamp.charge for stamp in stamps.values() if viewer.sees(stamp.team)]),
         limits=_limits(viewer, [limit for limit in quota.limits if not limit.team]),
-        requests=[_waiting(viewer, r) for r in waiting if viewer.sees(r.team)],
+        requests=[_waiting(viewer, r, inbox) for r in waiting if viewer.sees(r.team)],
         grants=[grant_model(grant, parts, person) for grant in grants],
     )
 
@@ -102,7 +109,7 @@ def _shows_by_person(viewer: Viewer, grant: Grant) -> bool:
     return kind == "account" and (grant.team is None or viewer.sees(grant.team))
 
 
-async def _team_model(viewer: Viewer, name: str) -> answers.Team | None:
+async def _team_model(viewer: Viewer, name: str, inbox: set[int]) -> answers.Team | None:
     parts, scope = viewer.parts, team_scope(name)
     payers = await parts.quotas.payers(NOBODY, [name])
     if (team := parts.catalog.teams.get(name)) is None:
@@ -117,7 +124,7 @@ async def _team_model(viewer: Viewer, name: str) -> answers.Team | None:
         limits=_limits(
             viewer, [limit for limit in parts.quotas.status(payers).limits if limit.team]
         ),
-        requests=[_waiting(viewer, request) for request in waiting],
+        requests=[_waiting(viewer, request, inbox) for request in waiting],
         grants=[
             grant_model(grant, parts)
             for grant in parts.grants.of(payers.person, payers.teams, payers.now).values()
@@ -142,6 +149,8 @@ def _limits(viewer: Viewer, limits: Sequence[Limit]) -> list[answers.Meter]:
     ]
 
 
-def _waiting(viewer: Viewer, request: UpgradeRequest) -> answers.WaitingRequest:
+def _waiting(viewer: Viewer, request: UpgradeRequest, inbox: set[int]) -> answers.WaitingRequest:
     wish = wish_model(request.id, request.wish, viewer.parts.catalog)
-    return answers.WaitingRequest(**asdict(wish), user=request.user_name)
+    return answers.WaitingRequest(
+        **asdict(wish), user=request.user_name, may_decide=request.id in inbox
+    )

@@ -15,7 +15,7 @@ from ...parts import Parts
 from ..answers import console as answers
 from ..answers.common import Number
 from ..forms import Name
-from .holders import Holders, is_promise
+from .holders import Holders, is_promise, occupants_on
 from .listing import SortedListing
 from .viewer import Viewer
 
@@ -48,6 +48,7 @@ class _Node(NamedTuple):
     member: Membership
     stock: _Stock
     in_service: bool
+    closed: bool
 
 
 async def list_pools(viewer: Viewer, query: PoolsQuery) -> answers.Pools:
@@ -55,17 +56,29 @@ async def list_pools(viewer: Viewer, query: PoolsQuery) -> answers.Pools:
     sees = _Sees(parts.nodes.live, parts.view.knows_capacity)
     pools = NodePools(parts.catalog)
     totals = {name: _Stock({}, {}, {}, {}) for name in [*parts.catalog.pools, NO_POOL]}
+    openings = {
+        name: parts.schedule.opening(parts.catalog, "", name, parts.clock())
+        for name in parts.catalog.pools
+    }
+    closed = {name for name, opening in openings.items() if opening.closed}
+    hours = {name: it.note for name, it in openings.items() if it.opens_at or not it.closed}
     counts: Counter[str] = Counter()
     found: list[tuple[Any, _Node]] = []
     nodes = parts.occupancy.nodes if sees.nodes else _nodes_of_our_servers(parts)
     async for name, facts in in_turns(sorted(nodes.items())):
-        node = _take_stock(parts, facts, pools.of(facts))
+        node = _take_stock(parts, facts, pools.of(facts), closed)
         own = node.member.pools or [NO_POOL]
         for pool in own:
             counts[pool] += 1
             for total, amounts in zip(totals[pool], node.stock, strict=True):
                 add(total, amounts)
-        if query.pool in ("", *own) and query.node in ("", name) and _matches(query, name, holders):
+            if pool in closed:  # though the node may be open as part of a narrower pool
+                totals[pool].free.clear()
+        if (
+            query.pool in ("", *own)
+            and query.node in ("", name)
+            and _matches(query, facts, holders)
+        ):
             found.append((_sort_value(node, query.sort), node))
 
     listed = query.sorted(found, lambda pair: pair[0])
@@ -74,6 +87,8 @@ async def list_pools(viewer: Viewer, query: PoolsQuery) -> answers.Pools:
             name,
             *_stock_models(total, None if name == NO_POOL else pools.unit_of(name), sees),
             nodes=counts[name] if sees.nodes else None,
+            closed=name in closed,
+            hours=hours.get(name, ""),
         )
         for name, total in totals.items()
         if name != NO_POOL or counts[name]
@@ -94,24 +109,25 @@ def _nodes_of_our_servers(parts: Parts) -> dict[str, NodeFacts]:
     return {name: NodeFacts(name, known, (), {}) for name, known in labels.items()}
 
 
-def _take_stock(parts: Parts, facts: NodeFacts, member: Membership) -> _Node:
+def _take_stock(
+    parts: Parts, facts: NodeFacts, member: Membership, closed_pools: set[str]
+) -> _Node:
     held: Amounts = {}
     promised: Amounts = {}
-    for key, (_, _, requests) in parts.occupancy.occupants_of(facts.name).items():
-        taken = promised if is_promise(key) else held
-        for resource, amount in requests:
-            taken[resource] = taken.get(resource, 0) + amount
+    for key, takes in occupants_on(parts, facts):
+        add(promised if is_promise(key) else held, takes)
+    closed = CLOSED in facts.labels or not closed_pools.isdisjoint(member.pools[:1])
     in_service = not any(map(is_passing, facts.taints))
     free = {
         resource: max(amount - held.get(resource, 0) - promised.get(resource, 0), 0)
         for resource, amount in facts.allocatable.items()
-        if in_service
+        if in_service and not closed
     }
-    return _Node(facts, member, _Stock(facts.allocatable, held, promised, free), in_service)
+    return _Node(facts, member, _Stock(facts.allocatable, held, promised, free), in_service, closed)
 
 
-def _matches(query: PoolsQuery, node: str, holders: Holders) -> bool:
-    return query.finds(node) or query.finds(node, *holders.names_on(node))
+def _matches(query: PoolsQuery, node: NodeFacts, holders: Holders) -> bool:
+    return query.finds(node.name) or query.finds(node.name, *holders.words_on(node))
 
 
 def _sort_value(node: _Node, sort: str) -> Any:
@@ -132,8 +148,8 @@ def _node_model(node: _Node, holders: Holders, sees: _Sees) -> answers.Node:
         pools=list(node.member.pools),
         product=node.facts.labels.get(PRODUCT),
         in_service=node.in_service,
-        closed=CLOSED in node.facts.labels,
-        holders=holders.on(node.facts.name),
+        closed=node.closed,
+        holders=holders.on(node.facts),
     )
 
 

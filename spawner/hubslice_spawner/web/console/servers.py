@@ -14,7 +14,7 @@ from ...workloads.usage import Reading
 from ..answers import console as answers
 from ..forms import Name
 from ..models import iso
-from .listing import SortedListing
+from .listing import SortedListing, names_of
 from .viewer import Viewer
 
 _IN_CARDS = {"gpus": 1, "cpu": 1 / 32, "memory": 1 / (256 * GIB)}
@@ -80,8 +80,8 @@ async def list_servers(viewer: Viewer, query: ServersQuery) -> answers.Servers:
         if not (viewer.sees(stamp.team) and (server := parts.pods.by_run.get(run.id))):
             continue
         owner = owners.of(run)
-        words = (owner, stamp.kind, run.name, stamp.template, stamp.team, stamp.pool, server.node)
-        if user in ("", owner) and query.finds(*words):
+        words = (owner, stamp.kind, run.name, stamp.team, stamp.pool, server.node)
+        if user in ("", owner) and query.finds(*words, *names_of(parts.catalog, stamp.template)):
             row = Row(run, owner, parts.usage.recent(stamp.run, now))
             found.append((_sort_value(row, query.sort, now), row))
     found.sort(key=lambda pair: (pair[1].owner, pair[1].run.name))

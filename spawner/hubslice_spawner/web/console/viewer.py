@@ -15,11 +15,12 @@ class Viewer(NamedTuple):
     roster: Roster
     teams: list[str] | None
     """Those that they lead. None for an admin."""
+    name: str = ""
 
     @classmethod
     async def of(cls, handler: BaseHandler) -> Self:
         decider = await require_decider(handler)
-        return cls(await parts_of(handler), Roster.of(handler), decider.teams)
+        return cls(await parts_of(handler), Roster.of(handler), decider.teams, decider.name)
 
     @property
     def is_admin(self) -> bool:

@@ -1,6 +1,7 @@
 """The routes under /hub/api/hubslice/catalog."""
 
 import asyncio
+from http import HTTPStatus
 from typing import Annotated, cast
 
 from pydantic import StringConstraints
@@ -13,6 +14,7 @@ from ...catalog.changes import doubt_about
 from ...catalog.reloader import CatalogReloader
 from ...catalog.sources import Reading, with_plain_line_ends
 from ...catalog.texts import hunks, merge
+from ...policy.errors import Refused
 from ..access import hubslice_of, parts_of, require_admin, spawner_of
 from ..actions import refusals_as_http
 from ..answers import editor as answers
@@ -113,7 +115,7 @@ class CatalogHandler(EditorHandler):
         errors={
             400: "Also if the text has errors, or looks cut short without `on_purpose`.",
             405: "The catalog is read-only.",
-            409: "`digest` is no longer the file's.",
+            409: "`digest` is no longer the file's, and another text is in force.",
             507: "Writing failed.",
         },
     )
@@ -123,9 +125,16 @@ class CatalogHandler(EditorHandler):
             raise web.HTTPError(403, why)
         edit = parse(Edit, self.body())
         with refusals_as_http():
-            await reloader.save(
-                edit.text, edit.digest, self.current_user.name, edit.note, edit.on_purpose
-            )
+            try:
+                await reloader.save(
+                    edit.text, edit.digest, self.current_user.name, edit.note, edit.on_purpose
+                )
+            except Refused as refusal:
+                # Sent twice, its digest is out of date by its own doing.
+                state = await self.state(reloader)
+                is_saved = state.in_force and state.text == with_plain_line_ends(edit.text)
+                if not (refusal.status == HTTPStatus.CONFLICT and is_saved):
+                    raise
         return await self.state(reloader)
 
 

@@ -2,12 +2,11 @@
 
 from tornado import web
 
-from ..access import require_admin
-from ..page_handler import PageHandler
+from ..console.handler import ConsolePage
 
 
-class EditorPage(PageHandler):
+class EditorPage(ConsolePage):
     @web.authenticated
     async def get(self) -> None:
-        require_admin(self)
-        await self.show("catalog")
+        if await self.admits_admin():
+            await self.show("catalog")

@@ -8,10 +8,11 @@ from tornado import web
 from ...hub.handlers import BaseHandler
 from ...pacing import in_turns
 from ...reports.report import Report, Row
+from ..console.handler import ConsolePage
+from ..console.listing import names_of
 from ..console.viewer import Viewer
 from ..json_handler import JsonHandler
 from ..operation import DECIDERS, operation
-from ..page_handler import PageHandler
 from . import charts
 from .queries import DAY, PageQuery, ReportQuery, today, usual_periods
 from .spreadsheet import as_csv
@@ -39,32 +40,42 @@ class ReportHandler(JsonHandler):
         return msgspec.structs.replace(report, rows=rows)
 
 
-class ReportPage(PageHandler):
+class ReportPage(ConsolePage):
     @web.authenticated
     async def get(self) -> None:
         viewer, query = await Viewer.of(self), self.query(PageQuery)
-        report = await viewer.parts.reporter.report(query.question(viewer))
-        if query.format == "csv":
-            # A download is opened in a spreadsheet, and Excel needs the mark to read it as UTF-8.
-            _send_csv(self, report, _BYTE_ORDER_MARK + await as_csv(report))
+        since, before = query.days(viewer)
+        form = {"viewer": viewer, "query": query, "first_day": since, "last_day": before - DAY}
+        form["periods"] = usual_periods(today(viewer))
+        try:
+            question = query.question(viewer)
+        except web.HTTPError as error:
+            await self.show("reports", error=self.refusal(error), report=None, **form)
             return
-        currency = viewer.parts.catalog.currency
+        report, catalog = await viewer.parts.reporter.report(question), viewer.parts.catalog
+
+        def is_found(row: Row) -> bool:
+            return query.finds(
+                *names_of(catalog, row.name) if query.by == "template" else [row.name]
+            )
 
         def sort_value(row: Row) -> Any:
             if query.sort == "cost":
-                return row.cost.get(currency or "", 0), *row.cost.values()
+                return row.cost.get(catalog.currency or "", 0), *row.cost.values()
             return getattr(row, query.sort)
 
-        rows = [row for row in report.rows if query.finds(row.name)]
+        rows = query.sorted(filter(is_found, report.rows), sort_value)
+        if query.format == "csv":
+            # A download is opened in a spreadsheet, and Excel needs the mark to read it as UTF-8.
+            text = await as_csv(msgspec.structs.replace(report, rows=rows))
+            _send_csv(self, report, _BYTE_ORDER_MARK + text)
+            return
         await self.show(
             "reports",
-            viewer=viewer,
-            query=query,
+            **form,
             report=report,
-            last_day=report.before - DAY,
-            periods=usual_periods(today(viewer)),
             charts=list(charts.charts_of(report)),
-            rows=query.page_of(query.sorted(rows, sort_value)),
+            rows=query.page_of(rows),
             found=query.extent(rows),
             amount=charts.amount,
             money=charts.money,

@@ -23,11 +23,15 @@ class ReportQuery(Fields):
     team: Name = ""
     format: Literal["json", "csv"] = "json"
 
+    def days(self, viewer: Viewer) -> tuple[date, date]:
+        """The first, and the one after the last."""
+        before = self.before or (self.until or today(viewer)) + DAY
+        return self.since or before - USUAL_DAYS * DAY, before
+
     def question(self, viewer: Viewer) -> Question:
         if self.before and self.until:
             raise web.HTTPError(400, "Give before or until, not both.")
-        before = self.before or (self.until or today(viewer)) + DAY
-        since = self.since or before - USUAL_DAYS * DAY
+        since, before = self.days(viewer)
         if since >= before:
             last = before - DAY
             raise web.HTTPError(400, f"The first day, {since}, comes after the last, {last}.")

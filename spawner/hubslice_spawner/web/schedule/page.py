@@ -1,7 +1,7 @@
 """The console's page of the week's hours, the bookings and the line."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
 from tornado import web
@@ -9,18 +9,23 @@ from tornado import web
 from hubslice_config import Catalog
 from hubslice_config.periods import Window, between
 
+from ...hub.roster import Roster
 from ...parts import Parts
 from ...policy.hours import hours_of, open_spans
 from ..access import parts_of, require_decider
-from ..forms import Day, Fields, message_of, parse
-from ..page_handler import PageHandler
+from ..console.groups import closest
+from ..console.handler import ConsolePage
+from ..forms import Day, Lenient, parse
+from ..page_handler import query_string
 from .bookings import MAX_SEATS, NewBooking, book, booking_models, cancel
 from .waitlist import whole_line
 
 _LINE_ROWS = 200
 
 
-class Week(Fields):
+class Week(Lenient):
+    """Beside it, the query carries what was typed in the form from one week to the next."""
+
     since: Day | None = None
 
 
@@ -60,7 +65,8 @@ def _rows(parts: Parts, days: list[Window]) -> Iterator[Row]:
     for name, hours, keep in timed:
         bars = [[_bar(span, day, catalog) for span in open_spans(hours, *day)] for day in days]
         yield Row(name, bars, f"{keep} open" if keep else "Closed")
-    bookings = sorted(parts.bookings.all.values(), key=lambda booking: booking.starts_at)
+    kept = parts.bookings.less_lapsed(parts.bookings.all).values()
+    bookings = sorted((it for it in kept if it.seats), key=lambda booking: booking.starts_at)
     for template in sorted({booking.template for booking in bookings}):
         bars = [
             [
@@ -74,7 +80,7 @@ def _rows(parts: Parts, days: list[Window]) -> Iterator[Row]:
             yield Row(f"Booked: {catalog.title_of(template)}", bars, "")
 
 
-class SchedulePage(PageHandler):
+class SchedulePage(ConsolePage):
     @web.authenticated
     async def get(self) -> None:
         await self._show()
@@ -85,24 +91,29 @@ class SchedulePage(PageHandler):
         try:
             await book(self, decider, parse(NewBooking, self.form()))
         except web.HTTPError as error:
-            self.set_status(error.status_code)
-            await self._show(message_of(error))
+            await self._show(self.refusal(error))
         else:
-            self.go_to("schedule")
+            self.go_to(f"schedule{query_string(self.query(Week))}")
 
     async def _show(self, error: str = "") -> None:
         decider, parts = await require_decider(self), await parts_of(self)
         now = parts.catalog.local_time(parts.clock())
-        first: date = (
-            parse(Week, {"since": self.get_query_argument("since", None)}).since or now.date()
-        )
+        week = self.query(Week)
+        first = week.since or now.date()
+        carried = {name: self.get_query_argument(name, "") for name in NewBooking.model_fields}
+        typed = self.form() or carried
+        group = typed.get("group", "")
+        known = await Roster.of(self).groups() if group else {}
         dates = [first + timedelta(days=offset) for offset in range(7)]
         days = [between(day, day + timedelta(days=1), parts.catalog.time_zone) for day in dates]
         line = whole_line(parts, decider)
         await self.show(
             "schedule",
             error=error,
-            typed=self.form(),
+            typed=typed,
+            this_week=query_string(week),
+            is_unseen=group and group.casefold() not in map(str.casefold, known.values()),
+            similar=decider.teams is None and closest(group, known.values()),
             dates=dates,
             earlier=first - timedelta(days=7),
             later=first + timedelta(days=7),
@@ -115,8 +126,8 @@ class SchedulePage(PageHandler):
         )
 
 
-class CancelForm(PageHandler):
+class CancelForm(ConsolePage):
     @web.authenticated
     async def post(self, number: str) -> None:
         await cancel(self, await require_decider(self), number)
-        self.go_to("schedule")
+        self.go_to(f"schedule{query_string(self.query(Week))}")

@@ -57,7 +57,6 @@ def test_from_the_picker_by_way_of_a_lead_to_a_restart(hub):
         admin.get_by_label("Hours").fill("3")
         admin.get_by_role("button", name="Grant", exact=True).click()
         expect(admin.get_by_role("alert")).to_have_text("There is no such user.")
-        admin.get_by_role("button", name="Go back").click()
         admin.get_by_label("Name").fill(user)
         admin.get_by_role("button", name="Grant", exact=True).click()
         expect(admin.get_by_role("region", name="Grants in force")).to_contain_text(

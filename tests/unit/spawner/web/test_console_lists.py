@@ -93,10 +93,10 @@ async def test_a_pool_adds_up_its_nodes_and_one_out_of_service_has_nothing_free(
     occupancy.occupy("batch/job", "t4-2", 0, {GPU: 3})
     found = await pools(hub, pool="t4", sort="free_gpus", limit=2)
     (gpu,) = found.pools[0].gpus
-    assert (gpu.label, figures(gpu)) == ("T4, shared by up to 4", (24, 3, 0, 13))
+    assert (gpu.label, figures(gpu)) == ("T4, shared by up to 4", (24, 3, 0, 5))
     assert [(pool.name, pool.nodes) for pool in found.pools] == [("t4", 3), ("-", 1)]
-    assert ([node.name for node in found.nodes], found.total) == (["t4-3", "t4-2"], 3)
-    assert [node.closed for node in found.nodes] == [True, False]
+    assert ([node.name for node in found.nodes], found.total) == (["t4-2", "t4-1"], 3)
+    assert [node.closed for node in (await pools(hub, pool="t4")).nodes] == [False, False, True]
     assert [node.name for node in (await pools(hub, search="BATCH")).nodes] == ["t4-2"]
 
 
