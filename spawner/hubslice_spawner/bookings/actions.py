@@ -72,7 +72,7 @@ class BookingActions:
             if (repeated := self._repeated_by(order)) is not None:
                 return repeated
             booking = self._checked(order)
-            if why := await self._usability.obstacle(booking):
+            if why := await self._usability.obstacle(booking, booking.seats):
                 raise Refused(409, why)
             catalog = self._catalog()
             booking, others, plan, ended = self._fitting.best(booking)

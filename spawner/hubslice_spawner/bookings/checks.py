@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -24,6 +25,8 @@ from .usability import Usability
 
 _SLIP_SECONDS = 600
 """An edit that is rolled back within this time has changed nothing."""
+_SAMPLE = 3
+"""Once booked, seats are of use while this many can start them. To ask a whole class is slow."""
 DORMANT = Heading("booking", "bookings", "hold no seats", has_own_alert=True)
 _LACKING = Heading("booking", "bookings", "lack seats", has_own_alert=True)
 _CLOSED = Heading("booking", "bookings", "fall outside opening hours", has_own_alert=True)
@@ -77,13 +80,13 @@ class BookingChecks:
 
     async def look_at_groups(self) -> None:
         """This takes queries, so `troubles_of` gives what was found last."""
-        found = {}
+        found, exists = {}, cache(lambda group: self._people.accounts_in(group) is not None)
         async for number, booking in in_turns(list(self._bookings.active.items())):
             if self._clock() >= booking.lapses_at:
                 continue  # it keeps nothing for those who have not come
-            if not booking.awaits_group and self._people.accounts_in(booking.group) is None:
+            if not (booking.awaits_group or exists(booking.group)):
                 found[number] = _NO_GROUP, "is for a group that the hub no longer has"
-            elif await self._usability.obstacle(booking):
+            elif await self._usability.obstacle(booking, min(booking.seats, _SAMPLE)):
                 why = "lack an approval, quota or budget for it"
                 found[number] = _UNUSABLE, f"keeps seats for people who {why}"
         self._of_groups = found

@@ -29,16 +29,17 @@ class Usability:
     _quotas: QuotaTracker
     _grants: GrantsInForce
 
-    async def obstacle(self, booking: Booking) -> str:
-        """Why seats would stay empty though members want them. Empty if they would not."""
-        accounts = self._people.accounts_in(booking.group) or set()
+    async def obstacle(self, booking: Booking, seats: int) -> str:
+        """Why some of that many seats would stay empty though members want them, if they would."""
+        accounts = sorted(self._bookings.members_of(booking.group))
         booker, asks = self._bookings.booker_of(booking), self._asks(booking)
         able, refusal = 0, None
-        async for person in in_turns(map(self._people.with_account, sorted(accounts))):
-            if person is None:
+        async for account in in_turns(accounts):
+            person = self._people.with_account(account)
+            if not (person and person.is_in(booking.group)):
                 continue
             if (refused := await self._refusal(booking, asks, person)) is None:
-                if (able := able + 1) >= booking.seats:
+                if (able := able + 1) >= seats:
                     return ""
             elif not (booker and booker.account == person.account):  # who may only be teaching
                 refusal = refusal or refused

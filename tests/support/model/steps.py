@@ -103,7 +103,8 @@ class Steps:
             if stop := site.parts.bookings.stop_of(run.id):
                 self.truth.find(run.user_name, run.name).displaced_at.add(stop.at)
         await site.step()
-        await site.try_start(self.rng.choice(USERS[:3]), name, "")
+        # Whoever booked is the likeliest to try it.
+        await site.try_start(self.rng.choice(["lea", *USERS[:3]]), name, self.rng.choice(["", "x"]))
 
     async def cancel(self, _):
         for seats in [it for it in self.truth.bookings if it.stands(self.site.now)][-1:]:

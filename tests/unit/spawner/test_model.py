@@ -35,6 +35,7 @@ async def play(seed, spoil=None, focus=()):
 
 async def test_nothing_is_passed_or_lost():
     seen = {each for seed in range(20) for each in await play(seed)}
+    seen |= {each for seed in range(3) for each in await play(seed, focus=["grant", "revoke"])}
     stops = {f"stopped: {it}" for it in ("max_hours", "budget", "closing", "grant", "booking")}
     others = {"on a grant", "on a seat", "killed in a restart"}
     assert seen >= stops | others | {"a stop brought forward", "a booking left short"}
