@@ -10,7 +10,7 @@ from hubslice_spawner.policy.grants import Wish
 from tests.support.simulation import Simulation
 
 CATALOG = {
-    "templates": {"train": {"cpu": 1, "on_request": True}},
+    "templates": {"small": {"cpu": 1}, "train": {"cpu": 1, "on_request": True}},
     "quotas": {"default": {"cpu_hours": 10, "per": "week"}},
 }
 TRAIN, MORE = Wish(2, "train"), Wish(8, budget="cpu_hours", scope="user", amount=Fraction(5))
@@ -64,3 +64,13 @@ async def test_each_step_on_a_grant_says_what_was_granted(hub):
     details = {step["action"]: step["detail"] for step in await hub.parts.journal.audit(9)}
     for action in ("approved", "granted", "first_used", "revoked"):
         assert details[action] == "train for 2 hours"
+
+
+async def test_each_step_of_a_restart_says_what_it_is_for(hub):
+    await hub.start("ann", "small")
+    await hub.tick()
+    request = await hub.grant("ann", TRAIN)
+    plan = await hub.parts.upgrade_restarts.plan(hub.asker("ann"), request)
+    await hub.parts.restarts.begin(plan.workload, plan.restart)
+    details = {step["action"]: step["detail"] for step in await hub.parts.journal.audit(9)}
+    assert details["restart_began"] == details["restarted"] == "train for 2 hours"
