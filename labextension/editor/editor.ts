@@ -197,7 +197,8 @@ async function save() {
 
 async function rollBack(id: number) {
   const { text } = await api.version(id);
-  if (isEdited() && !confirm(`Replace your edit with version ${id}?`)) return;
+  const losesEdit = isEdited() && code.text !== text;
+  if (losesEdit && !confirm(`Replace your edit with version ${id}?`)) return;
   code.text = text;
   edited();
   input("note").value = `Back to version ${id}`;

@@ -24,10 +24,12 @@ from .admission.starts import Admission
 from .bookings.actions import BookingActions
 from .bookings.checks import BookingChecks, under_catalog
 from .bookings.controller import BookingController
+from .bookings.fitting import Fitting
 from .bookings.notices import BookingNotices
 from .bookings.placeholders import PlaceholderController
 from .bookings.seat_plan import Sites
 from .bookings.seats import Bookings
+from .bookings.usability import Usability
 from .catalog.effects import Judges, Present
 from .catalog.names import NameController
 from .catalog.recognition import recognise
@@ -291,9 +293,14 @@ class Parts:
         """Those that apply the catalog, and so are built anew to try another."""
         catalog, clock = self.current_catalog, self.clock
         self.sizer = Sizer(catalog, self.rules, self.occupancy)
-        self.booking_checks = BookingChecks(catalog, self.bookings, self.sizer, self.view)
         self.quotas = QuotaTracker(
             catalog, clock, self.people, self.ledger, self.grants, self.holdings
+        )
+        self.usability = Usability(
+            catalog, self.people, self.bookings, self.sizer, self.quotas, self.grants
+        )
+        self.booking_checks = BookingChecks(
+            catalog, clock, self.people, self.bookings, self.usability, self.sizer, self.view
         )
         self.admission = Admission(
             catalog,
@@ -465,6 +472,7 @@ class Parts:
             self.occupancy,
             self.pods,
             self.view,
+            self.booking_checks,
             notices,
             self.changes,
         )
@@ -476,9 +484,9 @@ class Parts:
             bookings,
             self.booking_controller.replan,
             ledger,
-            self.ends,
             driver,
-            self.booking_checks,
+            Fitting(catalog, clock, bookings, ledger, self.ends, self.booking_checks, self.rules),
+            self.usability,
             self.rules,
             self.view,
             self.notifier,

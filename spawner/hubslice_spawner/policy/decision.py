@@ -190,7 +190,8 @@ def _in_turn(capacity: Decision, ask: Ask, availability: Availability) -> Decisi
     turn = ask.turn
     if capacity.state is not State.FULL:
         if turn.seat and capacity.free:
-            return capacity._replace(status="A seat is booked for you", has_seat=True)
+            status = "A seat is booked for you"
+            return capacity._replace(status=status, reason=turn.seat.note, has_seat=True)
         if turn.held_until and not capacity.refused:
             status = f"Held for you until {turn.held_until}"
             return capacity._replace(status=status, position=1, in_line=True)

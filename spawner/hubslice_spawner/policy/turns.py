@@ -14,6 +14,8 @@ class Seat(NamedTuple):
     """It stands in for an approval, and comes on top of the person's own limits."""
     ends_at: int
     booking: int = 0
+    note: str = ""
+    """A sentence on when it lapses."""
 
 
 class Seating(NamedTuple):

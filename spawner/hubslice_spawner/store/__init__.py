@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 from . import tables
-from .bookings import Booking
+from .bookings import BookingTable
 from .cached_table import CachedTable
 from .database import Database
 from .events import Events
@@ -22,7 +22,7 @@ class Store(NamedTuple):
     ledger: Ledger
     events: Events
     waitlist: CachedTable[WaitlistEntry]
-    bookings: CachedTable[Booking]
+    bookings: BookingTable
     journal: Journal
     database: Database
     names: StoredNames
@@ -37,7 +37,7 @@ class Store(NamedTuple):
             Ledger(database, names),
             Events(database),
             CachedTable(database, tables.waitlist, WaitlistEntry),
-            CachedTable(database, tables.bookings, Booking),
+            BookingTable(database),
         )
         for part in (names, *mirrored):
             await part.load()

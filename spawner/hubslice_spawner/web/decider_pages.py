@@ -14,13 +14,14 @@ from ..kinds.notebook.offers import offers_for
 from ..pacing import in_turns
 from ..parts import Parts
 from ..policy.errors import Refused
+from ..policy.words import count
 from ..store.upgrade_requests import UpgradeRequest
 from ..upgrades.requests import Asker
 from . import actions
 from .access import parts_of, require_decider
 from .answers.quota import QuotaGroup
 from .answers.upgrades import Request
-from .console.listing import Listing
+from .console.listing import Listing, names_of
 from .console.viewer import Viewer
 from .forms import Answer, parse
 from .page_handler import PageHandler
@@ -50,7 +51,11 @@ class InboxPage(PageHandler):
     async def get(self) -> None:
         decider, parts = await require_decider(self), await parts_of(self)
         query, inbox = self.query(_InboxQuery), parts.deciders.inbox(decider)
-        found = [r for r in inbox if query.finds(r.user_name, r.team, r.wish.template)]
+        found = [
+            r
+            for r in inbox
+            if query.finds(r.user_name, r.team, *names_of(parts.catalog, r.wish.template))
+        ]
         viewer = await Viewer.of(self)
         pending = [await self._describe(viewer, r) async for r in in_turns(query.page_of(found))]
         decided = await parts.request_table.recently_decided(decider.teams)
@@ -111,7 +116,7 @@ class InboxPage(PageHandler):
 
 def _peaks(peak: dict[str, float]) -> Iterator[str]:
     if "cpu" in peak:
-        yield f"{format_number(peak['cpu'])} cores"
+        yield count(round(peak["cpu"], 2), "core")
     for name, words in (("memory", "memory"), ("gpu_memory", "GPU memory")):
         if name in peak:
             yield f"{format_bytes(int(peak[name]))} of {words}"

@@ -36,12 +36,14 @@ def wish_model(number: int, wish: Wish, catalog: Catalog) -> answers.Wish:
 def grant_model(grant: Grant, parts: Parts, person: Person | None = None) -> answers.Grant:
     kind, _, account = grant.holder.partition(":")
     seen = (parts.grant_table.get(grant.id, account) if kind == "account" else None) or grant
+    group = parts.grant_table.subjects[grant.id].removeprefix("group ")
     end = parts.quotas.counts_until(seen, person) if grant.wish.budget else seen.expires_at
     return answers.Grant(
         **asdict(wish_model(grant.id, grant.wish, parts.catalog)),
         to=parts.grant_table.subjects[grant.id],
         used=seen.first_used_at is not None,
         expires=None if end in (None, NEVER) else iso(end, parts.catalog),
+        awaits_group=kind == "group" and not person and parts.people.accounts_in(group) is None,
     )
 
 

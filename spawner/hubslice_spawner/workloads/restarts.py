@@ -176,8 +176,9 @@ class Restarts:
             run = self._ledger.runs.get(workload.last_run)
             return replace(workload, restart=None, running=bool(run and not run.stop_code))
 
+        detail = why or ("" if restart.request_id else restart.options.get("profile", ""))
         step = Step(
-            self._clock(), HUBSLICE, action, self._owners_name(key), why, restart.request_id
+            self._clock(), HUBSLICE, action, self._owners_name(key), detail, restart.request_id
         )
         await self._ledger.edit({}, {key: done}, step=step)
 

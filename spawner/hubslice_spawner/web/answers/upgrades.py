@@ -69,6 +69,7 @@ class Grant(Wish):
     to: str
     used: bool
     expires: Time | None
+    awaits_group: bool
 
 
 class Grants(Struct):
