@@ -81,6 +81,9 @@ export interface Stop {
   reason: string;
   soon: boolean;
   extension: { hours: number; text: string } | null;
+  extendable_hours: number;
+  /** The request that would put it off. */
+  upgrade: { kind: Kind; text: string } | null;
   can_keep: boolean;
 }
 
@@ -100,9 +103,13 @@ export interface RequestRow {
   until_label: string | null;
   until: string | null;
   reason: string;
+  verdict: string;
   message: string;
   progress: string | null;
   can_withdraw: boolean;
+  can_dismiss: boolean;
+  /** In place of the restart, while the template is full. */
+  line_url: string | null;
   restart_url: string | null;
 }
 
@@ -131,6 +138,15 @@ export interface Choice {
   amounts: Amount[];
 }
 
+export interface Choices {
+  choices: Choice[];
+  teams?: string[];
+  /** The one that pays for this server. */
+  team?: string | null;
+  /** Goes back with the request, so that sending it twice files one. */
+  after?: number;
+}
+
 export interface Preview {
   outcome: "allowed" | "automatic" | "needs_approval" | "never_fits";
   message: string;
@@ -155,11 +171,14 @@ export class Api {
   quota = () => this.call<Figures>("hubslice/quota");
   status = () => this.call<Status>("hubslice/status");
   requests = () => this.call<Requests>("hubslice/requests");
-  choices = () => this.call<{ choices: Choice[] }>("hubslice/choices");
+  choices = () => this.call<Choices>("hubslice/choices");
   preview = (wish: Wish) => this.post<Preview>("hubslice/requests/preview", wish);
   requestUpgrade = (wish: Wish) => this.post<{ id: number }>("hubslice/requests", wish);
   withdraw = (id: number) => this.post(`hubslice/requests/${id}/withdraw`, {});
-  extend = (hours: number) => this.post("hubslice/extend", { hours });
+  dismiss = (id: number) => this.post(`hubslice/requests/${id}/dismiss`, {});
+  /** `left` is how far it could be extended when the button was drawn, so that twice is once. */
+  extend = (hours: number, left: number) =>
+    this.post("hubslice/extend", { hours, extendable_hours: left });
   keep = () => this.post("hubslice/keep", {});
   noteInput = () => this.post("hubslice/input", {});
   noteShown = (ids: string[]) => this.post<{ new: string[] }>("hubslice/shown", { ids });
@@ -184,6 +203,8 @@ export class Api {
     });
     const body = await response.json().catch(() => null);
     if (response.status === 204 || (response.ok && body)) return body;
+    // It is gone already, as when another tab was first.
+    if (response.status === 404 && init.method === "DELETE") return body;
     if (response.status === 404 && path === USAGE) throw new Error(NO_EXTENSION);
     throw new (response.status === 403 ? Forbidden : Error)(body?.message ?? NO_ANSWER);
   }

@@ -2,6 +2,7 @@
 
 import type { Figures, Status, Usage } from "./api";
 import type { Server } from "./feed";
+import { ignoreSecondClicks } from "./views/action";
 import { AdviceView } from "./views/advice";
 import { h } from "./views/dom";
 import { EndingView } from "./views/ending";
@@ -19,7 +20,9 @@ export class Dashboard {
   /** It follows the server until `signal` aborts. */
   constructor(server: Server, signal?: AbortSignal) {
     const ended = new EndingView();
-    const stops = new StopsView(server.api, server.status.refresh);
+    const stops = new StopsView(server.api, server.status.refresh, (kind, code) =>
+      this.upgrade.openForm(kind, code),
+    );
     const hubNotices = new NoticesView();
     const ownNotices = new NoticesView();
     const usage = new FiguresView("hubslice-usage");
@@ -33,6 +36,7 @@ export class Dashboard {
     this.node.append(advice.node, kernels.node, quota.node, upgrade.node);
     usage.update({ groups: [], note: "Measuring…" });
     spans.hidden = true;
+    ignoreSecondClicks(this.node);
 
     const showUsage = (answer: Usage) => {
       spans.hidden = false;

@@ -20,7 +20,7 @@ from hubslice.monitor import Monitor
 from hubslice.shown_news import ShownNews
 from hubslice.topics import quota_answer
 
-WANTED = ("template", "cpu", "memory", "budget", "amount", "scope", "hours")
+WANTED = ("template", "cpu", "memory", "budget", "amount", "scope", "hours", "team", "options")
 
 
 class Handler(APIHandler):
@@ -116,7 +116,9 @@ class ExtendHandler(Handler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        await self.relay(self.require_own_account().extend(self.fields("hours")))
+        await self.relay(
+            self.require_own_account().extend(self.fields("hours", "extendable_hours"))
+        )
 
 
 class KeepHandler(Handler):
@@ -176,7 +178,8 @@ class RequestsHandler(Handler):
     @authorized
     async def post(self) -> None:
         account = self.require_own_account()
-        fields = self.fields(*WANTED, "reason") | {"peak": await self.monitor.recent_peak()}
+        peak = await self.monitor.recent_peak()
+        fields = self.fields(*WANTED, "reason", "after") | {"peak": peak}
         await self.relay(account.request_upgrade(fields), HTTPStatus.CREATED)
 
 
@@ -194,6 +197,13 @@ class WithdrawHandler(Handler):
         await self.relay(self.require_own_account().withdraw(int(number)))
 
 
+class DismissHandler(Handler):
+    @web.authenticated
+    @authorized
+    async def post(self, number: str) -> None:
+        await self.relay(self.require_own_account().dismiss(int(number)))
+
+
 ROUTES = {
     "usage": UsageHandler,
     "quota": QuotaHandler,
@@ -206,4 +216,5 @@ ROUTES = {
     "requests": RequestsHandler,
     "requests/preview": PreviewHandler,
     "requests/([0-9]{1,9})/withdraw": WithdrawHandler,
+    "requests/([0-9]{1,9})/dismiss": DismissHandler,
 }

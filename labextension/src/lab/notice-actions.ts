@@ -3,6 +3,7 @@
 import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
 import { type Kind, messageOf, type Notice, type Status } from "../api";
 import type { Server } from "../feed";
+import { isSecondClick } from "../views/action";
 import { linkOf } from "../views/notices";
 import { reprieveOf } from "../views/stop";
 import { localText } from "../views/time";
@@ -12,7 +13,7 @@ const LONGEST = 140;
 
 export interface Openers {
   panel(request: number | null): void;
-  upgradeForm(kind: Kind): void;
+  upgradeForm(kind: Kind, stopCode: string | null): void;
 }
 
 export function actionsFor(
@@ -31,7 +32,8 @@ export function actionsFor(
     remedies.push({ label: reprieve.text, callback: () => follow(reprieve.ask(server.api)) });
   }
   if (upgrade && status?.can_request) {
-    remedies.push({ label: "Request upgrade", callback: () => open.upgradeForm(upgrade) });
+    const label = upgrade === "hours" ? "Ask for more time" : "Request upgrade";
+    remedies.push({ label, callback: () => open.upgradeForm(upgrade, notice.code) });
   }
   if (link) {
     // In a tab of its own, since this one may hold work that cannot be saved.
@@ -44,7 +46,14 @@ export function actionsFor(
   // There is room for one. The panel has the others.
   const remedy = remedies.slice(0, 1).map((it) => ({ ...it, displayType: "accent" as const }));
   const details = { label: "Details", callback: () => open.panel(notice.request) };
-  return [...remedy, ...readAll(localText(notice.parts)), details];
+  return [...remedy, ...readAll(localText(notice.parts)), details].map(once);
+}
+
+/** A notification is still there to be clicked while it slides away. */
+function once(action: Notification.IAction): Notification.IAction {
+  const callback = (event: MouseEvent) =>
+    isSecondClick(event) ? event.preventDefault() : action.callback(event);
+  return { ...action, callback };
 }
 
 function showFailure(error: unknown): void {

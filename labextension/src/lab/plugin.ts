@@ -7,6 +7,7 @@ import {
   type JupyterFrontEndPlugin,
 } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
+import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
@@ -20,6 +21,7 @@ import { saveDocuments } from "./documents";
 import { explainEnding } from "./ending-dialog";
 import { reportInput } from "./input";
 import { notify } from "./notifications";
+import { drawOutputs } from "./output";
 
 const OPEN = "hubslice:open";
 
@@ -35,11 +37,13 @@ function activate(
   statusBar: IStatusBar | null,
   palette: ICommandPalette | null,
   restorer: ILayoutRestorer | null,
+  renderers: IRenderMimeRegistry | null,
 ): void {
   const transport = pageTransport();
   if (!transport) return;
   const server = connect(new Api(transport));
   reportInput(server.api);
+  if (renderers) drawOutputs(renderers, transport);
 
   const dashboard = new Dashboard(server);
   const panel = new Widget();
@@ -73,9 +77,9 @@ function activate(
       if (request !== null) dashboard.upgrade.reveal(request);
       server.requests.refresh();
     },
-    upgradeForm: (kind: Kind) => {
+    upgradeForm: (kind: Kind, stopCode: string | null) => {
       open();
-      dashboard.upgrade.openForm(kind);
+      dashboard.upgrade.openForm(kind, stopCode);
     },
   };
   // A notification that comes while the page is still loading is never drawn.
@@ -87,6 +91,6 @@ export default {
   id: "hubslice:plugin",
   description: "Shows what this server uses, beside the quota.",
   autoStart: true,
-  optional: [IStatusBar, ICommandPalette, ILayoutRestorer],
+  optional: [IStatusBar, ICommandPalette, ILayoutRestorer, IRenderMimeRegistry],
   activate,
 } satisfies JupyterFrontEndPlugin<void>;

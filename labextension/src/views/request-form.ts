@@ -1,6 +1,6 @@
 /** The form that asks for an upgrade. */
 
-import { type Api, type Choice, type Kind, messageOf } from "../api";
+import { type Api, type Choices, type Kind, messageOf } from "../api";
 import { action } from "./action";
 import { h, setText } from "./dom";
 import { field } from "./field";
@@ -8,8 +8,10 @@ import { PreviewView } from "./preview";
 import { WishFields } from "./wish";
 
 const NOTHING_TO_REQUEST = "There is nothing for you to request.";
+const NOT_ON_OFFER = "That cannot be asked for now. You can ask for one of these instead.";
 
 export class RequestForm {
+  private after: number | undefined;
   private readonly preview = new PreviewView(() => this.api.preview(this.wish.read()));
   private readonly wish: WishFields = new WishFields(() => {
     setText(this.notice, null);
@@ -47,6 +49,11 @@ export class RequestForm {
     this.node.addEventListener("keydown", (event) => {
       if (event.key === "Escape") close(null);
     });
+    // Anywhere in a cell, JupyterLab cancels what Enter would do in a field.
+    const spareEnter = (event: InputEvent) => {
+      if (event.inputType === "insertLineBreak") event.stopPropagation();
+    };
+    this.node.addEventListener("beforeinput", spareEnter, true);
     this.node.addEventListener("submit", (event) => {
       event.preventDefault();
       void this.submit();
@@ -54,26 +61,27 @@ export class RequestForm {
   }
 
   /** Call once the form is on the page. */
-  async open(kind: Kind | null): Promise<void> {
+  async open(kind: Kind | null, stopCode: string | null): Promise<void> {
     this.cancel.focus();
-    let choices: Choice[];
+    let offered: Choices;
     try {
-      ({ choices } = await this.api.choices());
+      offered = await this.api.choices();
     } catch (error) {
       setText(this.notice, messageOf(error));
       return;
     }
-    setText(this.notice, choices.length ? null : NOTHING_TO_REQUEST);
-    if (!choices.length) return;
-    this.wish.offer(choices);
-    this.wish.choose(kind);
+    setText(this.notice, offered.choices.length ? null : NOTHING_TO_REQUEST);
+    if (!offered.choices.length) return;
+    this.after = offered.after;
+    this.wish.offer(offered);
+    if (!this.wish.choose(kind, stopCode)) setText(this.notice, NOT_ON_OFFER);
     this.fields.hidden = this.send.hidden = false;
     // A slow hub must not pull the cursor back from wherever it has gone since.
     if (document.activeElement === this.cancel) this.wish.select.focus();
   }
 
-  choose(kind: Kind | null): void {
-    this.wish.choose(kind);
+  choose(kind: Kind | null, stopCode: string | null): void {
+    this.wish.choose(kind, stopCode);
     this.wish.select.focus();
   }
 
@@ -81,6 +89,7 @@ export class RequestForm {
     const { id } = await this.api.requestUpgrade({
       ...this.wish.read(),
       reason: this.reason.value,
+      ...(this.after !== undefined && { after: this.after }),
     });
     this.close(id);
   });

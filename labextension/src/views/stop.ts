@@ -1,6 +1,6 @@
 /** The time to each coming stop or shrink, and the button that puts it off. */
 
-import type { Api, Stop } from "../api";
+import type { Api, Kind, Stop } from "../api";
 import { action } from "./action";
 import { h, setText, type View } from "./dom";
 import { KeyedList } from "./keyed-list";
@@ -11,11 +11,15 @@ interface Reprieve {
   ask(api: Api): Promise<unknown>;
 }
 
+/** Opens the upgrade form on what would put off the stop that has this code. */
+type OpenForm = (kind: Kind, code: string) => void;
+
 /** What puts this stop off, if anything does. */
 export function reprieveOf(stop?: Stop | null): Reprieve | null {
   if (stop?.can_keep) return { text: "Keep it", ask: (api) => api.keep() };
-  const extension = stop?.extension;
-  return extension ? { text: extension.text, ask: (api) => api.extend(extension.hours) } : null;
+  if (!stop?.extension) return null;
+  const { text, hours } = stop.extension;
+  return { text, ask: (api) => api.extend(hours, stop.extendable_hours) };
 }
 
 class StopView implements View<Stop> {
@@ -32,8 +36,9 @@ class StopView implements View<Stop> {
     this.refusal,
   );
 
-  constructor(api: Api, onPutOff: () => void) {
+  constructor(api: Api, onPutOff: () => void, openForm: OpenForm) {
     const putOff = action(this.refusal, async () => {
+      if (this.stop?.upgrade) return openForm(this.stop.upgrade.kind, this.stop.code);
       await reprieveOf(this.stop)?.ask(api);
       onPutOff();
     });
@@ -45,7 +50,7 @@ class StopView implements View<Stop> {
     this.node.dataset.level = stop.soon ? "warning" : "info";
     setText(this.countdown, stop.text);
     setText(this.reason, `${localTime(stop.at)} · ${stop.reason}`);
-    const reprieve = reprieveOf(stop);
+    const reprieve = stop.upgrade ?? reprieveOf(stop);
     this.button.hidden = !reprieve;
     setText(this.button, reprieve?.text ?? null);
   }
@@ -54,8 +59,8 @@ class StopView implements View<Stop> {
 export class StopsView extends KeyedList<Stop> {
   private stops: Stop[] = [];
 
-  constructor(api: Api, onPutOff: () => void) {
-    super(h("div"), () => new StopView(api, onPutOff));
+  constructor(api: Api, onPutOff: () => void, openForm: OpenForm) {
+    super(h("div"), () => new StopView(api, onPutOff, openForm));
   }
 
   override update(stops: Stop[]): void {

@@ -12,7 +12,7 @@ export class UpgradeView implements View<Requests> {
   private readonly button = h("button", { class: "hubslice-primary" }, "Request upgrade");
   private readonly requests = new KeyedList<RequestRow>(
     h("div", { class: "hubslice-requests", "aria-live": "polite" }),
-    (id) => new RequestView(this.api, id, () => this.afterWithdrawal()),
+    (id) => new RequestView(this.api, id, () => this.afterRemoval()),
   );
   readonly node = h(
     "div",
@@ -42,10 +42,10 @@ export class UpgradeView implements View<Requests> {
   }
 
   /** Opens the form, or returns to it if it is open, on the first choice of this kind. */
-  openForm(kind: Kind | null): void {
+  openForm(kind: Kind | null, stopCode: string | null = null): void {
     this.node.hidden = false;
     if (this.form) {
-      this.form.choose(kind);
+      this.form.choose(kind, stopCode);
       return;
     }
     const form = new RequestForm(this.api, (sent) => {
@@ -59,10 +59,10 @@ export class UpgradeView implements View<Requests> {
     });
     this.form = form;
     this.button.replaceWith(form.node);
-    void form.open(kind).then(() => form.node.scrollIntoView({ block: "nearest" }));
+    void form.open(kind, stopCode).then(() => form.node.scrollIntoView({ block: "nearest" }));
   }
 
-  private afterWithdrawal(): void {
+  private afterRemoval(): void {
     // The button that had the focus is about to go.
     if (this.requests.node.contains(document.activeElement)) {
       this.node.querySelector<HTMLElement>("select, button")?.focus();

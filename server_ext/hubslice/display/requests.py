@@ -15,11 +15,14 @@ SHOWN_CLOSED = 2
 
 def describe_requests(answer: Answer, account: Account | None) -> dict[str, object]:
     requests = answer.field("requests") or []
-    # Whatever is waiting or in force stays in view. The rest soon gives way to newer requests.
+    # Whatever is waiting, in force or news stays in view. The rest gives way to newer requests.
     shown = [
         request
         for position, request in enumerate(requests)
-        if request["status"] in ("pending", "approved") or position < SHOWN_CLOSED
+        if not request.get("dismissed")
+        if request["status"] in ("pending", "approved")
+        or position < SHOWN_CLOSED
+        or request.get("news")
     ]
     return {
         "hub": answer.hub,
@@ -46,9 +49,12 @@ def _row(request: Json, account: Account) -> Json:
         # Left as a timestamp, since only the browser knows the person's time zone.
         "until": request["expires"],
         "reason": request["reason"],
+        "verdict": request.get("verdict_text", ""),
         "message": request["message"],
         "progress": progress if here else elsewhere,
         "can_withdraw": status == "pending",
+        "can_dismiss": status != "pending" and "dismissed" in request,
+        "line_url": account.page_url(request.get("line_url")) if here else None,
         "restart_url": account.page_url(request["restart_url"]) if here else None,
     }
 

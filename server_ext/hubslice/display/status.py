@@ -15,6 +15,7 @@ POLL_SECONDS = {"connected": 8, "away": 8, "absent": 60}
 IN_LINE_POLL_SECONDS = 2
 SOON_SECONDS = 30 * 60
 EXTENSION_HOURS = 1
+ASKING_FOR = {"hours": "Ask for more time", "budget": "Ask for more budget"}
 
 
 def describe_status(
@@ -62,6 +63,7 @@ def _stop(stop: Json, *, can_ask: bool) -> Json:
     hours = min(EXTENSION_HOURS, stop["extendable_hours"]) if can_ask else 0
     verb = "shrink" if stop["shrinks"] else "stop"
     countdown = f"{verb.capitalize()}s in {quantities.countdown(left)}"
+    upgrade = stop.get("upgrade") if can_ask else None
     return {
         "code": stop["code"],
         "text": countdown if left > 0 else f"Due to {verb}",
@@ -71,6 +73,10 @@ def _stop(stop: Json, *, can_ask: bool) -> Json:
         "soon": left <= SOON_SECONDS,
         "extension": {"hours": hours, "text": f"Extend by {quantities.countdown(3600 * hours)}"}
         if hours > 0
+        else None,
+        "extendable_hours": stop["extendable_hours"],
+        "upgrade": {"kind": upgrade, "text": ASKING_FOR[upgrade]}
+        if upgrade in ASKING_FOR
         else None,
         "can_keep": bool(can_ask and stop["keeps_left"]),
     }

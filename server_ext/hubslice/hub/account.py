@@ -63,6 +63,9 @@ class Account:
     async def withdraw(self, number: int) -> Json:
         return await self._change(self.requests, f"requests/{number}/withdraw", {})
 
+    async def dismiss(self, number: int) -> Json:
+        return await self._change(self.requests, f"requests/{number}/dismiss", {})
+
     async def extend(self, fields: Json) -> Json:
         return await self._change(self.status, "extend", fields | {"server": self.server})
 

@@ -42,6 +42,8 @@ class UpgradeRequest:
     restart_url: str | None
     status_text: str = ""
     expires_label: str | None = None
+    verdict_text: str = ""
+    line_url: str | None = None
 
     def current(self) -> "UpgradeRequest":
         """The same request, as it stands now."""
@@ -68,11 +70,13 @@ class UpgradeRequest:
 
     def __repr__(self) -> str:
         progress = self.progress.message if self.progress else ""
+        restart = self.restart_url and f"Save your work, then restart at {self.restart_url}"
         lines = [
             f"Request {self.id}: {self.summary}",
             f"{self.status_text or self.status}. {progress}".strip(),
+            self.verdict_text,
             self.message,
-            self.restart_url and f"Save your work, then restart at {self.restart_url}",
+            f"Wait in line at {self.line_url}" if self.line_url else restart,
         ]
         return "\n  ".join(filter(None, lines))
 
@@ -90,6 +94,7 @@ def request_upgrade(
     scope: str = "user",
     hours: float = 4,
     reason: str = "",
+    team: str | None = None,
 ) -> UpgradeRequest:
     """Ask for one of: a template, a larger size for this server, or more of a budget.
 
@@ -103,6 +108,7 @@ def request_upgrade(
         scope: Whose budget that is: "user" or "team:NAME", as in `quota().limits`.
         hours: How long the template or the size is needed. A size that is already allowed
             has no end.
+        team: The team that pays for the template. Unless given, the one that pays for this server.
 
     Raises:
         HubError: The hub refused the request, is not answering, or is not there.
@@ -112,6 +118,7 @@ def request_upgrade(
     wanted |= {"budget": budget, "amount": amount, "scope": scope, "hours": hours}
     peak = json.loads(local_socket.ask("peak", 0) or "{}")
     fields = wanted | {"reason": reason, "server": hub.server, "peak": peak}
+    fields |= {"team": team} if team else {}
     return _typed(_call(hub, "requests", fields), hub)
 
 
@@ -140,4 +147,5 @@ def _call(hub: HubClient, route: str, body: Json | None = None) -> Json:
 
 
 def _typed(request: Json, hub: HubClient) -> UpgradeRequest:
-    return _REQUEST.validate_python(request | {"restart_url": hub.page_url(request["restart_url"])})
+    pages = {name: hub.page_url(request.get(name)) for name in ("restart_url", "line_url")}
+    return _REQUEST.validate_python(request | pages)

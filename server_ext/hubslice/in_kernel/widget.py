@@ -13,6 +13,7 @@ from hubslice.in_kernel import reading
 
 T = TypeVar("T")
 STATIC = Path(__file__).parents[1] / "static"
+MIME_TYPE = "application/vnd.hubslice.resources+json"
 # A slow hub must not hold up the next cell.
 AFTER_CELL_PATIENCE = 0.05
 
@@ -53,6 +54,11 @@ class ResourceWidget(AnyWidget):
     def close(self) -> None:
         _open_widgets.discard(self)
         super().close()
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The Lab extension draws our own type, which needs no kernel and so outlives this one."""
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return data | {MIME_TYPE: {}}, metadata
 
     def __repr__(self) -> str:
         return "ResourceWidget()"

@@ -72,8 +72,8 @@ def check_the_status_bar_opens_the_panel(page):
 def check_no_figure_is_cut_on_a_narrow_screen(page, figures):
     size = page.viewport_size
     page.set_viewport_size(size | {"width": 800})
-    expect(figures.first).to_be_in_viewport(ratio=0.99)
-    expect(figures.last).not_to_be_in_viewport()
+    expect(figures.last).to_be_in_viewport(ratio=0.99)
+    expect(figures.first).not_to_be_in_viewport()
     page.set_viewport_size(size | {"width": 1280})
     expect(figures.last).to_be_in_viewport(ratio=0.99)
     page.set_viewport_size(size)
@@ -110,7 +110,7 @@ def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
     page.locator(PANEL).get_by_role("button", name="Extend by 1 h").click()
     expect(page.locator(SUMMARY)).to_contain_text("Stops in 1 h 2")
     expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
-    assert fake_hub.posted == [{"hours": 1, "server": ""}]
+    assert fake_hub.posted == [{"hours": 1, "extendable_hours": 1, "server": ""}]
     expect(warning.get_by_role("button", name="Extend")).to_have_count(0)
     fake_hub.notices = []
     expect(warning).to_have_count(0, timeout=12_000)

@@ -140,7 +140,7 @@ def test_a_shrink_just_before_the_time_limit_shows_both_with_extend(page, hub):
         expect(rows.last).to_contain_text(clock(limit["at"]))
         assert [row.get_by_role("button").count() for row in rows.all()] == [0, 1]
     expect(page.locator(SUMMARY)).to_contain_text("Shrinks in 19 min · Stops in 21 min")
-    expect(toast(page, "2 GiB").get_by_role("button", name="Request upgrade")).to_be_visible()
+    expect(toast(page, "2 GiB").get_by_role("button", name="Ask for more time")).to_be_visible()
     expect(toast(page, "will stop at")).to_contain_text(clock(limit["at"]))
     page.screenshot(path=SCREENSHOTS / "shrink-and-stop.png", animations="disabled")
     assert axe_violations(page, PANEL) == []

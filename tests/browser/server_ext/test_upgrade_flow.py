@@ -116,7 +116,7 @@ def check_the_lead_approves_a_gpu(page, lead):
     expect(inbox).to_contain_text(MARKUP)
     expect(inbox).to_contain_text(re.compile(r"Recent peak.*\d+ MiB of memory", re.DOTALL))
     inbox.get_by_role("button", name="Approve").click(no_wait_after=True)
-    news = toast(page, "Approved: A100 training for 2 hours.")
+    news = toast(page, "Approved by lea: A100 training for 2 hours.")
     expect(news).to_be_visible(timeout=10_000)
     news.get_by_role("button", name="Details").click()
     expect(panel.get_by_role("button", name="Save all and restart")).to_be_in_viewport()

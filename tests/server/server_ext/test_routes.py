@@ -22,6 +22,7 @@ from tests.support.server_ext.servers import answer, eventually, plain_server
 ASK = {"template": "train", "hours": 1.5, "reason": "Fine-tuning"}
 ROUTES = [("GET", route) for route in ("usage", "quota", "status", "choices", "requests")]
 ROUTES += [("POST", it) for it in ("requests", "requests/preview", "requests/0/withdraw", "extend")]
+ROUTES += [("POST", "requests/0/dismiss")]
 OWNERS_ROUTES = [it for it in ROUTES if it[0] == "POST" or it[1] == "choices"]
 STOP = stop_in(20)
 AUTHORIZER = """
