@@ -59,11 +59,14 @@ NULL_ON_THE_TOUR = {
     "CatalogFile.not_allowed",
     "CatalogFile.read_only",
     "ComingStop.keeps_left",
+    "ComingStop.upgrade",
     "Grant.cpu",
     "Grant.memory",
     "Meter.warning",
     "Notice.upgrade",
     "QuotaMeter.warning",
+    "Request.line_url",
+    "Request.options",
     "Run.keeps_left",
     "Run.last_oom",
 }
@@ -128,10 +131,11 @@ def _ask_and_decide(ask):
     ask("POST /users/eve/requests/preview", template="slice")
     approved = ask("POST /users/eve/requests", **train)["id"]
     ask("GET /people")
-    ask(f"POST /requests/{approved}/approve")
+    ask(f"POST /requests/{approved}/approve", hours=6)
     larger = ask("POST /users/eve/requests", cpu=2, memory="2Gi")["id"]
     ask("GET /people")
     ask(f"POST /users/eve/requests/{larger}/withdraw")
+    ask(f"POST /users/eve/requests/{larger}/dismiss")
     denied = ask("POST /users/gus/requests", **train)["id"]
     ask(f"POST /requests/{denied}/deny", message="Next week")
     ask("POST /users/gus/requests", **train, hours=1)

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from hubslice_config.catalog import ApprovalRule
 
 from .availability import Availability
 from .decision import Ask, State, capacity_of, needs, uncountable
 from .grants import Wish
 from .quota import QuotaStatus
+from .sizes import Size
 
 
 class Outcome(StrEnum):
@@ -78,3 +81,14 @@ def covers(rule: ApprovalRule, wish: Wish, uncontested: bool) -> bool:
         and wish.hours <= rule.max_hours
         and (uncontested or not rule.only_when_free)
     )
+
+
+def without_what_stays(wish: Wish, own: Size) -> Wish:
+    """Someone who wants more memory often types the cores that they have, or the reverse."""
+    if not (wish.cpu and wish.memory):
+        return wish
+    cores_stay = wish.cpu * 1000 <= own.cpu or wish.cpu * 1000 == own.cpu_limit
+    memory_stays = wish.memory <= own.memory or wish.memory == own.memory_limit
+    if cores_stay == memory_stays:
+        return wish
+    return replace(wish, cpu=None) if cores_stay else replace(wish, memory=None)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from ..policy.errors import Refused
 from ..policy.grants import HOUR, Grant, Wish
@@ -12,11 +13,12 @@ from .audit import Step
 from .database import Database
 from .encoding import decode, encode
 from .grants import Grants, new_id
-from .tables import grants, requests
+from .tables import audit, grants, requests
 
 MAX_PENDING = 5
 MAX_PER_DAY = 50
 _HISTORY = 20
+_DISMISSED = "dismissed"
 
 
 class UpgradeRequest(NamedTuple):
@@ -40,6 +42,12 @@ class UpgradeRequest(NamedTuple):
     grant_id: int | None = None
     grant_ending: str | None = None
     grant_ended_at: int | None = None
+    dismissed: bool = False
+    """Its owner has put it out of sight. Any grant holds as before."""
+
+    @property
+    def as_sent(self) -> Wish:
+        return self.wish.asked or self.wish.terms
 
 
 class Verdict(NamedTuple):
@@ -48,6 +56,8 @@ class Verdict(NamedTuple):
     message: str = ""
     grant: Grant | None = None
     rule: str | None = None
+    choices: tuple[tuple[str, str], ...] = ()
+    """Those of the request that still apply. A grant covers its template with any."""
 
 
 class UpgradeRequestTable:
@@ -81,7 +91,7 @@ class UpgradeRequestTable:
                 "wish": encode(request.wish),
                 "peak": encode(request.peak),
             }
-            del values["id"], values["grant_ending"], values["grant_ended_at"]
+            del values["id"], values["grant_ending"], values["grant_ended_at"], values["dismissed"]
             filed = request._replace(id=new_id(db, requests.insert().values(values)))
             asked = describe_wish(request.wish)
             Step(
@@ -99,6 +109,18 @@ class UpgradeRequestTable:
             return self._settle(db, request, verdict)
 
         return self._mirror(*await self._database.transact(work))
+
+    async def dismiss(self, request_id: int, by: str) -> UpgradeRequest:
+        def work(db: sa.Connection) -> UpgradeRequest:
+            (request,) = _find(db, requests.c.id == request_id)
+            if request.status == "pending":
+                raise Refused(409, "This request is still waiting. You can withdraw it.")
+            if not request.dismissed:
+                what = describe_wish(request.wish)
+                Step(self._clock(), by, _DISMISSED, request.user_name, what, request.id).write(db)
+            return request._replace(dismissed=True)
+
+        return await self._database.transact(work)
 
     async def get(self, request_id: int) -> UpgradeRequest | None:
         found = await self._database.transact(lambda db: _find(db, requests.c.id == request_id))
@@ -129,11 +151,13 @@ class UpgradeRequestTable:
     def _settle(
         self, db: sa.Connection, request: UpgradeRequest, verdict: Verdict
     ) -> tuple[UpgradeRequest, Grant | None]:
-        now, (status, by, message, grant, rule) = self._clock(), verdict
+        now, (status, by, message, grant, rule, choices) = self._clock(), verdict
         detail = f"by the rule {rule}" if rule else message
         Step(now, by, status, request.user_name, detail, request.id).write(db)
         grant = grant and self._grants.insert(db, grant, request.user_name, by, request.id)
-        wish = grant.wish if grant else request.wish
+        wish = replace(grant.wish, choices=choices) if grant else request.wish
+        if wish.terms != request.as_sent:
+            wish = replace(wish, asked=request.as_sent)
         fields: dict[str, Any] = {"status": status, "decided_at": now, "decided_by": by or None}
         fields |= {"rule": rule, "message": message, "grant_id": grant.id if grant else None}
         db.execute(requests.update().filter_by(id=request.id).values(**fields, wish=encode(wish)))
@@ -155,7 +179,8 @@ def _find(
     limit: int | None = None,
 ) -> list[UpgradeRequest]:
     ending = (grants.c.ending.label("grant_ending"), grants.c.ended_at.label("grant_ended_at"))
-    query = sa.select(requests, *ending).outerjoin(grants)
+    dismissed = sa.exists().where(audit.c.request_id == requests.c.id, audit.c.action == _DISMISSED)
+    query = sa.select(requests, *ending, dismissed.label("dismissed")).outerjoin(grants)
     query = query.where(*conditions).order_by(newest.desc(), requests.c.id.desc()).limit(limit)
     found = []
     for row in db.execute(query):

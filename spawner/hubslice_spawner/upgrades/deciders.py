@@ -39,8 +39,6 @@ class Deciders:
             raise Refused(404, f"There is no request {request_id}.")
         if request is None or not self._reaches(request, decider):
             raise Refused(403, "This request is not yours to decide.")
-        if request.status != "pending":
-            raise Refused(409, f"This request was {request.status} already.")
         return request
 
     def names_for(self, request: UpgradeRequest) -> list[str]:

@@ -19,6 +19,7 @@ from ..store.upgrade_requests import UpgradeRequestTable, Verdict
 from ..store.workloads import Run, Workload, WorkloadKey
 
 _REVIVE_SECONDS = 60
+_SERVER_STOPPED = "The server that it was for has stopped. Ask again if you still need it."
 
 
 @dataclass
@@ -60,7 +61,7 @@ class GrantController:
         await self._table.end_those_over(now)
         for request in list(self._upgrade_requests.pending.values()):
             if request.wish.kind == "size" and request.run not in self._ledger.runs:
-                verdict = Verdict("withdrawn", HUBSLICE, "The server that it was for has stopped.")
+                verdict = Verdict("withdrawn", HUBSLICE, _SERVER_STOPPED)
                 await self._upgrade_requests.decide(request.id, verdict)
 
     def _on_pod(self, _: str, former: WorkloadPod | None, pod: WorkloadPod | None) -> None:

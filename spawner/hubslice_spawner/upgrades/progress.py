@@ -14,13 +14,18 @@ from ..notices.notice import NEWS_SECONDS, Level, Notice
 from ..policy.grants import HOUR, NEVER
 from ..policy.stamp import NOTEBOOK
 from ..policy.stops import REVOKED
-from ..policy.words import describe_wish
 from ..store.grants import Grants
 from ..store.ledger import Ledger
 from ..store.upgrade_requests import UpgradeRequest
-from ..store.workloads import Run, WorkloadKey
+from ..store.workloads import Run, Workload, WorkloadKey
+from .wording import asked_instead, summary_of
 
-_NEWS: dict[str, Level] = {"approved": "success", "denied": "warning", REVOKED: "warning"}
+_NEWS: dict[str, Level] = {
+    "approved": "success",
+    "denied": "warning",
+    "withdrawn": "warning",
+    REVOKED: "warning",
+}
 
 
 class Progress(NamedTuple):
@@ -38,9 +43,13 @@ class RequestState(NamedTuple):
     status: str
     progress: Progress | None = None
     end: GrantEnd | None = None
+    is_unanswered: bool = False
+    """The hub withdrew it, since its server stopped."""
 
     @property
     def status_text(self) -> str:
+        if self.is_unanswered:
+            return "Ended unanswered"
         return "Waiting for approval" if self.status == "pending" else self.status.capitalize()
 
 
@@ -61,7 +70,8 @@ class RequestStates:
         if request.grant_id and ends_at is None:
             return RequestState(REVOKED if request.grant_ending == REVOKED else "expired")
         if request.status != "approved":
-            return RequestState(request.status)
+            by_hub = request.status == "withdrawn" and not request.decided_by
+            return RequestState(request.status, is_unanswered=by_hub)
         run, end = self._current_run(request), None
         if grant and ends_at and ends_at != NEVER:
             if grant.first_used_at is not None or grant.wish.budget:
@@ -72,14 +82,23 @@ class RequestStates:
         return RequestState(request.status, self._progress(request, run), end)
 
     def news_of(self, request: UpgradeRequest, state: RequestState) -> Notice | None:
-        """Not of a withdrawal, which is their own doing, nor of an expiry, which is warned of."""
+        """Not of their own withdrawal, nor of an expiry, which is warned of."""
         at = request.grant_ended_at if state.status == REVOKED else request.decided_at
         if state.status not in _NEWS or at is None or self._clock() >= at + NEWS_SECONDS:
             return None
-        title = self._catalog().title_of(request.wish.template)
-        words = [f"{state.status_text}: {describe_wish(request.wish, title)}."]
+        is_verdict, catalog = state.status in ("approved", "denied"), self._catalog()
+        if state.status != REVOKED and (
+            request.dismissed or not (is_verdict or state.is_unanswered)
+        ):
+            return None
+        by = f" by {request.decided_by}" if is_verdict and request.decided_by else ""
+        words = [f"{state.status_text}{by}: {summary_of(request.wish, catalog)}."]
+        if is_verdict and (asked := asked_instead(request, catalog)):
+            words.append(f"You asked for {asked}.")
         words += [state.progress.message] if state.progress else []
-        if request.message and state.status != REVOKED:
+        if state.is_unanswered:
+            words.append(request.message)
+        elif request.message and is_verdict:
             words.append(f"\u201c{request.message}\u201d")
         stage = state.progress.state if state.progress else state.status
         key, level = f"request:{request.id}:{request.created_at}:{stage}", _NEWS[state.status]
@@ -93,7 +112,7 @@ class RequestStates:
         if wish.kind == "template":
             if run is None:
                 return Progress("ready", "Pick it when you start your server.")
-            if run.stamp.template == wish.template:
+            if runs_as_asked(request, run, self._ledger.workload(run.workload)):
                 return Progress("applied", "Your server has it.")
             return Progress("needs_restart", "It takes a restart, whenever you choose.")
         pod = self._pods.by_run.get(run.id) if run else None
@@ -109,3 +128,11 @@ class RequestStates:
     def _current_run(self, request: UpgradeRequest) -> Run | None:
         workload = self._ledger.workload(WorkloadKey(NOTEBOOK, request.account, request.server))
         return self._ledger.runs.get(workload.last_run)
+
+
+def runs_as_asked(request: UpgradeRequest, run: Run, workload: Workload) -> bool:
+    """With the request's template and choices, or with others that its owner made on its grant."""
+    if run.stamp.template != request.wish.template:
+        return False
+    is_on_grant = request.grant_id is not None and request.grant_id == run.grant_id
+    return is_on_grant or all(workload.options.get(k) == v for k, v in request.wish.choices)

@@ -103,14 +103,20 @@ class UpgradeRequests:
         return result
 
     async def ask(
-        self, asker: Asker, wish: Wish, reason: str, peak: dict[str, float]
+        self,
+        asker: Asker,
+        wish: Wish,
+        reason: str,
+        peak: dict[str, float],
+        after: int | None = None,
     ) -> UpgradeRequest:
+        """`after` is the id of their newest request, as the form's sender saw it."""
         person = asker.person
         async with self._filing:
             pod, now = self.running(asker), self._clock()
             run = pod.stamp.run if pod else ""
             for earlier in await self._table.of(person.account):
-                if self._is_resent(earlier, asker, wish, now):
+                if self._is_resent(earlier, asker, wish, after):
                     return earlier
             result = await self.preview(asker, wish)
             verdict = None
@@ -121,9 +127,8 @@ class UpgradeRequests:
                 grant = await self._grant(asker, wish) if wish.within_quota else None
                 verdict = Verdict("approved", HUBSLICE, "It was allowed already.", grant)
             elif result.outcome is Outcome.AUTOMATIC:
-                verdict = Verdict(
-                    "approved", HUBSLICE, "", await self._grant(asker, wish), result.rule
-                )
+                grant = await self._grant(asker, wish)
+                verdict = Verdict("approved", HUBSLICE, "", grant, result.rule, wish.choices)
             who = (person.account, person.name, asker.team, asker.server_name, run)
             request = await self._table.file(UpgradeRequest(*who, wish, reason, peak, now), verdict)
         if not verdict:
@@ -145,7 +150,8 @@ class UpgradeRequests:
         grant = await self._grant(asker, wish)
         if decider.teams is not None:
             grant = replace(grant, team=request.team)
-        return await self.close(request, Verdict("approved", decider.name, message, grant))
+        verdict = Verdict("approved", decider.name, message, grant, choices=wish.choices)
+        return await self.close(request, verdict)
 
     async def close(self, request: UpgradeRequest, verdict: Verdict) -> UpgradeRequest:
         decided = await self._table.decide(request.id, verdict)
@@ -181,7 +187,7 @@ class UpgradeRequests:
     async def _grant(self, asker: Asker, wish: Wish) -> Grant:
         holder = account_scope(asker.person.account)
         if wish.kind != "budget":
-            return Grant(0, holder, wish, self._clock() + UNUSED_GRANT_LAPSES)
+            return Grant(0, holder, replace(wish, choices=()), self._clock() + UNUSED_GRANT_LAPSES)
         payers = await self._quotas.payers(asker.person, teams_of(self._catalog(), asker.person))
         for limit in self._quotas.status(payers).limits:
             wanted = (limit.scope, limit.resource) == (wish.scope, wish.budget)
@@ -209,11 +215,18 @@ class UpgradeRequests:
         memory = template.memory.max if template.memory else None
         return base.as_wished(Wish(0, cpu=cpu, memory=memory)).has(wish)
 
-    def _is_resent(self, earlier: UpgradeRequest, asker: Asker, wish: Wish, now: int) -> bool:
-        same = replace(earlier.wish, hours=wish.hours, within_quota=False, counts_at=None) == wish
+    def _is_resent(
+        self, earlier: UpgradeRequest, asker: Asker, wish: Wish, after: int | None
+    ) -> bool:
+        same = replace(earlier.as_sent, hours=wish.hours) == wish
         if not same or (earlier.server, earlier.team) != (asker.server_name, asker.team):
             return False
-        still_good = earlier.status == "approved" and not earlier.grant_ending
+        is_unseen = after is not None and earlier.id > after and earlier.status != "withdrawn"
+        if is_unseen and earlier.as_sent == wish:
+            return True
+        still_good = earlier.status == "approved" and not (
+            earlier.grant_ending or earlier.dismissed or earlier.wish.asked
+        )
         pod = self.running(asker)
         if still_good and earlier.wish.within_quota and pod and pod.size.has(wish):
             return True
@@ -222,7 +235,7 @@ class UpgradeRequests:
                 waiting = describe_wish(earlier.wish)
                 raise Refused(409, f"Your request for {waiting} is waiting. Withdraw it first.")
             return False
-        just_now = now - earlier.created_at < _RESENT_WITHIN_SECONDS
+        just_now = self._clock() - earlier.created_at < _RESENT_WITHIN_SECONDS
         return earlier.status == "pending" or (just_now and still_good)
 
 

@@ -11,9 +11,11 @@ from ..admission.sizing import Candidate
 from ..cluster.workload_pod import WorkloadPod
 from ..policy.errors import Refused
 from ..policy.sizes import ENLARGED, Enlargement, enlargement
+from ..store.ledger import Ledger
 from ..store.upgrade_requests import UpgradeRequest
 from ..workloads.drivers import Drivers
 from ..workloads.restart_plans import Plan, RestartPlanner
+from .progress import runs_as_asked
 from .requests import Asker, UpgradeRequests
 
 
@@ -23,20 +25,22 @@ class UpgradeRestarts:
     _planner: RestartPlanner
     _grants: GrantsInForce
     _drivers: Drivers
+    _ledger: Ledger
 
     def is_done(self, asker: Asker, request: UpgradeRequest) -> bool:
         """Whether the server has the upgrade, so that a restart would only lose its kernels."""
         pod, wish = self._upgrade_requests.running(asker), request.wish
         if not pod or request.status != "approved" or wish.kind == "budget":
             return False
-        return pod.stamp.template == wish.template and pod.actual_size.has(wish)
+        run, workload = self._ledger.runs.get(pod.stamp.run), self._ledger.workload(pod.workload)
+        return bool(run and runs_as_asked(request, run, workload) and pod.actual_size.has(wish))
 
     async def plan(self, asker: Asker, request: UpgradeRequest) -> Plan:
         """Raises Refused, and stops nothing, if the new server could not start."""
         pod, wish, person = self._upgrade_requests.running(asker), request.wish, asker.person
         if pod is None or request.status != "approved" or wish.kind == "budget":
             raise Refused(409, "A restart needs a running server and an approved request.")
-        options: dict[str, Any] = {"profile": wish.template}
+        options: dict[str, Any] = {**dict(wish.choices), "profile": wish.template}
         if wish.kind == "size":
             options = self._planner.options_of(pod) | {ENLARGED: True}
         options["team"] = asker.team

@@ -1,7 +1,8 @@
 """What the REST API and the pages both do about upgrades. Callers have checked the credentials."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,21 +10,20 @@ from tornado import web
 
 from ..hub.handlers import BaseHandler
 from ..hub.people import person_of
-from ..hub.servers import has_server
-from ..kinds.notebook.menu import paying_team
-from ..kinds.notebook.offers import offers_for
 from ..parts import Parts
 from ..policy.errors import Refused
 from ..policy.grants import Wish
-from ..policy.outlook import Outlook
-from ..policy.people import teams_of
+from ..policy.outlook import Outlook, without_what_stays
 from ..policy.stamp import NOTEBOOK
 from ..store.upgrade_requests import UpgradeRequest, Verdict
 from ..store.workloads import WorkloadKey
 from ..upgrades.deciders import Decider
 from ..upgrades.requests import Asker
+from ..upgrades.wording import decided_already
 from .access import parts_of, spawner_of
+from .askers import adjustable, asker_behind, asker_of, checked_choices, restarter, team_for
 from .forms import Answer, Consent, Name, NewRequest
+from .status import run_of
 
 
 class Restarting(Consent):
@@ -39,23 +39,21 @@ def refusals_as_http() -> Iterator[None]:
         raise web.HTTPError(error.status, "%s", error) from None
 
 
-async def asker_of(handler: BaseHandler, user: Any, server: str, team: str | None) -> Asker:
-    """Without a `team`, the one that paid for the server last."""
-    parts, spawner = await parts_of(handler), await spawner_of(user, server)
-    menu = {offer.candidate.name: offer.candidate for offer in await offers_for(spawner)}
-    person = person_of(user)
-    named = team or spawner.last_options.get("team")
-    paying = paying_team(teams_of(parts.catalog, person), named, insist=False)
-    return Asker(person, next(iter(paying), None), server, spawner.pod_key, menu)
-
-
 async def _wish_of(handler: BaseHandler, user: Any, asked: NewRequest) -> tuple[Asker, Wish]:
-    asker = await asker_of(handler, user, asked.server, asked.team)
-    server = (await parts_of(handler)).upgrade_requests.running(asker)
-    wish = asked.wish(asked.scope, server.stamp.template if server else "")
-    if server and wish.kind == "size":
-        asker, wish = asker._replace(team=server.stamp.team), replace(wish, server=asked.server)
-    return asker, wish
+    parts, spawner = await parts_of(handler), await spawner_of(user, asked.server)
+    choices = await checked_choices(parts.catalog, spawner, asked.template or "", asked.options)
+    team, run = team_for(parts, spawner, asked.team), run_of(parts, spawner)
+    pod = parts.pods.going_on(run.id) if run else None
+    wish = replace(asked.wish(asked.scope, pod.stamp.template if pod else ""), choices=choices)
+    if run and pod and wish.kind == "size":
+        own = parts.grants.own_size(run, pod, person_of(user), parts.clock())
+        wish = without_what_stays(wish, parts.upgrade_requests.base_size(pod))
+        team, wish = pod.stamp.team, replace(without_what_stays(wish, own), server=asked.server)
+    elif pod and wish.template == pod.stamp.template and not choices:
+        # More time is for the server as it is, which may be larger than the template's default.
+        options = parts.ledger.workload(pod.workload).options
+        wish = replace(wish, choices=adjustable(parts.catalog, wish.template, options))
+    return await asker_of(spawner, team, wish), wish
 
 
 async def preview(handler: BaseHandler, user: Any, asked: NewRequest) -> Outlook:
@@ -68,7 +66,8 @@ async def ask(handler: BaseHandler, user: Any, asked: NewRequest) -> UpgradeRequ
     asker, wish = await _wish_of(handler, user, asked)
     peak = asked.peak.model_dump(exclude_none=True)
     with refusals_as_http():
-        return await (await parts_of(handler)).upgrade_requests.ask(asker, wish, asked.reason, peak)
+        requests = (await parts_of(handler)).upgrade_requests
+        return await requests.ask(asker, wish, asked.reason, peak, asked.after)
 
 
 async def own_request(parts: Parts, user: Any, request_id: str) -> UpgradeRequest:
@@ -79,44 +78,61 @@ async def own_request(parts: Parts, user: Any, request_id: str) -> UpgradeReques
 
 
 async def withdraw(handler: BaseHandler, user: Any, request_id: str) -> UpgradeRequest:
-    request = await own_request(await parts_of(handler), user, request_id)
+    parts = await parts_of(handler)
+    request = await own_request(parts, user, request_id)
+    close = partial(
+        parts.upgrade_requests.close, request, Verdict("withdrawn", handler.current_user.name)
+    )
     with refusals_as_http():
-        verdict = Verdict("withdrawn", handler.current_user.name)
-        return await (await parts_of(handler)).upgrade_requests.close(request, verdict)
+        return await _settle(parts, request, close, lambda it: it.status == "withdrawn")
 
 
-async def asker_behind(handler: BaseHandler, request: UpgradeRequest) -> Asker:
-    """With the team that the request names, for as long as they are in it."""
-    person = (await parts_of(handler)).people.with_account(request.account)
-    if person is None:
-        raise web.HTTPError(409, "The user who asked has been deleted.")
-    user = handler.find_user(person.name)
-    server = request.server if has_server(user, request.server) else ""
-    return await asker_of(handler, user, server, request.team)
+async def dismiss(handler: BaseHandler, user: Any, request_id: str) -> UpgradeRequest:
+    parts = await parts_of(handler)
+    request = await own_request(parts, user, request_id)
+    with refusals_as_http():
+        return await parts.request_table.dismiss(request.id, handler.current_user.name)
 
 
 async def decide(
     handler: BaseHandler, decider: Decider, request_id: str, action: str, answer: Answer
 ) -> UpgradeRequest:
-    parts = await parts_of(handler)
-    with refusals_as_http():
-        request = await parts.deciders.find(int(request_id), decider)
+    parts, status = await parts_of(handler), "denied" if action == "deny" else "approved"
+
+    async def carry_out() -> UpgradeRequest:
         if action == "deny":
-            return await parts.upgrade_requests.close(
-                request, Verdict("denied", decider.name, answer.message)
-            )
-        asker, wish = await asker_behind(handler, request), answer.applied_to(request.wish)
+            verdict = Verdict(status, decider.name, answer.message)
+            return await parts.upgrade_requests.close(request, verdict)
+        wish = answer.applied_to(request.wish)
+        asker = await asker_behind(handler, request._replace(wish=wish))
         return await parts.upgrade_requests.approve(request, asker, wish, decider, answer.message)
 
+    def is_this_verdict(it: UpgradeRequest) -> bool:
+        same = (it.status, it.decided_by, it.message) == (status, decider.name, answer.message)
+        return same and (action == "deny" or answer.applied_to(it.as_sent) == it.wish.terms)
 
-async def restarter(handler: BaseHandler, request: UpgradeRequest, chosen: str | None) -> Asker:
-    """Without a team where none that was named is theirs, since a restart does not guess."""
-    parts, asker = await parts_of(handler), await asker_behind(handler, request)
-    if asker.server_name != request.server:
-        raise web.HTTPError(409, "The server that this was for has been removed.")
-    pod, teams = parts.upgrade_requests.running(asker), teams_of(parts.catalog, asker.person)
-    named = (request.team, pod.stamp.team if pod else None, chosen)
-    return asker._replace(team=next((team for team in named if team in teams), None))
+    with refusals_as_http():
+        request = await parts.deciders.find(int(request_id), decider)
+        return await _settle(parts, request, carry_out, is_this_verdict)
+
+
+async def _settle(
+    parts: Parts,
+    request: UpgradeRequest,
+    carry_out: Callable[[], Awaitable[UpgradeRequest]],
+    is_as_meant: Callable[[UpgradeRequest], bool],
+) -> UpgradeRequest:
+    """One that was settled in just this way, before or meanwhile, is answered the same."""
+    if request.status == "pending":
+        try:
+            return await carry_out()
+        except Refused:
+            request = await parts.request_table.get(request.id) or request
+            if request.status == "pending":
+                raise
+    if not is_as_meant(request):
+        raise Refused(409, decided_already(request, parts.catalog))
+    return request
 
 
 async def restart(handler: BaseHandler, request: UpgradeRequest, asked: Restarting) -> None:

@@ -1,7 +1,8 @@
 """The inbox of admins and team leads."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from fractions import Fraction
+from typing import Annotated, NamedTuple
 
 from markupsafe import Markup
 from msgspec.structs import asdict
@@ -20,10 +21,11 @@ from . import actions
 from .access import parts_of, require_decider
 from .answers.quota import QuotaGroup
 from .answers.upgrades import Request
+from .askers import asker_behind
 from .console.listing import Listing
 from .console.viewer import Viewer
-from .forms import Answer, parse
-from .page_handler import PageHandler
+from .forms import Answer, message_of, parse
+from .page_handler import PageHandler, query_string
 from .request_models import request_model
 from .sizes import as_a_lead_sees, bounded_groups, size_label
 
@@ -45,9 +47,14 @@ class _Pending(Request):
     problem: str | None = None
 
 
-class InboxPage(PageHandler):
-    @web.authenticated
-    async def get(self) -> None:
+class _Refusal(NamedTuple):
+    request_id: int
+    why: str
+    typed: dict[str, str]
+
+
+class _Inbox(PageHandler):
+    async def show_inbox(self, refused: _Refusal | None = None) -> None:
         decider, parts = await require_decider(self), await parts_of(self)
         query, inbox = self.query(_InboxQuery), parts.deciders.inbox(decider)
         found = [r for r in inbox if query.finds(r.user_name, r.team, r.wish.template)]
@@ -57,6 +64,7 @@ class InboxPage(PageHandler):
         await self.show(
             "requests",
             query=query,
+            refused=refused,
             found=query.extent(found),
             pending=pending,
             decided=[request_model(request, parts, self.hub.base_url) for request in decided],
@@ -70,7 +78,7 @@ class InboxPage(PageHandler):
             peaks=list(_peaks(request.peak)),
         )
         try:
-            asker = await actions.asker_behind(self, request)
+            asker = await asker_behind(self, request)
             payers = await parts.quotas.payers(asker.person, [asker.team] if asker.team else [])
             quota = parts.quotas.status(payers)
             if not viewer.is_admin:
@@ -87,7 +95,7 @@ class InboxPage(PageHandler):
         except Refused as error:
             model.problem = str(error)
         except web.HTTPError as error:
-            model.problem = error.log_message
+            model.problem = message_of(error)
         except Exception:  # one person's profile list must not take the page from all the others
             self.log.warning("Cannot describe request %s", request.id, exc_info=True)
         return model
@@ -111,17 +119,38 @@ class InboxPage(PageHandler):
 
 def _peaks(peak: dict[str, float]) -> Iterator[str]:
     if "cpu" in peak:
-        yield f"{format_number(peak['cpu'])} cores"
+        yield format_cores(Fraction(round(peak["cpu"] * 100), 100))
     for name, words in (("memory", "memory"), ("gpu_memory", "GPU memory")):
         if name in peak:
             yield f"{format_bytes(int(peak[name]))} of {words}"
 
 
-class VerdictForm(PageHandler):
+class InboxPage(_Inbox):
+    @web.authenticated
+    async def get(self) -> None:
+        await self.show_inbox()
+
+
+class VerdictForm(_Inbox):
+    """Its query is the inbox's, so that the decider stays on their page of it."""
+
+    @web.authenticated
+    async def get(self, _request_id: str, _action: str) -> None:
+        """A refusal is shown at this address, and its search and pages lead from here."""
+        await require_decider(self)
+        self.go_to(f"requests{query_string(self.query(_InboxQuery))}")
+
     @web.authenticated
     async def post(self, request_id: str, action: str) -> None:
         decider, fields = await require_decider(self), self.form()
         if action == "deny":
             fields = {"message": fields.get("message", "")}
-        await actions.decide(self, decider, request_id, action, parse(Answer, fields))
-        self.go_to("requests")
+        query = self.query(_InboxQuery)
+        try:
+            await actions.decide(self, decider, request_id, action, parse(Answer, fields))
+        except web.HTTPError as error:
+            self.set_status(error.status_code)
+            typed = {name: self.get_body_argument(name) for name in self.request.body_arguments}
+            await self.show_inbox(_Refusal(int(request_id), message_of(error), typed))
+        else:
+            self.go_to(f"requests{query_string(query)}")

@@ -1,10 +1,12 @@
 """What the REST API and the pages accept, with its limits."""
 
 from datetime import date
+from fractions import Fraction
 from typing import Annotated, Literal, Self, TypeVar
 
 from msgspec.structs import replace
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -18,6 +20,7 @@ from hubslice_config.fields import Bytes, Cores, Number
 
 from ..policy.grants import Wish
 from ..policy.quota import PERSONAL
+from .bad_input import BadInput
 
 MAX_HOURS = 720
 MAX_TEXT = 1000
@@ -30,6 +33,7 @@ Words = Annotated[
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=255, pattern=r"^[^\x00]*$")
 ]
+Options = Annotated[dict[Name, Name | float | None], Field(max_length=32)]
 RowId = Annotated[int, Field(ge=0, lt=2**31)]
 PageSize = Annotated[int, Field(gt=0, le=1000)]
 Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(3000, 1, 1))]
@@ -52,29 +56,30 @@ def parse(model: type[F], fields: object) -> F:
     try:
         return model.model_validate({} if fields is None else fields)
     except ValidationError as error:
-        problems = (
-            ": ".join([*map(str, e["loc"]), e["msg"].removeprefix("Value error, ")])
-            for e in error.errors()
-        )
-        raise web.HTTPError(400, "%s", "; ".join(problems)) from None
+        raise BadInput(error.errors()) from None
 
 
 def message_of(error: web.HTTPError) -> str:
+    """For a page."""
+    if isinstance(error, BadInput):
+        return error.in_labels
     return (error.log_message or "") % error.args
+
+
+def _up_to(name: str, in_words: str) -> AfterValidator:
+    def check(amount: Fraction | int) -> Fraction | int:
+        if not 0 < amount <= _LARGEST[name]:
+            raise ValueError(f"must be above 0, and at most {in_words}")
+        return amount
+
+    return AfterValidator(check)
 
 
 class Amounts(Fields):
     template: Name | None = None
-    cpu: Cores | None = None
-    memory: Bytes | None = None
-    amount: Number | None = None
-
-    @model_validator(mode="after")
-    def _within_reason(self) -> Self:
-        for name, largest in _LARGEST.items():
-            if (amount := getattr(self, name)) is not None and not 0 < amount <= largest:
-                raise ValueError(f"{name} must be above 0, and at most {largest}")
-        return self
+    cpu: Annotated[Cores, _up_to("cpu", "10,000")] | None = None
+    memory: Annotated[Bytes, _up_to("memory", "1,048,576 GiB")] | None = None
+    amount: Annotated[Number, _up_to("amount", "1,000,000,000")] | None = None
 
 
 class Wanted(Amounts):
@@ -108,6 +113,10 @@ class NewRequest(Wanted):
     team: Name | None = None
     reason: Words = ""
     peak: Peak = Peak()
+    options: Options = {}
+    """For a template: as for a start, such as `image`, `cpu` and `memory`."""
+    after: RowId | None = None
+    """The id of their newest request as last read, or 0. The same call twice then files one."""
 
 
 class Answer(Amounts):
@@ -121,7 +130,8 @@ class Answer(Amounts):
         allowed = {"template": {"template"}, "size": {"cpu", "memory"}, "budget": {"amount"}}
         if other := changes.keys() - allowed[wish.kind] - {"hours"}:
             raise web.HTTPError(400, f"{other.pop()} does not apply to this request.")
-        return replace(wish, **changes)
+        changed = replace(wish, **changes)
+        return changed if changed.template == wish.template else replace(changed, choices=())
 
 
 class Consent(Fields):
@@ -132,6 +142,8 @@ class Consent(Fields):
 class Extension(Fields):
     server: Name = ""
     hours: Hours = 1
+    extendable_hours: Annotated[float, Field(ge=0)] | None = None
+    """The run's, as last read. If it has been extended since, nothing is added."""
 
 
 class ServerQuery(Lenient):

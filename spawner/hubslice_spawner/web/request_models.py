@@ -9,21 +9,20 @@ from hubslice_config import Catalog
 from ..parts import Parts
 from ..policy.grants import NEVER, Grant, Wish
 from ..policy.people import Person
-from ..policy.words import describe_wish
 from ..store.upgrade_requests import UpgradeRequest
+from ..upgrades.wording import asked_instead, summary_of, verdict_of
 from .answers import upgrades as answers
 from .models import iso, notice_model
 
 
 def wish_model(number: int, wish: Wish, catalog: Catalog) -> answers.Wish:
     """What a request and a grant share. `number` is the id of either."""
-    title = catalog.title_of(wish.template)
     return answers.Wish(
         id=number,
         kind=wish.kind,
-        summary=describe_wish(wish, title),
+        summary=summary_of(wish, catalog),
         template=wish.template or None,
-        display_name=title,
+        display_name=catalog.title_of(wish.template),
         cpu=wish.cpu,
         memory=wish.memory,
         budget=wish.budget or None,
@@ -46,7 +45,7 @@ def grant_model(grant: Grant, parts: Parts, person: Person | None = None) -> ans
 
 
 def request_model(request: UpgradeRequest, parts: Parts, hub_url: str) -> answers.Request:
-    status, progress, end = state = parts.request_states.of(request)
+    status, progress, end, _ = state = parts.request_states.of(request)
     restarts, news = (
         progress and progress.state == "needs_restart",
         parts.request_states.news_of(request, state),
@@ -69,4 +68,9 @@ def request_model(request: UpgradeRequest, parts: Parts, hub_url: str) -> answer
         progress=answers.Progress(*progress) if progress else None,
         restart_url=f"{hub_url}hubslice/requests/{request.id}/restart" if restarts else None,
         news=news and notice_model(news, parts.catalog, hub_url),
+        options=dict(request.wish.choices),
+        asked=asked_instead(request, parts.catalog),
+        verdict_text=verdict_of(request, parts.catalog),
+        dismissed=request.dismissed,
+        line_url=None,
     )

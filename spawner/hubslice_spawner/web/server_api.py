@@ -29,15 +29,17 @@ class ExtendHandler(JsonHandler):
         body=Extension,
         errors={
             403: "Also if the run has not that many hours left to add.",
-            409: "The server is not running.",
+            409: "The server is not running, or `extendable_hours` was of an earlier run.",
         },
+        notes="With the run's `extendable_hours` as last read, the same call twice extends once.",
     )
     async def post(self, name: str) -> answers.Status:
         user, asked = require_user(self, name), parse(Extension, self.body())
         parts, spawner = await parts_of(self), await spawner_of(user, asked.server)
         with refusals_as_http():
             run = run_of(parts, spawner)
-            await parts.run_actions.extend(run, asked.hours, self.current_user.name)
+            by = self.current_user.name
+            await parts.run_actions.extend(run, asked.hours, by, asked.extendable_hours)
         return await status_of(self, spawner)
 
 

@@ -13,6 +13,7 @@ from ..policy.stamp import NOTEBOOK
 from ..policy.stops import SHRINK, TIME_LIMIT, Stop
 from ..policy.words import sentence
 from ..store.workloads import Run, WorkloadKey
+from ..workloads.notices import WOULD_HELP
 from ..workloads.wording import advice_on
 from .access import parts_of
 from .answers import servers as answers
@@ -78,4 +79,5 @@ def _stop_model(parts: Parts, run: Run, stop: Stop) -> answers.ComingStop:
         advice=advice_on(stop, keeps_left),
         extendable_hours=run.extendable_hours if stop.code == TIME_LIMIT else 0,
         keeps_left=keeps_left,
+        upgrade=WOULD_HELP.get(stop.code),
     )

@@ -1,6 +1,7 @@
 """The routes of requests and verdicts."""
 
 from ..hub.people import person_of
+from ..policy.people import teams_of
 from ..store.upgrade_requests import UpgradeRequest
 from . import actions
 from .access import (
@@ -11,9 +12,11 @@ from .access import (
 )
 from .answers.choices import Choices
 from .answers.upgrades import Outlook, Request, Requests
+from .askers import team_for
 from .forms import Answer, NewRequest, ServerQuery, parse
 from .json_handler import JsonHandler
 from .operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
+from .own_requests import own_requests
 from .request_models import request_model
 from .upgrade_choices import upgrade_choices
 
@@ -23,10 +26,6 @@ _ONE_THING = "Name `template`; or `cpu` or `memory`, in all; or `budget`, `amoun
 class _RequestsHandler(JsonHandler):
     async def model_of(self, request: UpgradeRequest) -> Request:
         return request_model(request, await parts_of(self), self.hub.base_url)
-
-    async def models_of(self, requests: list[UpgradeRequest]) -> Requests:
-        parts = await parts_of(self)
-        return Requests([request_model(r, parts, self.hub.base_url) for r in requests])
 
 
 class ChoicesHandler(JsonHandler):
@@ -39,14 +38,16 @@ class ChoicesHandler(JsonHandler):
     )
     async def get(self, name: str) -> Choices:
         spawner = await self.spawner_of(require_user(self, name))
-        return Choices(await upgrade_choices(await parts_of(self), spawner))
+        parts, person = await parts_of(self), person_of(spawner.user)
+        team, sent = team_for(parts, spawner, None), await parts.request_table.of(person.account)
+        choices = await upgrade_choices(parts, spawner, team)
+        return Choices(choices, teams_of(parts.catalog, person), team, sent[0].id if sent else 0)
 
 
 class OwnRequestsHandler(_RequestsHandler):
     @operation("/users/{user}/requests", "listOwnRequests", "A user's requests", OWNER)
     async def get(self, name: str) -> Requests:
-        person, parts = person_of(require_user(self, name)), await parts_of(self)
-        return await self.models_of(await parts.request_table.of(person.account))
+        return Requests(await own_requests(self, require_user(self, name)))
 
     @operation(
         "/users/{user}/requests",
@@ -94,6 +95,20 @@ class WithdrawHandler(_RequestsHandler):
         )
 
 
+class DismissHandler(_RequestsHandler):
+    @operation(
+        "/users/{user}/requests/{id}/dismiss",
+        "dismissRequest",
+        "Put a decided request out of sight",
+        OWNER,
+        errors={409: "It is still waiting."},
+        notes="It is still listed, as `dismissed`, and any grant holds as before.",
+    )
+    async def post(self, name: str, request_id: str) -> Request:
+        user = require_user(self, name)
+        return await self.model_of(await actions.dismiss(self, user, request_id))
+
+
 class RestartHandler(_RequestsHandler):
     @operation(
         "/users/{user}/requests/{id}/restart",
@@ -115,8 +130,8 @@ class RestartHandler(_RequestsHandler):
 class InboxHandler(_RequestsHandler):
     @operation("/requests", "listRequests", "Requests that wait for the caller", DECIDERS)
     async def get(self) -> Requests:
-        decider = await require_decider(self)
-        return await self.models_of((await parts_of(self)).deciders.inbox(decider))
+        decider, parts = await require_decider(self), await parts_of(self)
+        return Requests([await self.model_of(it) for it in parts.deciders.inbox(decider)])
 
 
 class _VerdictHandler(_RequestsHandler):
@@ -132,7 +147,7 @@ class ApproveHandler(_VerdictHandler):
         "Approve a request",
         DECIDERS,
         body=Answer,
-        errors={409: "It is decided already, or can no longer be met."},
+        errors={409: "It was decided otherwise, or can no longer be met."},
         notes="What the body names replaces what was asked for.",
     )
     async def post(self, request_id: str) -> Request:
@@ -146,7 +161,7 @@ class DenyHandler(_VerdictHandler):
         "Deny a request",
         DECIDERS,
         body=Answer,
-        errors={409: "It is decided already."},
+        errors={409: "It was decided otherwise."},
         notes="Only `message` counts.",
     )
     async def post(self, request_id: str) -> Request:

@@ -1,6 +1,6 @@
 """What the upgrade forms offer. The preview judges each, so little is ruled out here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hubslice_config.quantities import GIB
@@ -24,10 +24,17 @@ from .status import run_of
 _THIS_SERVER = "This server"
 
 
-async def upgrade_choices(parts: Parts, spawner: Any) -> list[Choice]:
+async def upgrade_choices(
+    parts: Parts,
+    spawner: Any,
+    team: str | None,
+    chosen: Mapping[str, Mapping[str, str]] = {},
+) -> list[Choice]:
+    """`chosen` is the template that a link names, with its options."""
     person = person_of(spawner.user)
-    _, judged = await judge(parts, spawner, await offers_for(spawner))
-    quota = parts.quotas.status(await parts.quotas.payers(person, teams_of(parts.catalog, person)))
+    _, judged = await judge(parts, spawner, await offers_for(spawner, chosen), team)
+    teams = teams_of(parts.catalog, person)
+    quota = parts.quotas.status(await parts.quotas.payers(person, teams))
     run = run_of(parts, spawner) if spawner.active else None
     present = run.stamp.template if run else None
     choices = list(_for_this_server(parts, person, run, judged)) if run else []
@@ -35,7 +42,10 @@ async def upgrade_choices(parts: Parts, spawner: Any) -> list[Choice]:
     def is_worth_asking_for(entry: Judged) -> bool:
         state = entry.decision.state
         if entry.offer.candidate.name == present:
-            return state is State.ON_REQUEST and not (run and run.grant_id)
+            wants_more = bool(chosen.get(present)) or state is State.ON_REQUEST
+            return wants_more and not (run and run.grant_id)
+        if state is State.OVER_QUOTA and entry.offer.candidate.name in chosen and teams[1:]:
+            return True  # another of their teams may have room for it
         # A closed one stays on offer: an approval takes time, and may be wanted for the morning.
         return spawner.active or entry.decision.requestable or state is State.CLOSED
 

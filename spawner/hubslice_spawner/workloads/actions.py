@@ -11,7 +11,7 @@ from ..hub.people import People, owner_of
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
 from ..policy.stops import Stop
-from ..policy.words import exact_duration
+from ..policy.words import count, exact_duration
 from ..store.audit import Step
 from ..store.events import Event
 from ..store.ledger import Change, Ledger
@@ -39,10 +39,20 @@ class RunActions:
     def __post_init__(self) -> None:
         self._warning = asyncio.Lock()
 
-    async def extend(self, run: Run | None, hours: float, by: str) -> None:
+    async def extend(
+        self, run: Run | None, hours: float, by: str, seen: float | None = None
+    ) -> None:
+        """`seen` is its `extendable_hours` as the caller saw them, so that twice is once."""
+
         def extend(latest: Run) -> Change:
+            if seen is not None and latest.extendable_hours < seen:
+                return Change(latest)
+            if seen is not None and latest.extendable_hours > seen:
+                raise Refused(409, "That was for an earlier run of this server.")
+            if not latest.extendable_hours:
+                raise Refused(403, "This run cannot be extended any further.")
             if hours > latest.extendable_hours:
-                left = f"by {latest.extendable_hours:g} more hours at most"
+                left = f"by {count(latest.extendable_hours, 'more hour')} at most"
                 raise Refused(403, f"This run can be extended {left}.")
             step = self._step(latest, by, "extended", exact_duration(hours * HOUR))
             return Change(replace(latest, extended_hours=latest.extended_hours + hours), step=step)

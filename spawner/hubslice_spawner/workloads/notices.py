@@ -27,7 +27,7 @@ from .stop_planner import StopPlanner
 from .wording import early_warning_of, warning_of, words_for
 
 _LEVELS: dict[Kind, Level] = {"stopped": "error", "admin_warning": "warning", "info": "info"}
-_WOULD_HELP: dict[str, Upgrade] = {SHRINK: "hours", "grant": "hours", "budget": "budget"}
+WOULD_HELP: dict[str, Upgrade] = {SHRINK: "hours", "grant": "hours", "budget": "budget"}
 _LEFT_STOPPED = ("move_failed", "upgrade_failed", "restart_dropped")
 _LEFT_RUNNING = ("moved", "rolled_back")
 _FAILED = ("rolled_back", "restart_failed")
@@ -105,7 +105,7 @@ class WorkloadNotices:
         stop = coming.stop
         key, name = run.workload, f"{run.id}:{stop.cause}:{warned.level}:{warned.at}"
         text = warning_of(coming, run, self._catalog(), self._clock(), called(key))
-        upgrade = _WOULD_HELP.get(stop.code)
+        upgrade = WOULD_HELP.get(stop.code)
         return Notice(name, warned.at, "warning", "warning", stop.code, text, key, upgrade)
 
     def _of_pod(self, pod: WorkloadPod) -> Iterator[Notice]:

@@ -33,4 +33,12 @@ class Choice(Struct):
 
 
 class Choices(Struct):
+    """`team` is the one of their `teams` that pays unless they choose another, if there is one.
+
+    `after` is to be sent back with the request.
+    """
+
     choices: list[Choice]
+    teams: list[str]
+    team: str | None
+    after: int

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ...notices.notice import Upgrade
 from ...policy.decision import State
 from .common import Bytes, Cards, Cores, Html, Time
 from .notices import Notice
@@ -25,12 +26,16 @@ class Stop(Struct):
 
 
 class ComingStop(Stop):
-    """`keeps_left` is null unless the run is to be stopped as idle."""
+    """`keeps_left` is null unless the run is to be stopped as idle.
+
+    `upgrade` is the kind of request that would put it off.
+    """
 
     code: str
     advice: str
     extendable_hours: float
     keeps_left: int | None
+    upgrade: Upgrade | None
 
 
 class Template(Struct):

@@ -33,7 +33,11 @@ class Progress(Struct):
 
 
 class Request(Wish):
-    """`expires` is the end of its hours, or when to use it by. `news` lasts for an hour."""
+    """`expires` is the end of its hours, or when to use it by. `news` lasts for an hour.
+
+    `asked` is what was asked for, in words, where something else was approved. `line_url` is the
+    page on which to wait for a template that is approved but full.
+    """
 
     user: str
     team: str | None
@@ -51,6 +55,11 @@ class Request(Wish):
     progress: Progress | None
     restart_url: str | None
     news: Notice | None
+    options: dict[str, str]
+    asked: str | None
+    verdict_text: str
+    dismissed: bool
+    line_url: str | None
 
 
 class Requests(Struct):

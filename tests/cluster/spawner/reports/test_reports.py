@@ -61,8 +61,8 @@ def test_a_lead_sees_their_own_team_alone_and_others_nothing(hub):
 @pytest.mark.parametrize(
     ("query", "words"),
     [
-        ({"by": "colour"}, "by: Input should be 'team', 'cost_center'"),
-        ({"since": "2026-02-30"}, "since: Input should be a valid date"),
+        ({"by": "colour"}, "by: must be 'team', 'cost_center'"),
+        ({"since": "2026-02-30"}, "since: must be a date"),
         ({"since": "2026-02-02", "until": "2026-02-01"}, "2026-02-02, comes after the last"),
         ({"before": "2026-02-02", "until": "2026-02-01"}, "before or until, not both"),
     ],

@@ -35,7 +35,7 @@ def send(hub, route, **options):
 def fields_found_wrong(response):
     """Those that the handler read, and not those that it refused as unknown."""
     message = response.json()["message"] if response.status_code == 400 else ""
-    return set(re.findall(r"(?:^|; )(\w+): (?!Extra inputs)", message))
+    return set(re.findall(r"(?:^|; )(\w+): (?!is not a known field)", message))
 
 
 @pytest.mark.parametrize("route", [route for route in OPERATIONS if not route.startswith("GET")])
@@ -87,10 +87,11 @@ def test_a_reason_stays_text_and_a_denial_reaches_the_user(hub):
 @pytest.mark.parametrize(
     ("fields", "status", "named"),
     [
-        ({"hours": 0}, 400, "hours: Input should be greater than 0"),
-        ({"hours": 721}, 400, "less than or equal to 720"),
+        ({"hours": 0}, 400, "hours: must be above 0"),
+        ({"hours": 721}, 400, "hours: must be at most 720"),
+        ({"template": None, "memory": "2000Ti"}, 400, "and at most 1,048,576 GiB"),
         ({"hours": "soon"}, 400, "hours"),
-        ({"reason": "x" * 1001}, 400, "at most 1000 characters"),
+        ({"reason": "x" * 1001}, 400, "at most 1,000 characters"),
         ({"reason": "x" * 20_000}, 413, "larger than 16384 bytes"),
         ({"cpu": 4}, 400, "name one of"),
         ({"template": None, "cpu": 4}, 409, "for a server that is running"),
