@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from hubslice_config import Catalog
-from hubslice_config.quantities import format_cores, parse_cores
 
 from ..policy.grants import HOUR, Wish
 from ..policy.words import describe_wish, exact_duration
@@ -23,8 +22,8 @@ def listed(choices: Iterable[tuple[str, str]]) -> str:
 
 
 def _choice(name: str, value: str) -> str:
-    if name == "cpu" and value.replace(".", "", 1).isdecimal():
-        return format_cores(parse_cores(value))
+    if name == "cpu" and value[-1:].isdigit():
+        return "1 core" if value == "1" else f"{value} cores"
     if name == "memory" and value[-1:].isdigit():  # as typed in the picker
         return f"{value} GiB"
     return f"{name.removesuffix('--unlisted-choice')} {value}"
@@ -41,12 +40,12 @@ def asked_instead(request: UpgradeRequest, catalog: Catalog) -> str | None:
 
 
 def verdict_of(request: UpgradeRequest, catalog: Catalog) -> str:
-    """Such as "Approved by lea. You asked for 8 hours." Empty unless a person or a rule decided."""
+    """Such as "Decided by lea. You asked for 8 hours." Empty unless a person or a rule decided."""
     by = f"the rule {request.rule}" if request.rule else request.decided_by
     if not by or request.status not in ("approved", "denied"):
         return ""
     asked = asked_instead(request, catalog)
-    return f"{request.status.capitalize()} by {by}." + (f" You asked for {asked}." if asked else "")
+    return f"Decided by {by}." + (f" You asked for {asked}." if asked else "")
 
 
 def decided_already(request: UpgradeRequest, catalog: Catalog) -> str:

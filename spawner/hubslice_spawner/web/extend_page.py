@@ -5,10 +5,10 @@ from urllib.parse import urlencode
 
 from tornado import web
 
+from ..policy.errors import Refused
 from ..policy.grants import HOUR
 from ..policy.words import exact_duration
 from .access import parts_of, require_user, spawner_of
-from .actions import refusals_as_http
 from .forms import Extension, parse
 from .models import iso
 from .page_handler import PageHandler
@@ -18,12 +18,16 @@ from .status import run_of
 class ExtendPage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
+        await self._show()
+
+    async def _show(self, error: str = "") -> None:
         parts, spawner = await parts_of(self), await self._spawner()
         run = run_of(parts, spawner)
         run = run if run and not run.stop_code else None
         left = run.extendable_hours if run else 0
         await self.show(
             "extend",
+            error=error,
             server=spawner.name,
             running=run is not None,
             ends=run and iso(run.time_up_at, parts.catalog),
@@ -37,10 +41,14 @@ class ExtendPage(PageHandler):
     async def post(self) -> None:
         parts, spawner = await parts_of(self), await self._spawner()
         asked, by = parse(Extension, self.form()), self.current_user.name
-        with refusals_as_http():
+        try:
             run = run_of(parts, spawner)
             await parts.run_actions.extend(run, asked.hours, by, asked.extendable_hours)
-        self.go_to(f"extend?{urlencode({'server': spawner.name})}")
+        except Refused as refusal:
+            self.set_status(409)
+            await self._show(str(refusal))
+        else:
+            self.go_to(f"extend?{urlencode({'server': spawner.name})}")
 
     async def _spawner(self) -> Any:
         user = require_user(self, self.current_user.name)

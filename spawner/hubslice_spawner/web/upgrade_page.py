@@ -68,6 +68,9 @@ class UpgradePage(OwnPage):
         if wanted and not opened:
             error = error or await _why_not(parts, spawner, team, wanted, chosen)
         requests = await own_requests(self, user)
+        here = {"server": spawner.name} | ({"team": team} if team and "team" in typed else {})
+        for name, options in chosen.items():
+            here |= {"what": f"{_TEMPLATE}{name}", "options": json.dumps(options)}
         await self.show(
             "upgrade",
             error=error,
@@ -76,7 +79,7 @@ class UpgradePage(OwnPage):
             opened=opened,
             must_choose=bool(wanted and not opened),
             linked=linked,
-            options=json.dumps(dict(linked.choices)),
+            here=urlencode(here),
             options_text=listed(linked.choices),
             teams=teams_of(parts.catalog, person_of(user)),
             team=team,
@@ -88,9 +91,9 @@ class UpgradePage(OwnPage):
         )
 
     async def _linked(self, spawner: Any) -> _Linked:
-        """The form carries these along, whatever else is chosen in it for a while."""
-        what = self.get_argument("options_of", "") or self.get_argument("what", "")
-        text = self.get_argument("options", "") or "{}"
+        """The form's address carries these along, whatever else is chosen in it for a while."""
+        what = self.get_query_argument("what", "")
+        text = self.get_query_argument("options", "") or "{}"
         if not what.startswith(_TEMPLATE):
             return _Linked()
         name, options = what.removeprefix(_TEMPLATE), parse(_Link, {"options": text}).options
@@ -117,7 +120,7 @@ class UpgradePage(OwnPage):
 
     async def _request_fields(self) -> dict[str, Any]:
         """The form has the amounts of every choice, and `what` says which count."""
-        fields = {k: v for k, v in self.form().items() if k not in ("options", "options_of")}
+        fields = self.form()
         if not (what := fields.pop("what", "")):
             raise web.HTTPError(400, "Choose what you need.")
         typed = {name: fields.pop(name) for name in ("cpu", "memory", "amount") if name in fields}
@@ -177,4 +180,6 @@ class OwnRequestForm(OwnPage):
     async def post(self, request_id: str, action: str) -> None:
         act = actions.withdraw if action == "withdraw" else actions.dismiss
         await act(self, self.owner, request_id)
-        self.go_to(f"upgrade?{urlencode({'server': self.get_query_argument('server', '')})}")
+        kept = ("server", "team", "what", "options")  # so that the form opens as it did
+        query = {name: value for name in kept if (value := self.get_query_argument(name, ""))}
+        self.go_to(f"upgrade?{urlencode(query)}")

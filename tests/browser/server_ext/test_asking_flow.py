@@ -90,7 +90,7 @@ def check_a_full_template_offers_its_line(widget, hub, number):
     hub.grant(rival := hub.user(), "train")
     hub.run(rival, "train")
     hub.client.post(f"/hubslice/requests/{number}/approve", json={"hours": 2}).raise_for_status()
-    expect(widget).to_contain_text("Approved by local-admin. You asked for 8 hours.", **WAIT)
+    expect(widget).to_contain_text("Decided by local-admin. You asked for 8 hours.", **WAIT)
     line = widget.get_by_role("link", name="Wait in line")
     expect(line).to_have_attribute("href", re.compile("/hub/hubslice/line.*blue"))
     expect(widget.get_by_role("button", name="Save all and restart")).to_have_count(0)

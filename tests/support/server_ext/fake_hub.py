@@ -245,6 +245,10 @@ class FakeHub:
             case "POST", "preview":
                 self.previewed.append(body)
                 return 200, {"outcome": "needs_approval", "message": "It needs approval."}
+            case "POST", "dismiss":
+                [named] = [it for it in self.requests if f"/requests/{it['id']}/" in path]
+                named["dismissed"] = True
+                return 200, named
             case "POST", "withdraw":
                 [named] = [it for it in self.requests if f"/requests/{it['id']}/" in path]
                 named |= {"status": "withdrawn", "status_text": "Withdrawn"}

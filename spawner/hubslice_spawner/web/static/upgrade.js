@@ -9,7 +9,7 @@ async function showOutlook() {
   const outlook = form.querySelector(".hs-outlook");
   const request = { method: "POST", body: new FormData(form), signal: preview.signal };
   try {
-    outlook.textContent = (await (await fetch(`${form.action}?preview`, request)).json()).message;
+    outlook.textContent = (await (await fetch(`${form.action}&preview`, request)).json()).message;
   } catch {
     if (!request.signal.aborted) outlook.textContent = "";
   }
@@ -19,8 +19,3 @@ if (form) {
   form.addEventListener("input", ({ target }) => target.name === "reason" || showOutlook());
   showOutlook();
 }
-
-// A page that loads between the two clicks of a double click has other buttons under the pointer.
-document.querySelector("main").addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
-});

@@ -64,12 +64,15 @@ def test_a_links_choices_reach_the_decider_and_the_start(hub, chromium):
     expect(lead.get_by_role("alert")).to_have_count(0)
 
     page.reload()
-    for told in ("Approved by lea. You asked for 8 hours.", "Two will do"):
+    for told in ("Decided by lea. You asked for 8 hours.", "Two will do"):
         expect(page.get_by_role("table")).to_contain_text(told)
     screenshot(page, "upgrade-approved")
     start = query_of(page.get_by_role("link", name="Start it"))
     assert start == {"team": ["blue"], "options": ['{"cpu": "10"}']}
+    page.goto(hub.url + link("ranged", cpu="11"))
     page.get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_role("table")).to_have_count(0)
+    expect(page.get_by_text("With your choices: 11 cores.")).to_be_visible()
     page.get_by_role("link", name="Show dismissed requests").click()
     expect(page.get_by_role("link", name="Start it")).to_be_visible()
 

@@ -61,7 +61,7 @@ def test_the_present_core_count_does_not_defeat_a_memory_rule(hub):
     request = hub.ask(user, cpu=1, memory="4Gi").json()
     assert (request["summary"], request["verdict_text"]) == (
         "4 GiB for 2 hours",
-        "Approved by the rule memory.",
+        "Decided by the rule memory.",
     )
     assert hub.ask(user, cpu=1, memory="4Gi").json()["id"] == request["id"]
     assert hub.ask(user, cpu=2, memory="4Gi").json()["status"] == "pending"

@@ -287,7 +287,9 @@ async def test_a_decision_is_news_for_an_hour_and_so_is_its_revocation(hub):
 
     request, states = await hub.grant("ann", Wish(84, "special")), hub.parts.request_states
     number = request.id
-    assert await news() == "Approved: special for 84 hours. Pick it when you start your server."
+    assert await news() == (
+        "Approved by admin: special for 84 hours. Pick it when you start your server."
+    )
     await wait(hub, HOUR)
     assert await news() is None
     await hub.parts.grant_table.end(request.grant_id, "revoked", "admin")
