@@ -66,7 +66,7 @@ def test_the_status_gives_all_that_is_coming_each_with_its_warning(hub):
     assert [each["code"] for each in extended["notices"]] == ["shrink"]
     request = hub.request(user, number)
     assert request["expires_label"] == "Good until"
-    assert request["news"]["message"].startswith("Approved: 2 GiB for 21 minutes.")
+    assert request["news"]["message"].startswith("Approved by local-admin: 2 GiB for 21 minutes.")
 
 
 def test_a_tab_can_ask_why_its_server_has_gone_and_nobody_else_can(hub):

@@ -91,7 +91,7 @@ def test_the_command_prints_a_table_csv_or_json(hub):
     table = run().splitlines()
     assert {line.split("  ")[0] for line in table[3:-2]} == {"vision", "speech", "(no team)"}
     assert table[-1].split()[:2] == ["Total", f"{answer['total']['hours']:,.2f}"]
-    assert "valid date" in run("--since=monday", code=1)
+    assert "must be a date" in run("--since=monday", code=1)
     assert "403" in run(code=1, JUPYTERHUB_API_TOKEN=hub.token("ann"))
     assert "--hub" in run(code=1, JUPYTERHUB_API_URL=None)
 
