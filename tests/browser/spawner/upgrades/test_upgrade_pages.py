@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from playwright.sync_api import expect
 
 from tests.support.browser import axe_violations
-from tests.support.hubs import log_in, screenshot
+from tests.support.hubs import eventually, log_in, screenshot
 from tests.support.sites import asking_hub
 
 shared_hub = asking_hub.shared_hub
@@ -115,6 +115,7 @@ def test_a_restart_on_a_phone_offers_the_line_once_its_template_is_full(hub, chr
 
 def test_the_home_page_extends_a_run_once_from_two_tabs(hub, chromium):
     hub.run(user := hub.user(), "timed")
+    eventually(lambda: hub.client.get(f"/hubslice/users/{user}/status").json()["notices"], 60)
     page = log_in(chromium, hub.url, user, hub.local.password, "/hub/home", **PHONE)
     expect(page.locator(".hs-notice")).to_contain_text("or extend it")
     (other := page.context.new_page()).goto(page.url)

@@ -25,6 +25,7 @@ def steps(hub, user):
 def test_each_call_acts_once_also_across_a_restart_of_the_hub(hub):
     hub.run(user := hub.user(), "timed")
     own, sent = f"/users/{user}", []
+    eventually(lambda: hub.client.get(f"/hubslice{own}/status").json()["notices"], 60)
 
     def send(path, **body):
         sent.append((path, body))
