@@ -523,7 +523,7 @@ class Parts:
             self.changes,
         )
         self.upgrade_restarts = UpgradeRestarts(
-            self.upgrade_requests, self.restart_planner, grants, self.drivers
+            self.upgrade_requests, self.restart_planner, grants, self.drivers, ledger
         )
         self.granting = Granting(catalog, clock, self.grant_table, quotas, self.changes)
         self.request_states = RequestStates(

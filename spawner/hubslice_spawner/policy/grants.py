@@ -32,10 +32,19 @@ class Wish(Struct, frozen=True, omit_defaults=True):
     amount: Fraction | None = None
     counts_at: int | None = None
     """Once more of a budget is granted: that moment, or the start of a term that lies ahead."""
+    choices: tuple[tuple[str, str], ...] = ()
+    """Of a request for a template: the options that it is judged and started with."""
+    asked: "Wish | None" = None
+    """Of a request that was approved with changes: what it was sent as."""
 
     @property
     def kind(self) -> Literal["template", "size", "budget"]:
         return "budget" if self.budget else "size" if self.cpu or self.memory else "template"
+
+    @property
+    def terms(self) -> "Wish":
+        """Without what the hub adds to it on its way to a grant."""
+        return replace(self, within_quota=False, counts_at=None, asked=None)
 
 
 class Grant(Struct, frozen=True):

@@ -68,7 +68,8 @@ class Renaming(Struct, frozen=True, omit_defaults=True):
     def wish(self, wish: Wish) -> Wish:
         template = self.name("templates", wish.template)
         amount = self.cost(wish.amount) if wish.budget == "cost" and wish.amount else wish.amount
-        return replace(wish, template=template, scope=self.scope(wish.scope), amount=amount)
+        scope, asked = self.scope(wish.scope), wish.asked and self.wish(wish.asked)
+        return replace(wish, template=template, scope=scope, amount=amount, asked=asked)
 
     def grant(self, grant: Grant) -> Grant:
         holder, team = self.scope(grant.holder), self.name("teams", grant.team)

@@ -69,6 +69,7 @@ def describe_wish(wish: Wish, title: str | None = None) -> str:
             else ""
         )
         unit = "of the cost budget" if wish.budget == "cost" else name_of(wish.budget)
+        unit = unit.removesuffix("s") if wish.amount == 1 else unit
         return f"{format_number(wish.amount)} more {unit}{team}"
     what = describe_size(Size().as_wished(wish)) if wish.kind == "size" else title or wish.template
     return what if wish.within_quota else f"{what} for {exact_duration(wish.hours * 3600)}"

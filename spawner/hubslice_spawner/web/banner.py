@@ -10,7 +10,10 @@ from msgspec import Struct
 from ..hub.people import person_of
 from ..notices.notice import Notice
 from ..parts import Parts
+from ..policy.grants import HOUR
 from ..policy.idle import IDLE
+from ..policy.stops import TIME_LIMIT
+from ..policy.words import exact_duration
 from .answers.common import Html
 from .assets import static_url, templates
 from .callers import polling_pace
@@ -35,8 +38,9 @@ class Banner(Struct):
 class Action(NamedTuple):
     label: str
     url: str
-    posts: bool = False
-    """One click does it, where there is JavaScript. The page at `url` has the same button."""
+    is_button: bool = True
+    posts: dict[str, float] | None = None
+    """With these, one click does it. Without JavaScript, the page at `url` has the same button."""
 
 
 async def banner_of(parts: Parts, spawner: Any) -> Banner:
@@ -77,11 +81,20 @@ def place_in_words(parts: Parts, account: str) -> tuple[str, str]:
 
 
 def _action(parts: Parts, notice: Notice, pages: str) -> Action | None:
+    """What would put a warning's stop off."""
     if notice.workload is None:
-        return Action("Open the waitlist", f"{pages}/line")
-    name = notice.workload.name
+        return Action("Open the waitlist", f"{pages}/line", is_button=False)
     run = parts.ledger.runs.get(parts.ledger.workload(notice.workload).last_run)
-    query, which = urlencode({"server": name}), f": {name}" if name else ""
-    if run and notice.code == IDLE and parts.usage.keeps_left(run, parts.clock()):
-        return Action(f"Keep it{which}", f"{pages}/keep?{query}", posts=True)
+    if run is None or notice.kind != "warning":
+        return None
+    query, which = urlencode({"server": run.name}), f": {run.name}" if run.name else ""
+    if notice.code == IDLE and parts.usage.keeps_left(run, parts.clock()):
+        return Action(f"Keep it{which}", f"{pages}/keep?{query}", posts={})
+    if notice.code == TIME_LIMIT and (left := run.extendable_hours):
+        fields = {"hours": min(left, 1), "extendable_hours": left}
+        label = f"Extend by {exact_duration(fields['hours'] * HOUR)}{which}"
+        return Action(label, f"{pages}/extend?{query}", posts=fields)
+    if notice.upgrade:
+        label = f"Ask for more {'budget' if notice.upgrade == 'budget' else 'time'}{which}"
+        return Action(label, f"{pages}/upgrade?what={notice.upgrade}&{query}")
     return None

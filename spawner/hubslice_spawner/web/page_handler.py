@@ -9,6 +9,7 @@ from jinja2 import ChoiceLoader, Environment
 from ..hub.handlers import template_environment
 from .access import decider_of, parts_of
 from .assets import LOADER, static_url
+from .bad_input import BadInput
 from .forms import MAX_HOURS, MAX_TEXT, F, Fields, parse
 from .frame import frame_for
 from .outages import TellsOfOutages
@@ -33,6 +34,12 @@ class PageHandler(TellsOfOutages):
         if self.request.method == "POST" and name in ("error.html", "404.html"):
             name = "hubslice_refused.html"
         return _with_our_templates(hub_templates).get_template(name)
+
+    def write_error(self, status_code: int, **details: Any) -> None:
+        _, error, _ = details.get("exc_info", (None, None, None))
+        if isinstance(error, BadInput):
+            vars(error)["jupyterhub_message"] = error.in_labels  # which the hub's page shows
+        super().write_error(status_code, **details)
 
     async def show(self, page: str, **values: Any) -> None:
         parts = await parts_of(self)

@@ -6,13 +6,14 @@ from functools import cache
 
 from tornado import web
 
-from . import admin_api, api, decider_pages, endings, server_api, start_api, upgrade_api, user_pages
+from . import admin_api, api, decider_pages, endings, server_api, start_api, upgrade_api
 from .assets import STATIC, StaticHandler
 from .console import api as console_api
 from .console import grants
 from .console import pages as console
 from .editor import api as editor_api
 from .editor.page import EditorPage
+from .extend_page import ExtendPage
 from .idle import keeping
 from .idle import reports as usage_reports
 from .json_handler import JsonHandler
@@ -20,10 +21,12 @@ from .openapi import Description, describe
 from .operation import ANYONE, operation, operations_in
 from .paths import API, pattern_of
 from .reports import handlers as reports
+from .restart_page import RestartPage
 from .schedule import bookings, waitlist
 from .schedule import page as schedule
 from .schedule.line_page import LinePage
 from .template_link import TemplateLink
+from .upgrade_page import OwnRequestForm, UpgradePage
 
 
 class DescriptionHandler(JsonHandler):
@@ -61,9 +64,10 @@ _OPERATIONS = [
     for handler, declared in operations_in(*modules)
 ]
 _PAGES = {
-    "/upgrade": user_pages.UpgradePage,
-    "/requests/{id}/withdraw": user_pages.WithdrawForm,
-    "/requests/{id}/restart": user_pages.RestartPage,
+    "/upgrade": UpgradePage,
+    "/requests/{id}/(withdraw|dismiss)": OwnRequestForm,
+    "/requests/{id}/restart": RestartPage,
+    "/extend": ExtendPage,
     "/start/([^/]+)": TemplateLink,
     "/keep": keeping.KeepPage,
     "/line": LinePage,

@@ -8,9 +8,8 @@ from pydantic import Json
 from tornado import web
 
 from ..hub.servers import has_server
-from .forms import Lenient, Name
+from .forms import Lenient, Name, Options
 from .page_handler import PageHandler
-from .schedule.waitlist import Choices
 
 
 def picker_url(hub_url: str, user: Any, server: str, options: Mapping[str, Any]) -> str:
@@ -24,7 +23,7 @@ def picker_url(hub_url: str, user: Any, server: str, options: Mapping[str, Any])
 class _LinkQuery(Lenient):
     server: Name = ""
     team: Name = ""
-    options: Json[Choices] | Choices = {}
+    options: Json[Options] | Options = {}
 
 
 class TemplateLink(PageHandler):

@@ -19,6 +19,7 @@ from ..answers.schedule import Place
 from ..banner import place_in_words
 from ..forms import message_of, parse
 from ..page_handler import PageHandler
+from ..restart_page import sizes_waiting
 from ..template_link import picker_url
 from .lines import Lines, Wanted, lines_for, with_lost_place
 from .waitlist import Joining, Starting, join, place_of, take_turn
@@ -108,6 +109,7 @@ async def _replacement(parts: Parts, user: Any) -> dict[str, Any]:
     if (number := parts.waitlist.number_of(person.account)) is None:
         return {}
     try:
-        return {"plan": await parts.waitlist_actions.plan(person, parts.waitlist.entries[number])}
+        plan = await parts.waitlist_actions.plan(person, parts.waitlist.entries[number])
     except Refused as refusal:
         return {"problem": str(refusal)}
+    return {"plan": plan, "waiting": sizes_waiting(parts, plan.restart.old_run)}

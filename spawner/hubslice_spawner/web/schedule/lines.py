@@ -13,11 +13,10 @@ from ...parts import Parts
 from ...policy.decision import Decision, State, capacity_of
 from ...store.waitlist import WaitlistEntry
 from ..access import spawner_of
-from ..forms import Lenient, Name
+from ..forms import Lenient, Name, Options
 from ..picker import Judged, judge
 from ..sizes import size_label
 from ..template_link import picker_url
-from .waitlist import Choices
 
 
 class Wanted(Lenient):
@@ -26,7 +25,7 @@ class Wanted(Lenient):
     template: Name = ""
     server: Name = ""
     team: Name = ""
-    options: Json[Choices] | Choices = {}
+    options: Json[Options] | Options = {}
     auto_start: bool = False
 
     @property

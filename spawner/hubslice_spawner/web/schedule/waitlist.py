@@ -1,9 +1,9 @@
 """The line, through the REST API."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from msgspec.structs import asdict
-from pydantic import Field, Json
+from pydantic import Json
 
 from ...hub.handlers import BaseHandler
 from ...hub.people import person_of
@@ -25,19 +25,17 @@ from ..access import (
 )
 from ..actions import refusals_as_http
 from ..answers.schedule import OwnPlace, Place, PlaceStatus, Waiter, Waitlist
-from ..forms import Fields, Name, parse
+from ..forms import Fields, Name, Options, parse
 from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
-
-Choices = Annotated[dict[Name, Name | int | float | None], Field(max_length=32)]
 
 
 class Joining(Fields):
     template: Name
     server: Name = ""
     team: Name | None = None
-    options: Choices | Json[Choices] = {}
+    options: Options | Json[Options] = {}
     """As for a start, such as `image`, `cpu` and `memory`."""
     auto_start: bool = False
     move: bool = False

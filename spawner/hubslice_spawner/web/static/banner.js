@@ -13,9 +13,16 @@ banner.addEventListener("click", (event) => {
   event.preventDefault();
   // The picker's banner lies within the hub's form, so this one is made apart.
   const form = Object.assign(document.createElement("form"), { method: "post", action: link.href });
-  const token = { type: "hidden", name: "_xsrf", value: window.jhdata.xsrf_token };
-  form.append(Object.assign(document.createElement("input"), token));
+  const fields = { ...JSON.parse(link.dataset.post), _xsrf: window.jhdata.xsrf_token };
+  for (const [name, value] of Object.entries(fields)) {
+    form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+  }
   document.body.appendChild(form).submit();
+});
+banner.addEventListener("keydown", (event) => {
+  if (event.key !== " " || !event.target.matches("[role=button]")) return;
+  event.preventDefault();
+  event.target.click();
 });
 
 let { title, nextSeconds } = banner.dataset;

@@ -21,7 +21,8 @@ async function cancel() {
   button.disabled = false;
 }
 
-button.addEventListener("click", () => {
+button.addEventListener("click", ({ detail }) => {
+  if (detail > 1) return; // of a double click on Start, which this page has come between
   button.disabled = problem.hidden = true;
   cancel();
 });

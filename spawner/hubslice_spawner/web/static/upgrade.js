@@ -9,7 +9,7 @@ async function showOutlook() {
   const outlook = form.querySelector(".hs-outlook");
   const request = { method: "POST", body: new FormData(form), signal: preview.signal };
   try {
-    outlook.textContent = (await (await fetch(`${form.action}?preview`, request)).json()).message;
+    outlook.textContent = (await (await fetch(`${form.action}&preview`, request)).json()).message;
   } catch {
     if (!request.signal.aborted) outlook.textContent = "";
   }

@@ -61,8 +61,8 @@ def test_a_lead_sees_their_own_team_alone_and_others_nothing(hub):
 @pytest.mark.parametrize(
     ("query", "words"),
     [
-        ({"by": "colour"}, "by: Input should be 'team', 'cost_center'"),
-        ({"since": "2026-02-30"}, "since: Input should be a valid date"),
+        ({"by": "colour"}, "by: must be 'team', 'cost_center'"),
+        ({"since": "2026-02-30"}, "since: must be a date"),
         ({"since": "2026-02-02", "until": "2026-02-01"}, "2026-02-02, comes after the last"),
         ({"before": "2026-02-02", "until": "2026-02-01"}, "before or until, not both"),
     ],
@@ -91,7 +91,7 @@ def test_the_command_prints_a_table_csv_or_json(hub):
     table = run().splitlines()
     assert {line.split("  ")[0] for line in table[3:-2]} == {"vision", "speech", "(no team)"}
     assert table[-1].split()[:2] == ["Total", f"{answer['total']['hours']:,.2f}"]
-    assert "valid date" in run("--since=monday", code=1)
+    assert "must be a date" in run("--since=monday", code=1)
     assert "403" in run(code=1, JUPYTERHUB_API_TOKEN=hub.token("ann"))
     assert "--hub" in run(code=1, JUPYTERHUB_API_URL=None)
 
