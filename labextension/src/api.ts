@@ -80,8 +80,7 @@ export interface Stop {
   at: string;
   reason: string;
   soon: boolean;
-  extension: { hours: number; text: string } | null;
-  extendable_hours: number;
+  extension: { hours: number; text: string; key: string } | null;
   /** The request that would put it off. */
   upgrade: { kind: Kind; text: string } | null;
   can_keep: boolean;
@@ -124,6 +123,7 @@ export type Wish = Record<string, string | number>;
 export interface Amount {
   name: string;
   label: string;
+  most: number;
   suggested: number | null;
   scale: number;
 }
@@ -176,9 +176,8 @@ export class Api {
   requestUpgrade = (wish: Wish) => this.post<{ id: number }>("hubslice/requests", wish);
   withdraw = (id: number) => this.post(`hubslice/requests/${id}/withdraw`, {});
   dismiss = (id: number) => this.post(`hubslice/requests/${id}/dismiss`, {});
-  /** `left` is how far it could be extended when the button was drawn, so that twice is once. */
-  extend = (hours: number, left: number) =>
-    this.post("hubslice/extend", { hours, extendable_hours: left });
+  /** With the `key` under which the button was drawn, twice is once. */
+  extend = (hours: number, key: string) => this.post("hubslice/extend", { hours, key });
   keep = () => this.post("hubslice/keep", {});
   noteInput = () => this.post("hubslice/input", {});
   noteShown = (ids: string[]) => this.post<{ new: string[] }>("hubslice/shown", { ids });

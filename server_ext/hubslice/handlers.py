@@ -116,9 +116,7 @@ class ExtendHandler(Handler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        await self.relay(
-            self.require_own_account().extend(self.fields("hours", "extendable_hours"))
-        )
+        await self.relay(self.require_own_account().extend(self.fields("hours", "key")))
 
 
 class KeepHandler(Handler):

@@ -297,7 +297,7 @@ class Parts:
             catalog, clock, self.people, self.ledger, self.grants, self.holdings
         )
         self.usability = Usability(
-            catalog, self.people, self.bookings, self.sizer, self.quotas, self.grants
+            catalog, clock, self.people, self.bookings, self.sizer, self.quotas, self.grants
         )
         self.booking_checks = BookingChecks(
             catalog, clock, self.people, self.bookings, self.usability, self.sizer, self.view

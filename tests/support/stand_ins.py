@@ -35,6 +35,9 @@ class People:
     def running_servers(self):
         return set()
 
+    def has_group(self, group):
+        return self.accounts_in(group) is not None
+
     def accounts_in(self, group):
         return {self.named(it).account for it, own in self.groups.items() if group in own} or None
 

@@ -18,8 +18,8 @@ type OpenForm = (kind: Kind, code: string) => void;
 export function reprieveOf(stop?: Stop | null): Reprieve | null {
   if (stop?.can_keep) return { text: "Keep it", ask: (api) => api.keep() };
   if (!stop?.extension) return null;
-  const { text, hours } = stop.extension;
-  return { text, ask: (api) => api.extend(hours, stop.extendable_hours) };
+  const { text, hours, key } = stop.extension;
+  return { text, ask: (api) => api.extend(hours, key) };
 }
 
 class StopView implements View<Stop> {

@@ -82,7 +82,7 @@ export class WishFields {
     setText(this.hint, localText(choice.hint_parts));
     this.amounts = choice.amounts.map((amount) => [
       amount,
-      numberInput({ value: String(amount.suggested ?? "") }),
+      numberInput({ value: String(amount.suggested ?? ""), max: String(amount.most) }),
     ]);
     this.numbers.replaceChildren(...this.amounts.map(([{ label }, input]) => field(label, input)));
     // More budget lasts until its period ends.

@@ -24,7 +24,7 @@ def describe_status(
     """A collaborator's work ends at a stop too, but the rest is the owner's business."""
     run = answer.field("run") or {}
     can_ask = own is not None and answer.body is not None
-    stops = list(_stops(run.get("stops", ()), can_ask=can_ask))
+    stops = list(_stops(run, can_ask=can_ask))
     if run and not own:
         # Whoever has this URL can read why the run ended, without a login.
         run = run | {"ending_url": None}
@@ -50,19 +50,21 @@ def _notices(sent: Iterable[Json], stops: Iterable[Json], account: Account) -> l
     return [replace(notice, pinned=notice.code not in counted_down) for notice in notices]
 
 
-def _stops(stops: Iterable[Json], *, can_ask: bool) -> Iterator[Json]:
+def _stops(run: Json, *, can_ask: bool) -> Iterator[Json]:
     # Two grants end with the same code, and each needs a row of its own.
     seen: Counter[str] = Counter()
-    for stop in stops:
+    for stop in run.get("stops", ()):
         seen[stop["code"]] += 1
-        yield {"id": f"{stop['code']}-{seen[stop['code']]}"} | _stop(stop, can_ask=can_ask)
+        row = _stop(stop, run["extension_key"], can_ask=can_ask)
+        yield {"id": f"{stop['code']}-{seen[stop['code']]}"} | row
 
 
-def _stop(stop: Json, *, can_ask: bool) -> Json:
+def _stop(stop: Json, extension_key: str, *, can_ask: bool) -> Json:
     left = (datetime.fromisoformat(stop["at"]) - datetime.now(UTC)).total_seconds()
     hours = min(EXTENSION_HOURS, stop["extendable_hours"]) if can_ask else 0
     verb = "shrink" if stop["shrinks"] else "stop"
     countdown = f"{verb.capitalize()}s in {quantities.countdown(left)}"
+    extend = f"Extend by {quantities.countdown(3600 * hours)}"
     upgrade = stop.get("upgrade") if can_ask else None
     return {
         "code": stop["code"],
@@ -71,10 +73,7 @@ def _stop(stop: Json, *, can_ask: bool) -> Json:
         "at": stop["at"],
         "reason": f"{stop['reason']} {stop['advice']}".strip(),
         "soon": left <= SOON_SECONDS,
-        "extension": {"hours": hours, "text": f"Extend by {quantities.countdown(3600 * hours)}"}
-        if hours > 0
-        else None,
-        "extendable_hours": stop["extendable_hours"],
+        "extension": {"hours": hours, "text": extend, "key": extension_key} if hours > 0 else None,
         "upgrade": {"kind": upgrade, "text": ASKING_FOR[upgrade]}
         if upgrade in ASKING_FOR
         else None,

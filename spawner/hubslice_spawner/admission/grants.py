@@ -27,6 +27,9 @@ class GrantsInForce:
     _holdings: Holdings
     _pods: OwnPods
 
+    def ids(self) -> frozenset[int]:
+        return frozenset(grant.id for grant in self._table.all())
+
     def of(self, person: Person, teams: Sequence[str], now: int) -> dict[int, Grant]:
         """While these teams pay."""
         groups = (f"group:{group.casefold()}" for group in person.groups)

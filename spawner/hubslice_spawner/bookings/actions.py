@@ -72,17 +72,21 @@ class BookingActions:
             if (repeated := self._repeated_by(order)) is not None:
                 return repeated
             booking = self._checked(order)
-            if why := await self._usability.obstacle(booking, booking.seats):
+            if why := await self._usability.obstacle(booking):
                 raise Refused(409, why)
             catalog = self._catalog()
             booking, others, plan, ended = self._fitting.best(booking)
-            for number, arranged in others.items():
-                if other := self._table.items.get(number):
-                    told = other.displaces
-                    displaces = None if told is None else told | plan.displaced_by(number)
-                    await self._table.amend(number, displaces=displaces, opens_at=arranged.opens_at)
+
+            def make_way(number: int, other: Booking) -> Booking:
+                if number not in others:
+                    return other
+                told = other.displaces
+                displaces = None if told is None else told | plan.displaced_by(number)
+                return replace(other, displaces=displaces, opens_at=others[number].opens_at)
+
             booking = replace(booking, displaces=plan.displaced_by(NEW))
-            number = await self._table.add(booking, self._step(booking, order.by, "booked"))
+            step = self._step(booking, order.by, "booked")
+            number = await self._table.add(booking, step, make_way)
             self._replan()
         for run in filter(None, map(self._ledger.runs.get, ended)):
             owner, stop = owner_of(self._people, run), self._bookings.stop_of(run.id)

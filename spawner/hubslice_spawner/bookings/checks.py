@@ -25,8 +25,6 @@ from .usability import Usability
 
 _SLIP_SECONDS = 600
 """An edit that is rolled back within this time has changed nothing."""
-_SAMPLE = 3
-"""Once booked, seats are of use while this many can start them. To ask a whole class is slow."""
 DORMANT = Heading("booking", "bookings", "hold no seats", has_own_alert=True)
 _LACKING = Heading("booking", "bookings", "lack seats", has_own_alert=True)
 _CLOSED = Heading("booking", "bookings", "fall outside opening hours", has_own_alert=True)
@@ -80,15 +78,25 @@ class BookingChecks:
 
     async def look_at_groups(self) -> None:
         """This takes queries, so `troubles_of` gives what was found last."""
-        found, exists = {}, cache(lambda group: self._people.accounts_in(group) is not None)
-        async for number, booking in in_turns(list(self._bookings.active.items())):
-            if self._clock() >= booking.lapses_at:
+        found: dict[int, tuple[Heading, str]] = {}
+        now, exists = self._clock(), cache(self._people.has_group)
+        coming = sorted(self._bookings.active.items(), key=lambda each: each[1].starts_at)
+        first_of_series: dict[object, int] = {}
+        for number, booking in coming:
+            if now >= booking.lapses_at:
                 continue  # it keeps nothing for those who have not come
-            if not (booking.awaits_group or exists(booking.group)):
-                found[number] = _NO_GROUP, "is for a group that the hub no longer has"
-            elif await self._usability.obstacle(booking, min(booking.seats, _SAMPLE)):
-                why = "lack an approval, quota or budget for it"
-                found[number] = _UNUSABLE, f"keeps seats for people who {why}"
+            if exists(booking.group) or (booking.awaits_group and now < booking.opens_at):
+                series = (booking.group, booking.template, booking.team, booking.seats)
+                first_of_series.setdefault(series, number)
+            else:
+                has = "has yet to see" if booking.awaits_group else "no longer has"
+                found[number] = _NO_GROUP, f"is for a group that the hub {has}"
+        asked = {
+            number: booking for number, booking in coming if number in first_of_series.values()
+        }
+        for number in await self._usability.useless(asked):
+            why = "lack an approval, quota or budget for it"
+            found[number] = _UNUSABLE, f"keeps seats for people who {why}"
         self._of_groups = found
 
     async def troubles(self) -> list[Trouble]:

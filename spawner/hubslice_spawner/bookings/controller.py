@@ -1,11 +1,13 @@
 """Keeps the bookings in step with the clock, the catalog and the cluster."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
+from sqlalchemy.exc import SQLAlchemyError
 
 from hubslice_config import Catalog
 
@@ -15,13 +17,14 @@ from ..cluster.own_pods import OwnPods
 from ..cluster.view import ClusterView
 from ..hub.people import People
 from ..signals import WORKLOADS, Changes
-from ..store.bookings import Booking
-from ..store.cached_table import CachedTable
+from ..store.bookings import Booking, BookingTable
 from ..store.ledger import Ledger
 from ..workloads.drivers import Driver
 from .checks import BookingChecks, under_catalog
 from .notices import BookingNotices
 from .seats import Bookings
+
+log = logging.getLogger(__name__)
 
 _MEMBERS_SECONDS = 10
 
@@ -31,7 +34,7 @@ class BookingController:
     _catalog: Callable[[], Catalog]
     _clock: Callable[[], int]
     _people: People
-    _table: CachedTable[Booking]
+    _table: BookingTable
     _bookings: Bookings
     _ledger: Ledger
     _ends: Mapping[str, int]
@@ -75,6 +78,7 @@ class BookingController:
         if self._view.knows_capacity:
             await self._note_displaced()
             await self._notices.tell_bookers()
+        await self._table.forget_cancelled(now)
 
     def replan(self) -> None:
         catalog, bookings, began = self._catalog(), self._bookings, time.monotonic()
@@ -97,7 +101,10 @@ class BookingController:
         for number, booking in list(self._table.items.items()):
             if booking.awaits_group and members.get(booking.group) is not None:
                 await self._table.amend(number, awaits_group=False)
-        await self._checks.look_at_groups()
+        try:
+            await self._checks.look_at_groups()
+        except SQLAlchemyError as error:  # seats must open and lapse all the same
+            log.warning("HubSlice will check its bookings' groups later: %s", error)
         self._members_read_at, self._planned = self._clock(), None
 
     async def _note_displaced(self) -> None:

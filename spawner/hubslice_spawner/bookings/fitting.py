@@ -1,7 +1,6 @@
 """Whether a new booking's seats fit beside the others, and who would have to make way."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,14 +43,18 @@ class Fitting:
     _rules: ClusterRules
 
     def best(self, booking: Booking) -> Fit:
-        """Raises Refused with what is in the way even of the shortest warm-up."""
+        """That which stops the fewest. Raises Refused with what is in the way of every one."""
         catalog, active = self._catalog(), self._bookings.active
         before = self._bookings.planned(catalog, active)
-        *better, last = arrangements(catalog, booking, active, self._clock())
-        for arrangement in better:
-            with suppress(Refused):
-                return self._fit(*arrangement, before)
-        return self._fit(*last, before)
+        fits, refusals = [], []
+        for arrangement in arrangements(catalog, booking, active, self._clock()):
+            try:
+                fits.append(self._fit(*arrangement, before))
+            except Refused as refusal:
+                refusals.append(refusal)
+        if not fits:
+            raise refusals[-1]  # that of the shortest warm-ups
+        return min(fits, key=lambda fit: len(fit.ended))
 
     def _fit(self, booking: Booking, others: dict[int, Booking], before: SeatPlan) -> Fit:
         kept = self._bookings.less_lapsed(others).values()

@@ -20,6 +20,8 @@ class People(Protocol):
 
     def running_servers(self) -> set[tuple[str, str]]: ...
 
+    def has_group(self, group: str) -> bool: ...
+
     def accounts_in(self, group: str) -> set[str] | None:
         """None if the hub has no such group."""
 
@@ -48,11 +50,19 @@ class HubPeople:
         rows = self._hub.db.connection().execute(names.where(orm.Spawner.server_id.is_not(None)))
         return set(map(tuple, rows.all()))
 
+    def has_group(self, group: str) -> bool:
+        return self._hub.db.scalar(sa.select(orm.Group.id).where(_is_named(group))) is not None
+
     def accounts_in(self, group: str) -> set[str] | None:
         members = sa.select(orm.User.id, orm.User.created).select_from(orm.Group)
-        named = sa.func.lower(orm.Group.name) == sa.func.lower(group)
-        rows = self._hub.db.execute(members.outerjoin(orm.Group.users).where(named)).all()
+        rows = self._hub.db.execute(
+            members.outerjoin(orm.Group.users).where(_is_named(group))
+        ).all()
         return {_account(row) for row in rows if row.id} if rows else None
+
+
+def _is_named(group: str) -> Any:
+    return sa.func.lower(orm.Group.name) == sa.func.lower(group)
 
 
 def person_of(user: Any) -> Person:

@@ -8,7 +8,6 @@ from . import tables
 from .audit import Step
 from .cached_table import CachedTable
 from .database import Database
-from .encoding import encode
 
 
 class Booking(Struct, frozen=True, omit_defaults=True):
@@ -51,17 +50,17 @@ class BookingTable(CachedTable[Booking]):
 
     def __init__(self, database: Database) -> None:
         super().__init__(database, tables.bookings, Booking)
-        self.cancelled: set[int] = set()
+        self.cancelled: dict[int, int] = {}
+        """By number, when each would have ended."""
 
     async def load(self) -> None:
         await super().load()
-        self.cancelled = {number for number, each in self.items.items() if each.is_cancelled}
+        self.cancelled = {n: each.ends_at for n, each in self.items.items() if each.is_cancelled}
         self.items = {number: each for number, each in self.items.items() if not each.is_cancelled}
 
     async def cancel(self, number: int, step: Step) -> None:
         def work(db: sa.Connection) -> None:
-            state = encode(replace(booking, is_cancelled=True))
-            db.execute(self._table.update().filter_by(id=number).values(state=state))
+            self._write(db, {number: replace(booking, is_cancelled=True)})
             step.write(db)
 
         async with self._lock:
@@ -70,5 +69,11 @@ class BookingTable(CachedTable[Booking]):
             booking = self.items[number]
             await self._database.transact(work)
             del self.items[number]
-            self.cancelled.add(number)
+            self.cancelled[number] = booking.ends_at
         self.on_change()
+
+    async def forget_cancelled(self, now: int) -> None:
+        if over := [number for number, ends_at in self.cancelled.items() if ends_at <= now]:
+            delete = self._table.delete().where(self._table.c.id.in_(over))
+            await self._database.transact(lambda db: db.execute(delete))
+            self.cancelled = {n: at for n, at in self.cancelled.items() if n not in over}

@@ -31,15 +31,21 @@ class CachedTable(Generic[T]):
         rows = await self._database.transact(lambda db: db.execute(query).all())
         self.items = {number: decode(state, self._kind) for number, state in rows}
 
-    async def add(self, item: T, step: Step | None = None) -> int:
+    async def add(
+        self, item: T, step: Step | None = None, change: Callable[[int, T], T] | None = None
+    ) -> int:
+        """`change` is applied to each of the others, in the same transaction."""
+
         def work(db: sa.Connection) -> int:
             if step:
                 step.write(db)
+            self._write(db, changed)
             return new_id(db, self._table.insert().values(state=encode(item)))
 
         async with self._lock:
+            changed = self._changed_by(change) if change else {}
             number = await self._database.transact(work)
-            self.items[number] = item
+            self.items |= changed | {number: item}
         self.on_change()
         return number
 
@@ -60,29 +66,24 @@ class CachedTable(Generic[T]):
         self, change: Callable[[T], T]
     ) -> AsyncIterator[Callable[[sa.Connection], None]]:
         """Gives its part of the caller's transaction, and follows if that goes through."""
-
-        def write(db: sa.Connection) -> None:
-            for number, item in changed.items():
-                db.execute(self._table.update().filter_by(id=number).values(state=encode(item)))
-
         async with self._lock:
-            changed = {n: new for n, item in self.items.items() if (new := change(item)) != item}
-            yield write
+            changed = self._changed_by(lambda _, item: change(item))
+            yield lambda db: self._write(db, changed)
             self.items |= changed
         self.on_change()
 
-    async def remove(self, number: int, step: Step | None = None) -> bool:
-        """Whether it was still there."""
-
-        def work(db: sa.Connection) -> None:
-            db.execute(self._table.delete().filter_by(id=number))
-            if step:
-                step.write(db)
-
+    async def remove(self, number: int) -> None:
+        delete = self._table.delete().filter_by(id=number)
         async with self._lock:
             if number not in self.items:
-                return False
-            await self._database.transact(work)
+                return
+            await self._database.transact(lambda db: db.execute(delete))
             del self.items[number]
         self.on_change()
-        return True
+
+    def _changed_by(self, change: Callable[[int, T], T]) -> dict[int, T]:
+        return {n: new for n, item in self.items.items() if (new := change(n, item)) != item}
+
+    def _write(self, db: sa.Connection, items: dict[int, T]) -> None:
+        for number, item in items.items():
+            db.execute(self._table.update().filter_by(id=number).values(state=encode(item)))

@@ -84,6 +84,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
         cap, usual = self.stamp.extend_to_hours, self.stamp.max_hours
         return max(round(cap - usual - self.extended_hours, 9), 0) if cap and usual else 0
 
+    @property
+    def extension_key(self) -> str:
+        """Changes with each extension, so that one which is sent twice can be told."""
+        return f"{self.id}:{round(self.extended_hours * HOUR * 1000)}"
+
 
 class Places(Struct, frozen=True):
     """What a restart keeps. Each pod is a `PodEstimate`, as JSON, and is priced when it is read."""

@@ -179,7 +179,11 @@ class UpgradeRequests:
             ask, availability = self._admission.assess(candidate, quota)
         # Whoever asks again for what they run on a grant wants more hours of it.
         in_use = run.grant_id if run else None
-        spare = {name: grant for name, grant in quota.spare_grants.items() if grant.id != in_use}
+        spare = {
+            name: grant
+            for name, grant in quota.spare_grants.items()
+            if grant.id != in_use and grant.wish.hours >= wish.hours
+        }
         if wish.kind == "size":
             spare, ask = {}, ask._replace(on_request=ask.on_request or not in_range)
         return outlook(ask, quota._replace(spare_grants=spare), availability, wish.kind == "size")

@@ -23,6 +23,7 @@ _BY_TYPE = {
     "less_than": "must be below {lt}",
     "less_than_equal": "must be at most {le}",
     "string_too_long": "must be at most {max_length} characters long",
+    "string_too_short": "must be given",
     "too_long": "must have at most {max_length} entries",
     "literal_error": "must be {expected}",
     "string_pattern_mismatch": "has a character that is not allowed",

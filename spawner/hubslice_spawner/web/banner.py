@@ -39,7 +39,7 @@ class Action(NamedTuple):
     label: str
     url: str
     is_button: bool = True
-    posts: dict[str, float] | None = None
+    posts: dict[str, float | str] | None = None
     """With these, one click does it. Without JavaScript, the page at `url` has the same button."""
 
 
@@ -91,9 +91,11 @@ def _action(parts: Parts, notice: Notice, pages: str) -> Action | None:
     if notice.code == IDLE and parts.usage.keeps_left(run, parts.clock()):
         return Action(f"Keep it{which}", f"{pages}/keep?{query}", posts={})
     if notice.code == TIME_LIMIT and (left := run.extendable_hours):
-        fields = {"hours": min(left, 1), "extendable_hours": left}
-        label = f"Extend by {exact_duration(fields['hours'] * HOUR)}{which}"
-        return Action(label, f"{pages}/extend?{query}", posts=fields)
+        hours = min(left, 1)
+        label = f"Extend by {exact_duration(hours * HOUR)}{which}"
+        return Action(
+            label, f"{pages}/extend?{query}", posts={"hours": hours, "key": run.extension_key}
+        )
     if notice.upgrade:
         label = f"Ask for more {'budget' if notice.upgrade == 'budget' else 'time'}{which}"
         return Action(label, f"{pages}/upgrade?what={notice.upgrade}&{query}")

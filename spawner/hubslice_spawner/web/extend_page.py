@@ -33,6 +33,7 @@ class ExtendPage(PageHandler):
             ends=run and iso(run.time_up_at, parts.catalog),
             added=run and run.extended_hours and exact_duration(run.extended_hours * HOUR),
             left=left,
+            key=run and run.extension_key,
             step=min(left, 1),
             in_words=lambda hours: exact_duration(hours * HOUR),
         )
@@ -43,7 +44,7 @@ class ExtendPage(PageHandler):
         asked, by = parse(Extension, self.form()), self.current_user.name
         try:
             run = run_of(parts, spawner)
-            await parts.run_actions.extend(run, asked.hours, by, asked.extendable_hours)
+            await parts.run_actions.extend(run, asked.hours, by, asked.key)
         except Refused as refusal:
             self.set_status(409)
             await self._show(str(refusal))

@@ -24,7 +24,7 @@ from .bad_input import BadInput
 
 MAX_HOURS = 720
 MAX_TEXT = 1000
-_LARGEST = {"cpu": 10**4, "memory": 2**50, "amount": 10**9}
+LARGEST = {"cpu": 10**4, "memory": 2**50, "amount": 10**9}
 
 Hours = Annotated[float, Field(gt=0, le=MAX_HOURS)]
 Words = Annotated[
@@ -68,7 +68,7 @@ def message_of(error: web.HTTPError) -> str:
 
 def _up_to(name: str, in_words: str) -> AfterValidator:
     def check(amount: Fraction | int) -> Fraction | int:
-        if not 0 < amount <= _LARGEST[name]:
+        if not 0 < amount <= LARGEST[name]:
             raise ValueError(f"must be above 0, and at most {in_words}")
         return amount
 
@@ -102,9 +102,9 @@ class Wanted(Amounts):
 class Peak(Fields):
     """As the server measured it, in cores and bytes."""
 
-    cpu: Annotated[float, Field(ge=0, le=_LARGEST["cpu"])] | None = None
-    memory: Annotated[float, Field(ge=0, le=_LARGEST["memory"])] | None = None
-    gpu_memory: Annotated[float, Field(ge=0, le=_LARGEST["memory"])] | None = None
+    cpu: Annotated[float, Field(ge=0, le=LARGEST["cpu"])] | None = None
+    memory: Annotated[float, Field(ge=0, le=LARGEST["memory"])] | None = None
+    gpu_memory: Annotated[float, Field(ge=0, le=LARGEST["memory"])] | None = None
 
 
 class NewRequest(Wanted):
@@ -142,8 +142,8 @@ class Consent(Fields):
 class Extension(Fields):
     server: Name = ""
     hours: Hours = 1
-    extendable_hours: Annotated[float, Field(ge=0)] | None = None
-    """The run's, as last read. If it has been extended since, nothing is added."""
+    key: Name | None = None
+    """The run's `extension_key`, as last read. If it has been extended since, nothing is added."""
 
 
 class ServerQuery(Lenient):

@@ -42,7 +42,7 @@ def grant_model(grant: Grant, parts: Parts, person: Person | None = None) -> ans
         to=parts.grant_table.subjects[grant.id],
         used=seen.first_used_at is not None,
         expires=None if end in (None, NEVER) else iso(end, parts.catalog),
-        awaits_group=kind == "group" and not person and parts.people.accounts_in(group) is None,
+        awaits_group=kind == "group" and not person and not parts.people.has_group(group),
     )
 
 

@@ -29,9 +29,9 @@ class ExtendHandler(JsonHandler):
         body=Extension,
         errors={
             403: "Also if the run has not that many hours left to add.",
-            409: "The server is not running, or `extendable_hours` was of an earlier run.",
+            409: "The server is not running, or `key` was of an earlier run.",
         },
-        notes="With the run's `extendable_hours` as last read, the same call twice extends once.",
+        notes="With the run's `extension_key` as `key`, the same call twice extends once.",
     )
     async def post(self, name: str) -> answers.Status:
         user, asked = require_user(self, name), parse(Extension, self.body())
@@ -39,7 +39,7 @@ class ExtendHandler(JsonHandler):
         with refusals_as_http():
             run = run_of(parts, spawner)
             by = self.current_user.name
-            await parts.run_actions.extend(run, asked.hours, by, asked.extendable_hours)
+            await parts.run_actions.extend(run, asked.hours, by, asked.key)
         return await status_of(self, spawner)
 
 

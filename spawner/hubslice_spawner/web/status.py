@@ -66,6 +66,7 @@ def _run_model(parts: Parts, run: Run, stops: list[Stop], ending: str) -> answer
         cpu=answers.Size(has.cpu / 1000 or None, has.cpu_limit / 1000 or None),
         memory=answers.Size(has.memory or None, has.memory_limit or None),
         ending_url=ending,
+        extension_key=run.extension_key,
     )
 
 

@@ -17,6 +17,7 @@ from ..policy.words import budget_name, describe_size, name_of
 from ..store.workloads import Run
 from .answers.choices import Amount, Choice
 from .answers.common import Moment, TextParts
+from .forms import LARGEST
 from .picker import Judged, judge
 from .sizes import size_label
 from .status import run_of
@@ -76,9 +77,10 @@ def _for_this_server(
 def _larger(size: Size) -> Choice:
     hint = f"It has {describe_size(size)}. " if size.cpu or size.memory else ""
     hint += "Give the new total, and leave empty what is to stay."
+    doubled = round(2 * size.memory / GIB, 2) or None
     amounts = [
-        Amount("cpu", "Cores"),
-        Amount("memory", "Memory (GiB)", round(2 * size.memory / GIB, 2) or None, GIB),
+        Amount("cpu", "Cores", LARGEST["cpu"]),
+        Amount("memory", "Memory (GiB)", LARGEST["memory"] / GIB, doubled, GIB),
     ]
     return Choice(":size", "size", _THIS_SERVER, "More memory or cores", hint, (hint,), {}, amounts)
 
@@ -131,5 +133,5 @@ def _budget(limit: Limit) -> Choice:
         hint=hint,
         hint_parts=(hint,),
         fields={"budget": limit.resource, "scope": limit.scope},
-        amounts=[Amount("amount", "Amount")],
+        amounts=[Amount("amount", "Amount", LARGEST["amount"])],
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..cluster.own_pods import OwnPods
+from ..cluster.workload_pod import WorkloadPod
 from ..hub.people import People, owner_of
 from ..policy.errors import Refused
 from ..policy.grants import HOUR
@@ -38,16 +39,14 @@ class RunActions:
     def __post_init__(self) -> None:
         self._warning = asyncio.Lock()
 
-    async def extend(
-        self, run: Run | None, hours: float, by: str, seen: float | None = None
-    ) -> None:
-        """`seen` is its `extendable_hours` as the caller saw them, so that twice is once."""
+    async def extend(self, run: Run | None, hours: float, by: str, key: str | None = None) -> None:
+        """`key` is its `extension_key` as the caller saw it, so that twice is once."""
 
         def extend(latest: Run) -> Change:
-            if seen is not None and latest.extendable_hours < seen:
-                return Change(latest)
-            if seen is not None and latest.extendable_hours > seen:
+            if key and key.rpartition(":")[0] != latest.id:
                 raise Refused(409, "That was for an earlier run of this server.")
+            if key and key != latest.extension_key:
+                return Change(latest)
             if not latest.extendable_hours:
                 raise Refused(403, "This run cannot be extended any further.")
             if hours > latest.extendable_hours:
@@ -78,25 +77,21 @@ class RunActions:
         run, pod = self._ledger.runs.get(run_id), self._pods.by_run.get(run_id)
         if run is None or pod is None:
             raise Refused(404, "That server is not running any more.")
-        if self._is_being_stopped(run_id):
-            raise Refused(409, "That server is being stopped already.")
+        if self._is_being_stopped(run, pod):
+            raise Refused(409, "That server is being stopped or restarted already.")
         if run.started_at is None:
             raise Refused(409, "That server is still waiting for a node.")
         return run
 
-    def _is_being_stopped(self, run_id: str) -> bool:
+    def _is_being_stopped(self, run: Run, pod: WorkloadPod) -> bool:
         """An eviction from a lost node ends nothing, though the server has yet to answer."""
-        run, pod = self._ledger.runs.get(run_id), self._pods.by_run.get(run_id)
-        if run is None or pod is None:
-            return bool(run and run.stop_code)
-        is_ending = pod.terminating and not self._pods.going_on(run_id)
+        is_ending = pod.terminating and not self._pods.going_on(run.id)
         return bool(run.stop_code) or (is_ending and not self._stopper.lacks_kubelet(pod))
 
     async def is_stop_ordered(self, run_id: str) -> bool:
-        """Whether another order would add nothing."""
-        if run_id in self._ledger.runs:
-            return self._is_being_stopped(run_id)
-        return await self._ledger.end_reason(run_id) == _ORDERED
+        """By an admin. After any other stop, such as a restart's, the server may come back."""
+        run = self._ledger.runs.get(run_id)
+        return (run.stop_code if run else await self._ledger.end_reason(run_id)) == _ORDERED
 
     async def order_stop(self, run_id: str, by: str, words: str) -> None:
         if await self.is_stop_ordered(run_id):

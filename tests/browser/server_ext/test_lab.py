@@ -110,7 +110,7 @@ def check_a_warning_of_the_stop_and_an_extension(page, fake_hub):
     page.locator(PANEL).get_by_role("button", name="Extend by 1 h").click()
     expect(page.locator(SUMMARY)).to_contain_text("Stops in 1 h 2")
     expect(page.locator(PANEL).get_by_role("button", name="Extend")).to_have_count(0)
-    assert fake_hub.posted == [{"hours": 1, "extendable_hours": 1, "server": ""}]
+    assert fake_hub.posted == [{"hours": 1, "key": "run:0", "server": ""}]
     expect(warning.get_by_role("button", name="Extend")).to_have_count(0)
     fake_hub.notices = []
     expect(warning).to_have_count(0, timeout=12_000)

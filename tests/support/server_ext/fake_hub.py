@@ -71,7 +71,7 @@ def choice(key, kind, label, *hint, amounts=(), **fields):
 
 
 def amount(name, label, suggested=None, scale=1):
-    return {"name": name, "label": label, "suggested": suggested, "scale": scale}
+    return {"name": name, "label": label, "most": 10**4, "suggested": suggested, "scale": scale}
 
 
 CHOICES = [
@@ -152,6 +152,7 @@ def run_of(name, **changes):
     [it] = [each for each in TEMPLATES if each["name"] == name]
     started = {"template": name, "team": None, "started": in_minutes(-600), "gpu": it["gpu"]}
     started |= {"cpu": size_of(2), "memory": size_of(8 * GIB)}
+    started["extension_key"] = "run:0"
     return started | {"stops": [], "last_oom": None, "ending_url": ENDING_PATH} | changes
 
 

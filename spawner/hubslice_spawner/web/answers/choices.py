@@ -8,10 +8,11 @@ from .common import TextParts
 
 
 class Amount(Struct):
-    """A number to type. Times `scale`, it becomes the request's field `name`."""
+    """A number to type, up to `most`. Times `scale`, it becomes the request's field `name`."""
 
     name: str
     label: str
+    most: float
     suggested: float | None = None
     scale: int = 1
 

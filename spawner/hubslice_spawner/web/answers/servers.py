@@ -90,6 +90,7 @@ class Run(Struct):
     cpu: Size
     memory: Size
     ending_url: str
+    extension_key: str
 
 
 class Status(Struct):

@@ -50,8 +50,8 @@ class StopHandler(JsonHandler):
         ADMINS,
         status=202,
         body=Order,
-        errors={409: "It has no node."},
-        notes="Answers the same while it is being stopped, and once an admin has stopped it.",
+        errors={409: "It is being stopped for another cause, or has no node."},
+        notes="Answers the same once an admin has ordered it.",
     )
     async def post(self, run_id: str) -> None:
         require_admin(self)

@@ -26,7 +26,7 @@ _LONGEST = timedelta(days=14)
 class NewBooking(Fields):
     template: Name
     seats: Annotated[int, Field(gt=0, le=MAX_SEATS)]
-    group: Name
+    group: Annotated[Name, Field(min_length=1)]
     start: datetime
     """Without an offset, in the catalog's time zone."""
     end: datetime
@@ -75,7 +75,7 @@ def booking_models(parts: Parts, decider: Decider) -> list[answers.Booking]:
     """In the order of their starts. A lead sees what others have booked, but not who did."""
     bookings, catalog = parts.bookings, parts.catalog
     groups = {booking.group for booking in bookings.all.values()}
-    exists = {group: parts.people.accounts_in(group) is not None for group in groups}
+    exists = {group: parts.people.has_group(group) for group in groups}
     return [
         answers.Booking(
             id=number,

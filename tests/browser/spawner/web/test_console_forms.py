@@ -44,7 +44,9 @@ def hub(plane, add_nodes, tmp_path_factory):
         hub.run(hub.user("class", name="ann"), "small")
         for user in (hub.user("vision", name="lea"), LONG):
             hub.ask(user, "train").raise_for_status()
-        eventually(lambda: all(each["started"] for each in read(hub, "servers")["servers"]))
+        eventually(
+            lambda: {bool(it["started"]) for it in read(hub, "servers")["servers"]} == {True}
+        )
         yield hub
 
 

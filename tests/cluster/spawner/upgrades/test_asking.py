@@ -37,7 +37,10 @@ def test_each_call_acts_once_also_across_a_restart_of_the_hub(hub):
     denied = send(f"{own}/requests", cpu=4, after=approved)
     send(f"/requests/{denied}/deny", message="No")
     send(f"{own}/requests/{hub.ask(user, cpu=3).json()['id']}/withdraw")
-    send(f"{own}/extend", hours=1, extendable_hours=2.6)
+    key = hub.client.get(f"/hubslice{own}/status").json()["run"]["extension_key"]
+    send(f"{own}/extend", hours=1, key=key)
+    earlier = hub.client.post(f"/hubslice{own}/extend", json={"key": "another-run:0"})
+    assert earlier.status_code == 409
     done = steps(hub, user)
     once = ["approved", "denied", "dismissed", "extended", "granted", "withdrawn"]
     assert [step for step in done if step != "requested"] == once
@@ -66,6 +69,13 @@ def test_the_present_core_count_does_not_defeat_a_memory_rule(hub):
     )
     assert hub.ask(user, cpu=1, memory="4Gi").json()["id"] == request["id"]
     assert hub.ask(user, cpu=2, memory="4Gi").json()["status"] == "pending"
+
+
+def test_a_grant_that_was_cut_does_not_pass_for_the_hours_that_are_asked_again(hub):
+    number = hub.ask(user := hub.user(), "train", hours=8).json()["id"]
+    hub.client.post(f"/hubslice/requests/{number}/approve", json={"hours": 2}).raise_for_status()
+    assert hub.ask(user, "train", hours=1).json()["status"] == "approved"
+    assert hub.ask(user, "train", hours=8).json()["status"] == "pending"
 
 
 def test_no_team_is_chosen_but_the_servers_own(hub):

@@ -35,7 +35,7 @@ def test_every_stop_is_listed_and_a_shrink_is_not_called_a_stop():
     stops = status(shrink, shrink, stop_in(-1, "Time is up.", extendable_hours=0.5))["stops"]
     assert [(it["text"], it["reason"], it["extension"]) for it in stops[1:]] == [
         ("Shrinks in 10 min", "It ends. Kernels keep running.", None),
-        ("Due to stop", "Time is up.", {"hours": 0.5, "text": "Extend by 30 min"}),
+        ("Due to stop", "Time is up.", {"hours": 0.5, "text": "Extend by 30 min", "key": "run:0"}),
     ]
     assert len({it["id"] for it in stops}) == 3
 

@@ -64,9 +64,9 @@ async def test_booking_and_cancelling_twice_act_once_also_across_a_crash(databas
 @pytest.mark.parametrize(
     ("template", "group", "who", "why"),
     [
-        ("special", "class", AS_LEAD, "Nobody in class .* is approved.* members of team lab"),
-        ("pair", "class", AS_LEAD, "Nobody in class .* your GPU quota is 1 GPU"),
-        ("special", "mixed", AS_LEAD, "Only 1 in mixed could start special"),
+        ("special", "class", AS_LEAD, "Nobody in class .*Needs approval.* members of team lab"),
+        ("pair", "class", AS_LEAD, "Nobody in class .*Over your quota.\u201d"),
+        ("special", "mixed", AS_LEAD, "Only 1 in mixed could start special.* Book 1 seat, or"),
         ("card", "poets", {}, "Nobody in poets .* team poets's GPU quota is 0"),
     ],
 )
@@ -143,3 +143,56 @@ async def test_a_group_that_is_awaited_raises_no_alert_until_it_has_come_and_gon
         await campus.tick(10)
         told = campus.parts.alerts.by_topic.get("bookings", "")
         assert (alert in told, bool(told)) == (True, bool(alert))
+
+
+async def test_seats_are_counted_together_against_the_team_that_pays(campus):
+    await campus.use(CATALOG | {"teams": CATALOG["teams"] | {"poets": {"gpus": 1}}})
+    campus.people.groups |= {f"p{number}": ["poets"] for number in range(3)}
+    with pytest.raises(Refused, match="Only 1 in poets"):
+        await campus.book("card", 4, "poets", 2, 3, **AS_LEAD)
+    await campus.book("card", 1, "poets", 2, 3, **AS_LEAD)
+
+
+async def test_one_students_spent_budget_does_not_cost_the_class_its_booking(campus):
+    await campus.use(CATALOG | {"quotas": {"default": {"gpu_hours": 2, "per": "week"}}})
+    await campus.start("s0", "card")
+    await campus.tick()
+    await campus.tick(2 * HOUR)
+    await campus.stop("s0")
+    assert (await campus.card("s0", "card")).status == "Budget spent"
+    campus.people.groups["lea"] = ["lab"]
+    await campus.book("card", 4, "class", 2, 4)
+
+
+async def test_students_who_log_in_later_and_cannot_start_raise_an_alert(campus):
+    campus.people.groups = {f"helper{number}": ["lab", "late"] for number in range(3)}
+    await campus.book("special", 4, "late", 2, 4, **AS_LEAD)
+    campus.people.groups["student"] = ["late"]
+    await campus.tick(10)
+    assert "keeps seats for people who lack" in campus.parts.alerts.by_topic["bookings"]
+
+
+async def test_a_warm_up_is_cut_rather_than_a_server_stopped(campus):
+    await campus.start("ann", "card")
+    await campus.tick()
+    for start in (48, 50):
+        await campus.book("card", 2, "class", start, start + 2)
+    await campus.tick(10)
+    assert [booking.opens[11:16] for booking in listed(campus)] == ["08:45", "11:00"]
+    assert await campus.told("ann") == []
+
+
+async def test_a_cancelled_booking_is_forgotten_when_it_would_have_ended(campus):
+    number = await campus.book("card", 2, "class", 1, 2)
+    await campus.parts.booking_actions.cancel(number, "admin")
+    await campus.tick(2 * HOUR)
+    await campus.crash()
+    await campus.boot()
+    assert not campus.parts.booking_actions.was_cancelled(number)
+
+
+async def test_a_booking_that_opens_without_its_group_raises_an_alert(campus):
+    times = campus.now + HOUR, campus.now + 2 * HOUR
+    await campus.parts.booking_actions.book(Order("card", 2, "new", *times, "admin", None, True))
+    await campus.tick(HOUR)
+    assert "has yet to see" in campus.parts.alerts.by_topic["bookings"]

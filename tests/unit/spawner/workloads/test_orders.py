@@ -57,3 +57,12 @@ async def test_the_same_warning_is_sent_again_only_as_a_reminder(hub):
     await hub.tick(300)
     await warn_twice()
     assert len(hub.sent) == 2
+
+
+async def test_a_stop_during_a_restart_is_not_said_to_be_done(hub):
+    hub.parts.recorder.note_stop(hub.run)
+    hub.pods["hub/ann-"]["metadata"]["deletionTimestamp"] = timestamp(hub.now + 30)
+    hub.retell("MODIFIED", "ann")
+    await hub.tick()
+    with pytest.raises(Refused, match="stopped or restarted already"):
+        await hub.parts.run_actions.order_stop(hub.run, "root", "")
