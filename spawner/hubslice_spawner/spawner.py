@@ -13,6 +13,7 @@ from .web.assets import static_url
 from .web.banner import render_banner
 from .web.frame import navigation_for
 from .web.picker import render_picker, render_team_choice
+from .web.picker_choices import picker_url
 
 
 class HubSliceSpawner(NotebookSpawner):
@@ -58,6 +59,12 @@ class HubSliceSpawner(NotebookSpawner):
         """For the hub's pages, whose templates await it."""
         parts = self.hubslice.open_parts
         return await render_banner(parts, self) if parts else Markup()
+
+    def retry_url(self) -> str:
+        """For the hub's pages: the picker, on the choices of a start that failed."""
+        # A hub's own options may be secret, and the picker remembers a profile's others itself.
+        last, shown = self.last_options, ("profile", "team", "cpu", "memory", "image")
+        return picker_url(self, self.name, {name: last[name] for name in shown if name in last})
 
     def asset(self, name: str) -> str:
         """For the hub's pages: the address of one of our static files."""

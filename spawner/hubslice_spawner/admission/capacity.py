@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hubslice_config import Pool
 
+from ..cluster.amounts import Amounts
 from ..cluster.effective_pod import EffectivePod
 from ..cluster.occupancy import Occupancy
 from ..cluster.placement import Demand
@@ -26,6 +27,9 @@ class Capacity:
     _promises: Promises
     _reservations: Reservations
     _changes: Changes
+
+    def __post_init__(self) -> None:
+        self._node_sizes: dict[object, Amounts] = {}  # by pool, for when it has scaled to zero
 
     async def until_known(self) -> None:
         """For a few seconds at most, and not at all for a hub that may never know."""
@@ -68,17 +72,22 @@ class Capacity:
             return 0
         return max(pool.autoscale.max_nodes - self._occupancy.count_nodes(pool.labels), 0)
 
-    def are_new_nodes_taken(self, pool: Pool, demand: Demand) -> bool:
-        """Whether those who wait for the pool's last nodes may leave none of them for this pod."""
-        nodes = self.nodes_to_come(pool)
+    def are_new_nodes_taken(self, pool: Pool, demand: Demand) -> bool | None:
+        """Whether those who wait for the pool's last nodes leave no room there for this pod.
+
+        None if that depends on the size of a node, and none of the pool's has been seen.
+        """
+        key = tuple(pool.labels.items())
+        if node := self._occupancy.any_node(pool.labels):
+            self._node_sizes[key] = self._node_sizes.get(key, {}) | node.allocatable
+        nodes, size = self.nodes_to_come(pool), self._node_sizes.get(key, {})
         waiting = self._occupancy.waiting_for_nodes(pool.labels) if nodes else []
         if not 0 < nodes <= len(waiting):
             return False
-        node = self._occupancy.any_node(pool.labels)
-        if node is None:  # while none is up, nobody knows how many pods one holds
-            return True
+        if not all(size.get(resource) for resource, _ in demand.requests):
+            return None
         return any(
             needed + sum(dict(each.requests).get(resource, 0) for each in waiting)
-            > nodes * node.allocatable.get(resource, 0)
+            > nodes * size[resource]
             for resource, needed in demand.requests
         )

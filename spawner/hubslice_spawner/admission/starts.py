@@ -31,6 +31,11 @@ from .reservations import Reservations
 from .sizing import Candidate, Sized, Sizer, new_stamp
 
 _NONE: frozenset[int] = frozenset()
+_ON_THEIR_WAY = (
+    "The last nodes that its pool may add are on their way for servers that are starting"
+)
+_NEW_NODES_TAKEN = Availability(0, Shortage.BUSY, f"{_ON_THEIR_WAY}.")
+_NEW_NODES_IN_DOUBT = Availability(None, cause=f"{_ON_THEIR_WAY}, and may have no more room.")
 
 
 class WaitlistOrder(Protocol):
@@ -150,11 +155,11 @@ class Admission:
         availability = self._capacity.availability(pod)
         if pool and pool.autoscale and not availability.free:
             taken = self._capacity.are_new_nodes_taken(pool, pod.demand)
-            nodes = 0 if taken else self._capacity.nodes_to_come(pool)
-            ask = ask._replace(nodes_to_come=nodes)
-            if taken and availability.shortage in (Shortage.BUSY, Shortage.NO_NODES):
-                cause = "The last nodes that its pool may add are on their way for others."
-                availability = Availability(0, Shortage.BUSY, cause)
+            ask = ask._replace(
+                nodes_to_come=self._capacity.nodes_to_come(pool) if taken is False else 0
+            )
+            if taken is not False and availability.shortage in (Shortage.BUSY, Shortage.NO_NODES):
+                availability = _NEW_NODES_TAKEN if taken else _NEW_NODES_IN_DOUBT
         return ask, availability
 
     def decide(self, candidate: Candidate, quota: QuotaStatus) -> Decision:

@@ -31,7 +31,9 @@ class _SparesOthersAddresses(BaseHandler):
     ) -> Any:
         """A renamed user's server keeps its address. The hub would take that, and its login."""
         if is_anothers_address(user, server_name):
-            raise web.HTTPError(409, NAME_IN_USE)
+            error = web.HTTPError(409, NAME_IN_USE)
+            vars(error)["jupyterhub_message"] = NAME_IN_USE  # which the spawn page shows
+            raise error
         return await super().spawn_single_user(user, server_name, *args, **kw)
 
 

@@ -110,6 +110,14 @@ async def add_server(handler: Any, user: Any, name: str) -> None:
     user.get_spawner(name)
 
 
+def remove_unused_server(user: Any, name: str) -> None:
+    """One that was only just added, and so has no volume."""
+    if (row := user.orm_spawners.get(name)) and not user.spawners[name].active:
+        del user.spawners[name]
+        user.db.delete(row)
+        user.db.commit()
+
+
 def is_anothers_address(user: Any, name: str) -> bool:
     address = url_path_join(user.base_url, url_escape_path(name), "/")
     others = sa.select(orm.Spawner.id).join(orm.Spawner.server)

@@ -28,6 +28,7 @@ class CarefulSpawnPage(BaseHandler):
         self.redirect(f"{self.request.path}?{urlencode(kept)}".removesuffix("?"))
 
     async def post(self, *in_path: str) -> None:
+        self.asked_options = {"team": self.get_body_argument("team", "")}  # if its form is refused
         try:
             # Of two clicks, the second then finds the first's start under way.
             async with _posts.setdefault(self._names(), asyncio.Lock()):
@@ -59,7 +60,7 @@ class CarefulSpawnPage(BaseHandler):
     async def _answer_for_active(self, spawner: Any) -> None:
         url = self._get_pending_url(spawner.user, spawner.name)
         form = {field: self.get_body_arguments(field) for field in self.request.body_arguments}
-        if spawner.pending != "stop" and spawner.was_started_with(form):
+        if spawner.pending != "stop" and await spawner.was_started_with(form):
             self.redirect(url)
             return
         self.set_status(409)

@@ -22,8 +22,8 @@ class HubSpawner(KubeSpawner):
     out_of_touch = False
     """Its node is lost, and it does not answer."""
     start_cancelled = False
-    awaits_inherited_pod = False
-    """Its start was under way when the hub ended, and the new hub waits for its pod."""
+    inherited_a_start = False
+    """Its pod had yet to run when the hub began."""
     _saw_auth_state = False
 
     @property
@@ -34,6 +34,10 @@ class HubSpawner(KubeSpawner):
     @property
     def pending(self) -> str | None:
         return super().pending or ("check" if self.out_of_touch else None)
+
+    @property
+    def awaits_inherited_pod(self) -> bool:
+        return self.inherited_a_start and super().pending == "check"
 
     @property
     def saved_options(self) -> dict[str, Any]:
@@ -98,13 +102,17 @@ class HubSpawner(KubeSpawner):
         settings = self.user.settings
         return make_ssl_context(*(settings.get(f"internal_ssl_{x}") for x in ("key", "cert", "ca")))
 
-    def excuse_silence(self, is_excused: Callable[[], object]) -> None:
+    def judge_silence(
+        self, is_excused: Callable[[], object], is_gone: Callable[[], object]
+    ) -> None:
         """As it starts, the hub stops each server that does not answer within `http_timeout`."""
 
         async def wait(answer: Awaitable[Any]) -> Any:
             task = asyncio.ensure_future(answer)
             try:
                 while not (await asyncio.wait([task], timeout=1))[0]:
+                    if is_gone():
+                        raise TimeoutError
                     if is_excused():
                         return _STAND_IN_ANSWER
                 return task.result()
@@ -112,15 +120,6 @@ class HubSpawner(KubeSpawner):
                 task.cancel()
 
         self.wrap_next_wait(wait)
-
-    def expect_silence(self) -> None:
-        """Its pod is gone, so the hub need not wait out `http_timeout` to stop it."""
-
-        async def give_up(answer: Awaitable[Any]) -> None:
-            asyncio.ensure_future(answer).cancel()
-            raise TimeoutError
-
-        self.wrap_next_wait(give_up)
 
     async def poll_now(self) -> None:
         """Have the hub find out that the server has ended. A stop could hit its successor."""

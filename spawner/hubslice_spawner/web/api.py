@@ -102,7 +102,8 @@ class PickerHandler(JsonHandler):
         user, query = require_user(self, name), self.query(PickerQuery)
         spawner, parts = await spawner_of(user, query.server), await parts_of(self)
         fields = {
-            field: self.get_query_arguments(field)
+            # Tornado reads a query's names as Latin-1.
+            field.encode("latin-1").decode(errors="replace"): self.get_query_arguments(field)
             for field in self.request.query_arguments
             if field.startswith("profile")
         }
@@ -115,7 +116,7 @@ class PickerHandler(JsonHandler):
                     catalog = parts.catalog
                     offers = await offers_for(spawner, choices)
                 judgement = await judge(parts, spawner, offers, query.team)
-                live = live_parts(judgement, parts.catalog, spawner)
+                live = live_parts(judgement, parts.catalog, spawner, self.current_user)
                 digest = hashlib.sha256(repr(live).encode()).hexdigest()[:16]
                 remaining = deadline - time.monotonic()
                 if digest != query.seen or remaining <= 0:

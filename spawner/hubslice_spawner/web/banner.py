@@ -1,6 +1,8 @@
 """What the hub's own pages tell a person while they are open: notices, and their place in line."""
 
 import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -14,6 +16,7 @@ from ..policy.grants import HOUR
 from ..policy.idle import IDLE
 from ..policy.stops import TIME_LIMIT
 from ..policy.words import exact_duration
+from ..store.workloads import Run
 from .answers.common import Html
 from .assets import static_url, templates
 from .callers import polling_pace
@@ -44,11 +47,15 @@ class Action(NamedTuple):
 
 
 async def banner_of(parts: Parts, spawner: Any) -> Banner:
-    person, pages = person_of(spawner.user), f"{spawner.hub.base_url}hubslice"
+    person = person_of(spawner.user)
+
+    def link(page: str, **query: str) -> str:
+        return f"{spawner.hub.base_url}hubslice/{page}?{urlencode(query | {'for': person.name})}"
+
     notices = await parts.notices.for_pages(person)
     place, title = place_in_words(parts, person.account)
-    shown = [(notice, _action(parts, notice, pages)) for notice in notices]
-    html = _macros.notices(shown, place, f"{pages}/line").strip() if shown or place else ""
+    shown = [(notice, list(_actions(parts, person.account, notice, link))) for notice in notices]
+    html = _macros.notices(shown, place, link("line")).strip() if shown or place else ""
     # Only here does the hub's own stream of progress say nothing.
     detail = spawner.start_progress.last_message if spawner.pending == "check" else ""
     server = f"{_THIS_PROCESS} {spawner.pending} {spawner.ready} {spawner.out_of_touch} {detail}"
@@ -80,23 +87,33 @@ def place_in_words(parts: Parts, account: str) -> tuple[str, str]:
     return words, f"{at}in line".capitalize()
 
 
-def _action(parts: Parts, notice: Notice, pages: str) -> Action | None:
-    """What would put a warning's stop off."""
+def _actions(
+    parts: Parts, account: str, notice: Notice, link: Callable[..., str]
+) -> Iterator[Action]:
     if notice.workload is None:
-        return Action("Open the waitlist", f"{pages}/line", is_button=False)
-    run = parts.ledger.runs.get(parts.ledger.workload(notice.workload).last_run)
-    if run is None or notice.kind != "warning":
-        return None
-    query, which = urlencode({"server": run.name}), f": {run.name}" if run.name else ""
+        number = parts.waitlist.number_of(account)
+        entry = parts.waitlist.entries[number] if number and notice.kind == "offer" else None
+        if (
+            entry
+            and parts.waitlist_actions.is_stopped(entry)
+            and not parts.waitlist.is_starting(entry)
+        ):
+            yield Action("Start it", link("line"), posts={"action": "start", "server": entry.name})
+        yield Action("Open the waitlist", link("line"), is_button=False)
+    elif notice.kind == "warning":
+        run = parts.ledger.runs.get(parts.ledger.workload(notice.workload).last_run)
+        if run and (remedy := _remedy(parts, notice, run, partial(link, server=run.name))):
+            yield remedy._replace(label=f"{remedy.label}: {run.name}") if run.name else remedy
+
+
+def _remedy(parts: Parts, notice: Notice, run: Run, link: Callable[..., str]) -> Action | None:
+    """What would put a warning's stop off."""
     if notice.code == IDLE and parts.usage.keeps_left(run, parts.clock()):
-        return Action(f"Keep it{which}", f"{pages}/keep?{query}", posts={})
-    if notice.code == TIME_LIMIT and (left := run.extendable_hours):
-        hours = min(left, 1)
-        label = f"Extend by {exact_duration(hours * HOUR)}{which}"
-        return Action(
-            label, f"{pages}/extend?{query}", posts={"hours": hours, "key": run.extension_key}
-        )
+        return Action("Keep it", link("keep"), posts={})
+    if notice.code == TIME_LIMIT and (hours := min(run.extendable_hours, 1)):
+        label = f"Extend by {exact_duration(hours * HOUR)}"
+        return Action(label, link("extend"), posts={"hours": hours, "key": run.extension_key})
     if notice.upgrade:
-        label = f"Ask for more {'budget' if notice.upgrade == 'budget' else 'time'}{which}"
-        return Action(label, f"{pages}/upgrade?what={notice.upgrade}&{query}")
+        label = f"Ask for more {'budget' if notice.upgrade == 'budget' else 'time'}"
+        return Action(label, link("upgrade", what=notice.upgrade))
     return None

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import ChoiceLoader, Environment
+from tornado import web
 
 from ..hub.handlers import template_environment
 from .access import decider_of, parts_of
@@ -29,9 +30,23 @@ def query_string(query: Fields, **changes: object) -> str:
 
 
 class PageHandler(TellsOfOutages):
+    _was_asked_wrongly = False
+    """By a link, which is then refused as a form would be."""
+
+    async def prepare(self) -> None:
+        """A page about one person, which an admin may have open, links here with `for`."""
+        await super().prepare()
+        owner, caller = self.get_query_argument("for", ""), self.current_user
+        if owner and caller and owner != caller.name:
+            self._was_asked_wrongly = True
+            raise web.HTTPError(403, "%s", f"Only {owner} can do that, and you are {caller.name}.")
+
     def get_template(self, name: str, sync: bool = False) -> Any:
         hub_templates = template_environment(self, sync)
-        if self.request.method == "POST" and name in ("error.html", "404.html"):
+        if (self.request.method == "POST" or self._was_asked_wrongly) and name in (
+            "error.html",
+            "404.html",
+        ):
             name = "hubslice_refused.html"
         return _with_our_templates(hub_templates).get_template(name)
 
@@ -39,6 +54,7 @@ class PageHandler(TellsOfOutages):
         _, error, _ = details.get("exc_info", (None, None, None))
         if isinstance(error, BadInput):
             vars(error)["jupyterhub_message"] = error.in_labels  # which the hub's page shows
+            self._was_asked_wrongly = True
         super().write_error(status_code, **details)
 
     async def show(self, page: str, **values: Any) -> None:

@@ -11,8 +11,7 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from hubslice_config import Catalog, Template
-from hubslice_config.profiles import parse_chosen_memory
-from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number, parse_cores
+from hubslice_config.quantities import GIB, format_bytes, format_cores, format_number
 
 from ..admission.sizing import Sized
 from ..cluster.effective_pod import EffectivePod
@@ -28,7 +27,7 @@ from ..policy.words import duration, exact_duration
 from .answers.quota import QuotaGroup
 from .assets import static_url, templates
 from .banner import render_banner
-from .picker_choices import Entry, preselect, remembered
+from .picker_choices import Entry, as_typed, preselect, remembered
 from .sizes import SizeLabel, bounded_groups, size_label
 
 _FILTER_FROM = 10
@@ -102,7 +101,9 @@ def _with_limits(pod: EffectivePod, lowered: tuple[MainSize, ...]) -> EffectiveP
     return dataclasses.replace(pod, limits=limits)
 
 
-def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LiveParts:
+def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any, viewer: Any) -> LiveParts:
+    """The links lead to the viewer's own pages, so an admin on another's picker gets none."""
+    is_owner = viewer is None or viewer.kind != "user" or viewer.name == spawner.user.name
     cards: dict[str, str] = {}
     team = next(iter(judgement.quota.teams), None)
     for offer, size, decision in judgement.offers:
@@ -121,12 +122,12 @@ def live_parts(judgement: Judgement, catalog: Catalog, spawner: Any) -> LivePart
             terms.append(f"{costs} {_price(float(rate))} {catalog.currency} an hour.")
         shown = decision._replace(stop=None) if stop else decision
         link, page = None, f"{spawner.hub.base_url}hubslice"
-        if decision.requestable:
+        if is_owner and decision.requestable:
             wanted = {"what": f"template:{offer.candidate.name}", "server": spawner.name}
             wanted |= {"team": team} if team else {}
             wanted |= {"options": json.dumps(choices)} if (choices := _choices(offer)) else {}
             link = Link("Request upgrade", f"{page}/upgrade?{urlencode(wanted)}")
-        elif decision.position and decision.state is State.FULL:
+        elif is_owner and decision.position and decision.state is State.FULL:
             choices = _choices(offer) | {"team": team}
             wanted = {"template": offer.candidate.name, "server": spawner.name}
             query = urlencode(wanted | {"options": json.dumps(choices)})
@@ -171,7 +172,9 @@ async def render_picker(spawner: Any) -> str:
     known = remembered(parts, spawner)
     offers = await offers_for(spawner, known.options)
     judgement = await judge(parts, spawner, offers, known.team)
-    live = live_parts(judgement, parts.catalog, spawner)
+    live = live_parts(
+        judgement, parts.catalog, spawner, spawner.handler and spawner.handler.current_user
+    )
     entries = [
         Entry(offer.candidate.name, bool(offer.profile.get("default")), size.ask.charge, decision)
         for offer, size, decision in judgement.offers
@@ -213,23 +216,15 @@ def _card(offer: Offer, template: Template | None, live: str, checked: bool) -> 
 
 def _ranges(template: Template, options: Mapping[str, Any]) -> list[dict[str, str]]:
     fields = []
-    for name, label, size, parse, unit in (
-        ("cpu", "Cores", template.cpu, parse_cores, 1),
-        ("memory", "GiB", template.memory, parse_chosen_memory, GIB),
+    for name, label, size, unit in (
+        ("cpu", "Cores", template.cpu, 1),
+        ("memory", "GiB", template.memory, GIB),
     ):
         if size and size.min and size.max:
             low, high, usual = (
                 format_number(amount / unit, 10)
                 for amount in (size.min, size.max, size.default or size.min)
             )
-            value = _as_typed(options.get(name), parse, unit) or usual
+            value = as_typed(name, options.get(name)) or usual
             fields.append({"name": name, "label": label, "min": low, "max": high, "value": value})
     return fields
-
-
-def _as_typed(chosen: object, parse: Callable[[Any], Any], unit: int) -> str:
-    """A call may have chosen `500m` or `4Gi`, which a number field would show as nothing."""
-    try:
-        return format_number(parse(chosen) / unit, 10) if chosen else ""
-    except ValueError:
-        return ""

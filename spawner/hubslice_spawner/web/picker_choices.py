@@ -2,7 +2,12 @@
 
 import operator
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+from hubslice_config.profiles import parse_chosen_memory
+from hubslice_config.quantities import GIB, format_number, parse_cores
 
 from ..hub.people import person_of
 from ..parts import Parts
@@ -39,14 +44,14 @@ def remembered(parts: Parts, spawner: Any) -> Remembered:
         for each in (saved, awaited, asked)
         if isinstance(each.get("profile"), str)
     }
-    is_about_place = place and (place.name == spawner.name or place.held_until)
-    named = (each.get("team") for each in (asked, awaited if is_about_place else {}, saved))
+    order = (asked, awaited, saved) if place and place.held_until else (asked, saved, awaited)
+    named = (each.get("team") for each in order)
     teams = teams_of(parts.catalog, person)
     return Remembered(
         {name: each for name, each in options.items() if each.keys() - {"profile", "team"}},
         next((team for team in named if team in teams), None),
         asked.get("profile") or saved.get("profile"),
-        bool(asked),
+        "profile" in asked,
     )
 
 
@@ -67,6 +72,28 @@ def preselect(entries: list[Entry], known: Remembered) -> str | None:
             return is_refused_one, entry is awaited
         # Something to work on meanwhile.
         is_last &= all(map(operator.le, size(entry), size(awaited)))
-        return is_refused_one, not decision.refused, is_last, *(-it for it in size(entry))
+        can_start = (not decision.refused, decision.state is State.AVAILABLE)
+        return is_refused_one, *can_start, is_last, *(-it for it in size(entry))
 
     return max(entries, key=preference).name if entries else None
+
+
+def as_typed(name: str, chosen: object) -> str:
+    """A call may have chosen `500m` or `4Gi`, which a number field would show as nothing."""
+    try:
+        size = parse_cores(chosen) if name == "cpu" else Fraction(parse_chosen_memory(chosen), GIB)
+    except ValueError:
+        return ""
+    return format_number(size, 10)
+
+
+def picker_url(spawner: Any, server: str, options: Mapping[str, Any]) -> str:
+    """The choices go in the fragment, since a query on /hub/spawn would start them unasked."""
+    if options.get("profile") in list(spawner.hubslice.catalog.templates):
+        sizes = {name: as_typed(name, options[name]) for name in {"cpu", "memory"} & {*options}}
+        options = {**options, **sizes}
+    names = {"profile": "template", "team": "team"}
+    chosen = {names.get(name, f"opt-{name}"): value for name, value in options.items() if value}
+    fragment = f"#{urlencode(chosen, quote_via=quote)}" if chosen else ""
+    path = f"{spawner.user.escaped_name}/{quote(server, safe='')}".removesuffix("/")
+    return f"{spawner.hub.base_url}spawn/{path}{fragment}"

@@ -40,7 +40,7 @@ class CancelStartHandler(JsonHandler):
         OWNER_IN_PERSON,
         status=204,
         query=ServerQuery,
-        errors={409: "It has started."},
+        errors={409: "It has started, or may have."},
         notes="It does nothing for a server that is stopped.",
     )
     async def post(self, name: str) -> None:
@@ -49,5 +49,7 @@ class CancelStartHandler(JsonHandler):
         key = WorkloadKey(NOTEBOOK, person_of(user).account, spawner.name)
         if spawner.pending == "spawn" or spawner.awaits_inherited_pod:
             await parts.stopper.stop(key)
-        elif spawner.active and spawner.pending != "stop":
+        elif spawner.ready:
             raise web.HTTPError(409, "Your server has started meanwhile, so it was not stopped.")
+        elif spawner.pending == "check":
+            raise web.HTTPError(409, "Your server may be running. The hub is checking, so wait.")

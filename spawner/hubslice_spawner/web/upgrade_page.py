@@ -110,7 +110,8 @@ class UpgradePage(OwnPage):
                 self.finish({"message": (await actions.preview(self, user, asked)).message})
             else:
                 await actions.ask(self, user, asked)
-                self.go_to(f"upgrade?{urlencode({'server': asked.server})}")
+                kept = {"server": asked.server} | ({"team": asked.team} if asked.team else {})
+                self.go_to(f"upgrade?{urlencode(kept)}")
         except web.HTTPError as error:
             if previewing:
                 self.finish({"message": message_of(error)})

@@ -60,7 +60,7 @@ def test_usage_under_a_hub(anns_server):
 def test_an_extension_is_relayed_and_shown_at_once(anns_server, fake_hub):
     fake_hub.run = run_of("train", stops=[STOP | {"extendable_hours": 1.5}])
     before = answer(anns_server, "status", lambda it: it["stop"])["stop"]
-    assert before["extension"] == {"hours": 1, "text": "Extend by 1 h"}
+    assert before["extension"] == {"hours": 1, "text": "Extend by 1 h", "key": "run:0"}
     anns_server.post("hubslice/extend", json={"hours": 1, "server": "another"}).raise_for_status()
     assert fake_hub.posted == [{"hours": 1, "server": ""}]
     after = anns_server.get("hubslice/status").json()["stop"]

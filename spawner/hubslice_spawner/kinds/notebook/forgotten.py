@@ -110,13 +110,14 @@ class SparingSpawner(WatchingSpawner):
         pod = self.follow_pods(parts.pods).pods.get(self.pod_key)
         if pod and self._owners_pod(parts, pod) and is_forgotten(self, token_of(pod)):
             accept_token(self, token_of(pod))
-        is_ending = pod and "deletionTimestamp" in pod["metadata"]
-        if pod is None or (is_ending and pod["status"].get("phase") == "Pending"):
-            self.expect_silence()
-        elif own := parts.pods.by_key.get(self.pod_key):  # lost nodes have rules of their own
-            self.excuse_silence(
-                lambda: own.stamp.run in parts.pods.by_run and parts.stopper.lacks_kubelet(own)
+        own, followed = parts.pods.by_key.get(self.pod_key), self.follow_pods(parts.pods)
+
+        def is_on_lost_node() -> bool:  # those have rules of their own
+            return bool(
+                own and own.stamp.run in parts.pods.by_run and parts.stopper.lacks_kubelet(own)
             )
+
+        self.judge_silence(is_on_lost_node, is_gone=lambda: self.pod_key not in followed.pods)
         return url
 
     def _owners_pod(self, parts: PodParts, pod: Json) -> WorkloadPod | None:

@@ -132,10 +132,13 @@ class ProfileSpawner(HubSpawner):
         team = {"team": formdata["team"][0]} if any(formdata.get("team", ())) else {}
         return drop_unused_fields(super()._options_from_form(fields)) | team
 
-    def was_started_with(self, formdata: dict[str, list[str]]) -> bool:
-        """As far as a form's profile, options and team go."""
+    async def was_started_with(self, formdata: dict[str, list[str]]) -> bool:
+        try:  # on a copy, since a hub's own function may change the spawner
+            asked = await maybe_future(self.scratch_copy().run_options_from_form(formdata))
+        except Exception:  # a form that would be refused has started nothing
+            return False
         started = self.last_options
-        return all(str(started.get(k)) == v for k, v in self._options_from_form(formdata).items())
+        return all(str(started.get(name)) == str(it) for name, it in (asked or {}).items())
 
     # Estimates, for the picker
 

@@ -107,9 +107,8 @@ class WatchingSpawner(ProfileSpawner):
             return True
 
         if booting():
-            self.awaits_inherited_pod = pods[self.pod_key]["status"].get("phase") == "Pending"
+            self.inherited_a_start = pods[self.pod_key]["status"].get("phase") == "Pending"
             await self._start_watching_events()
             await changes.until(lambda: not booting(), self.pod_key, self.start_timeout)
-            self.awaits_inherited_pod = False
             await self.poll()  # which notes the pod's address
         return str(await super().get_url())

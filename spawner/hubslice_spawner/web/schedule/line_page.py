@@ -13,30 +13,40 @@ from ...policy.errors import Refused
 from ...policy.payers import teams_to_choose_from
 from ...policy.people import teams_of
 from ...policy.words import exact_duration
-from ..access import parts_of, require_login_of
+from ..access import parts_of, require_login_of, spawner_of
 from ..actions import refusals_as_http
 from ..answers.schedule import Place
+from ..askers import checked_choices
 from ..banner import place_in_words
 from ..forms import message_of, parse
 from ..page_handler import PageHandler
+from ..picker_choices import picker_url
 from ..restart_page import sizes_waiting
-from ..template_link import picker_url
-from .lines import Lines, Wanted, lines_for, with_lost_place
+from .lines import LineQuery, Lines, lines_for, with_lost_place
 from .waitlist import Joining, Starting, join, place_of, take_turn
 
 
 class LinePage(PageHandler):
     @web.authenticated
     async def get(self) -> None:
-        asked = self.query(Wanted)
+        asked = self.query(LineQuery)
         if self.get_query_argument("server", None) == "":
             asked.server = ""  # the default one, as against none in particular
-        await self._show(asked)
+        try:
+            catalog, spawner = (
+                (await parts_of(self)).catalog,
+                await spawner_of(self.current_user, ""),
+            )
+            await checked_choices(catalog, spawner, asked.template, asked.choices)
+        except web.HTTPError as error:
+            await self._show(asked.model_copy(update={"options": {}}), message_of(error))
+        else:
+            await self._show(asked)
 
     @web.authenticated
     async def post(self) -> None:
         user, fields = require_login_of(self, self.current_user.name), self.form()
-        action, wanted = fields.pop("action", "join"), parse(Wanted, fields)
+        action, wanted = fields.pop("action", "join"), parse(LineQuery, fields)
         actions, person = (await parts_of(self)).waitlist_actions, person_of(user)
         try:
             if action == "start":
@@ -56,7 +66,7 @@ class LinePage(PageHandler):
             query = urlencode({"server": wanted.server})
             self.go_to(f"line?{query}{'&begun' * (action == 'start')}")
 
-    async def _show(self, asked: Wanted, error: str = "") -> None:
+    async def _show(self, asked: LineQuery, error: str = "") -> None:
         user, parts = require_login_of(self, self.current_user.name), await parts_of(self)
         place, person = await place_of(self, user), person_of(user)
         wanted = asked if place else with_lost_place(parts, user, asked)
@@ -85,7 +95,7 @@ class LinePage(PageHandler):
             servers=server_names(user),
             running=running,
             pending_url=link_to_start,
-            picker_url=picker_url(self.hub.base_url, user, name, {}),
+            picker_url=picker_url(user.spawner, name, {}),
             teams=teams_of(parts.catalog, person),
             must_choose=place and teams_to_choose_from(parts.catalog, person, place.team),
             hold=exact_duration(parts.catalog.waitlist.hold_minutes * 60),
@@ -94,7 +104,7 @@ class LinePage(PageHandler):
         )
 
 
-async def _lines(parts: Parts, user: Any, wanted: Wanted, place: Place | None) -> Lines:
+async def _lines(parts: Parts, user: Any, wanted: LineQuery, place: Place | None) -> Lines:
     number = parts.waitlist.number_of(person_of(user).account)
     if place and number:
         is_change = wanted.template and wanted.differs_from(parts.waitlist.entries[number])

@@ -15,11 +15,11 @@ from ...store.waitlist import WaitlistEntry
 from ..access import spawner_of
 from ..forms import Lenient, Name, Options
 from ..picker import Judged, judge
+from ..picker_choices import picker_url
 from ..sizes import size_label
-from ..template_link import picker_url
 
 
-class Wanted(Lenient):
+class LineQuery(Lenient):
     """From the picker's link, or from a form that was refused."""
 
     template: Name = ""
@@ -67,18 +67,18 @@ class Lines(NamedTuple):
     paying: list[str] = []
 
 
-def with_lost_place(parts: Parts, user: Any, asked: Wanted) -> Wanted:
+def with_lost_place(parts: Parts, user: Any, asked: LineQuery) -> LineQuery:
     """Where they name no template, a place that they have just lost is offered as it was."""
     if asked.template:
         return asked
     lost = parts.waitlist_notices.lost_place(person_of(user).account)
     if lost and has_server(user, name := lost[0].name) and asked.server_or(name) == name:
         options = user.spawner.hubslice.retired_names.options(lost[1])
-        return Wanted(template=options.pop("profile"), server=name, options=options)
-    return asked if has_server(user, asked.server) else Wanted()
+        return LineQuery(template=options.pop("profile"), server=name, options=options)
+    return asked if has_server(user, asked.server) else LineQuery()
 
 
-async def lines_for(parts: Parts, user: Any, wanted: Wanted, has_place: bool) -> Lines:
+async def lines_for(parts: Parts, user: Any, wanted: LineQuery, has_place: bool) -> Lines:
     """The one that they asked about comes first. With a place, they are shown no other."""
     # A server that joining would add has the same menu as the default one, and nothing to stop.
     exists = has_server(user, wanted.server)
@@ -95,7 +95,7 @@ async def lines_for(parts: Parts, user: Any, wanted: Wanted, has_place: bool) ->
         # For a server that runs, the line is also the way into a place that is free.
         is_free = decision.state is State.AVAILABLE and bool(pod or has_place)
         can_join = is_free or _has_line(decision)
-        link = "" if pod else picker_url(spawner.hub.base_url, user, wanted.server, options)
+        link = "" if pod else picker_url(spawner, wanted.server, options)
         about = (name, offer.title, size_label(size).summary)
         return Line(*about, decision, json.dumps(choices), can_join, link)
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 from pydantic import Json
+from tornado import web
 
 from ...hub.handlers import BaseHandler
 from ...hub.people import person_of
-from ...hub.servers import add_server, has_server
+from ...hub.servers import add_server, has_server, remove_unused_server
 from ...kinds.notebook.menu import paying_team
 from ...parts import Parts
 from ...policy.payers import choice_in_words, teams_to_choose_from
@@ -52,8 +53,18 @@ class Starting(Fields):
 
 
 async def join(handler: BaseHandler, user: Any, asked: Joining) -> None:
-    if not has_server(user, asked.server) and handler.has_scope(f"servers!user={user.name}"):
-        await add_server(handler, user, asked.server)
+    if has_server(user, asked.server) or not handler.has_scope(f"servers!user={user.name}"):
+        await _join_with_server(handler, user, asked)
+        return
+    await add_server(handler, user, asked.server)
+    try:
+        await _join_with_server(handler, user, asked)
+    except web.HTTPError:
+        remove_unused_server(user, asked.server)
+        raise
+
+
+async def _join_with_server(handler: BaseHandler, user: Any, asked: Joining) -> None:
     parts, spawner = await parts_of(handler), await spawner_of(user, asked.server)
     person = person_of(user)
     options = {name: value for name, value in asked.options.items() if value is not None}

@@ -15,6 +15,7 @@ const fieldsOf = (card) => [...card.querySelectorAll(".hs-option [name]")];
 const optionOf = (card, field) => field.name.slice(`profile-option-${card.dataset.slug}--`.length);
 const chosenCard = () => cards.find((card) => radioOf(card).checked);
 
+let isCardChosen = wasRefused;
 let poll = new AbortController();
 const edited = new Set(cards.filter((card) => "chosen" in card.dataset));
 
@@ -66,7 +67,8 @@ async function stayLive() {
 
 // The address holds the choices, so that they outlast a reload and Back. See `picker_url`.
 function keepInAddress() {
-  const [card, chosen] = [chosenCard(), new URLSearchParams()];
+  // One that was only preselected must not outrank a turn in line after a reload.
+  const [card, chosen] = [isCardChosen ? chosenCard() : null, new URLSearchParams()];
   if (team?.value) chosen.set("team", team.value);
   if (card) chosen.set("template", card.dataset.slug);
   for (const field of card ? fieldsOf(card) : []) chosen.set(`opt-${optionOf(card, field)}`, field.value);
@@ -87,7 +89,7 @@ function followAddress() {
       const name = `opt-${optionOf(card, field)}`;
       fill(field, chosen.get(name) ?? (chosen.has(`${name}--unlisted-choice`) ? "unlisted-choice" : null));
     }
-    radioOf(card).checked = true;
+    isCardChosen = radioOf(card).checked = true;
     radioOf(card).focus({ preventScroll: wasRefused });
     edited.add(card);
   }
@@ -147,6 +149,7 @@ if (filter) {
 
 picker.addEventListener("input", ({ target }) => {
   if (target === filter) return;
+  isCardChosen ||= target !== team;
   showChosen();
   keepInAddress();
 });

@@ -67,13 +67,14 @@ def test_the_home_page_tells_of_the_turn_and_the_waitlist_leads_to_the_server(hu
     screenshot(page, "line-started")
     expect(home.locator(".hs-notice")).to_contain_text("was started for you", **SLOW)
     expect(home).to_have_title("JupyterHub", **SLOW)
+    assert join(hub, user, auto_start=True).status_code == 201  # the same call, sent again
     link.click()
     page.wait_for_url(f"**/user/{user}/**")
 
 
 def test_a_hold_that_has_passed_can_be_taken_up_as_it_was(hub, visit, holder, catalog_file):
     user = hub.user("speech", "vision")
-    options = {"cpu": 3, "memory": 2, "image": "r"}
+    options = {"cpu": "3000m", "memory": "2Gi", "image": "r"}
     join(hub, user, server="thesis", team="vision", options=options).raise_for_status()
     page = visit(user, LINE)
     with edited(hub, catalog_file, waitlist={"hold_minutes": 0.02}):
@@ -94,11 +95,12 @@ def test_a_place_moves_only_when_asked_and_goes_with_its_server(hub, visit, hold
     join(hub, hub.user()).raise_for_status()
     refused = join(hub, user, server="second")
     assert (refused.status_code, "with server first" in refused.text) == (409, True)
-    assert join(hub, user, server="third").status_code == 400  # more than the hub allows
+    assert hub.client.get(f"/hubslice/users/{user}/status?server=second").status_code == 404
 
     page = visit(user, f"/hub/spawn/{user}/second", viewport={"width": 360, "height": 640})
     card(page, "slice").get_by_role("link", name="See your place").click()
     expect(page.locator("section")).to_contain_text("is for your server first.")
+    assert join(hub, user, server="third").status_code == 400  # more than the hub allows
     screenshot(page, "line-move")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_role("button", name="Move my place here").click()
@@ -118,6 +120,79 @@ def test_a_place_moves_only_when_asked_and_goes_with_its_server(hub, visit, hold
     expect(page.get_by_text("Your server second has been removed.")).to_be_visible(**SLOW)
     assert place(hub, user) is None
     assert hub.client.post(f"/hubslice/users/{user}/waitlist/leave").status_code == 204
+
+
+def test_a_named_servers_turn_opens_it_and_the_team_that_is_shown_pays(hub, visit, holder):
+    user = hub.user("speech", "vision")
+    for server in ("", "thesis"):
+        hub.run(user, "small", server, team="speech")
+    page = visit(user, f'{LINE}?template=slice&team=vision&options={{"cpu":3}}')
+    page.get_by_role("link", name="server thesis").click()
+    page.get_by_role("button", name="Join the line").click()
+    expect(page.locator("section")).to_contain_text("is for your server thesis. Team vision pays.")
+
+    hub.stop(holder)
+    page.get_by_label("My home directory is on no volume").check(**SLOW)
+    page.get_by_label("Team that pays").select_option("speech")
+    screenshot(page, "line-replace")
+    page.get_by_role("button", name="Stop my server and start it").click()
+    page.wait_for_url(f"**/user/{user}/thesis/**", timeout=60_000)
+    assert started_with(hub, user, "thesis")[:2] == ("speech", "3")
+
+
+def test_an_open_picker_starts_the_turn_in_one_click(hub, visit, holder):
+    user = hub.user("speech", "vision")
+    options = {"cpu": 3, "memory": 2, "image": "r"}
+    join(hub, user, server="thesis", team="vision", options=options).raise_for_status()
+    page = visit(user)
+    hub.stop(holder)
+    button = page.get_by_role("button", name="Start it")
+    expect(button).to_be_visible(**SLOW)
+    screenshot(page, "picker-turn")
+    button.click()
+    page.wait_for_url(f"**/user/{user}/thesis/**", timeout=60_000)
+    assert started_with(hub, user, "thesis") == ("vision", "3", "2", "r")
+
+
+def test_a_start_that_fails_while_in_line_is_chosen_again_as_it_was(hub, visit, holder):
+    user = hub.user("speech", "vision")
+    join(hub, user, team="vision").raise_for_status()
+    page = visit(user)
+    page.get_by_label("Team that pays").select_option("speech")
+    card(page, "cloud").click()
+    press_start(page)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    failed = page.url
+    hub.kube.delete(f"{hub.in_namespace('pods')}/{hub.pod(user)['metadata']['name']}")
+    again = page.locator(".hs-again:visible, #start")
+    address = again.get_attribute("href", **SLOW)
+    page.goto(failed)
+    expect(page.locator("#start")).to_have_attribute("href", address)
+    page.locator("#start").click()
+    expect(card(page, "cloud").get_by_role("radio")).to_be_checked()
+    expect(page.get_by_label("Team that pays")).to_have_value("speech")
+
+
+def test_an_admin_on_anothers_picker_acts_for_neither(hub, visit, holder):
+    join(hub, user := hub.user()).raise_for_status()
+    page = visit("admin", f"/hub/spawn/{user}")
+    expect(card(page, "slice")).to_contain_text("number 1 in line")
+    expect(page.locator(".hs-request")).to_have_count(0)
+    page.get_by_role("link", name="See your place").click()
+    expect(page.get_by_text(f"Only {user} can do that")).to_be_visible()
+
+
+def test_a_guest_of_a_stopped_server_is_not_shown_its_owners_place(hub, holder):
+    owner, guest = hub.user(), hub.user()
+    hub.run(owner, "small")
+    share = {"user": guest, "scopes": [f"access:servers!server={owner}/"]}
+    hub.client.post(f"/shares/{owner}/", json=share).raise_for_status()
+    hub.stop(owner)
+    join(hub, owner).raise_for_status()
+    for user in (owner, guest):
+        with hub.logged_in(user) as client:
+            page = client.get(f"/user/{owner}/").text
+        assert ("not running" in page, "in line for" in page) == (True, user == owner)
 
 
 def test_a_notebooks_token_adds_no_server_by_joining(hub, holder):
@@ -148,8 +223,8 @@ def test_the_page_of_a_start_outlasts_the_hub_and_never_stops_what_has_started(h
     screenshot(page, "starting-dark")
     assert axe_violations(page, ".hs-pending") == []
     cloud = hub.templates(next_one)["cloud"]
-    assert (cloud["state"], cloud["position"]) == ("full", 1)
-    assert "on their way for others" in cloud["reason"]
+    assert (cloud["state"], cloud["startable"]) == ("unknown", True)
+    assert "on their way for servers that are starting" in cloud["reason"]
 
     hub.local.stop(kill=True)
     try:

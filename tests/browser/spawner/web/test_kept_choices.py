@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import axe_violations
@@ -108,13 +109,13 @@ def test_a_turn_that_is_taken_from_the_picker_has_the_choices_of_the_line(hub, v
     options = {"cpu": "3000m", "memory": "2Gi", "image": "r"}
     join(hub, user, team="vision", options=options).raise_for_status()
     page = visit(user)
+    page.get_by_label("Team that pays").select_option("vision")
     expect(page.locator(".hs-place")).to_contain_text("You are number 1 in line for A100 slice.")
     expect(page).to_have_title(re.compile("^Number 1 in line"))
 
     hub.stop(holder)
     expect(page).to_have_title(re.compile("^Your turn"), timeout=30_000)
     expect(page.locator(".hs-notice")).to_contain_text("A100 slice is held for you")
-    screenshot(page, "picker-turn")
     page.reload()
     expect_chosen(page, "slice")
     press_start(page)
@@ -129,7 +130,7 @@ def test_a_link_brings_its_server_team_and_choices(hub, visit):
     upgrade = card(page, "custom").get_by_role("link", name="Request upgrade")
     expect(upgrade).to_have_attribute("href", re.compile("team=vision.*10.*2.*%22r%22"))
 
-    options = json.dumps({"cpu": 3, "memory": 2, "image": "r"})
+    options = json.dumps({"cpu": 3, "memory": "2Gi", "image": "r"})
     query = urlencode({"server": "thesis", "team": "vision", "options": options})
     page.goto("about:blank")
     page.goto(f"{hub.url}/hub/hubslice/start/slice?{query}")
@@ -218,6 +219,19 @@ def test_a_new_user_under_a_renamed_users_name_is_told_and_harms_nobody(hub):
 
     hub.stop(f"{name}-new")
     assert hub.run(name, "small")["metadata"]["uid"] != pod
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("options=[1", "choices: must be a JSON object"),
+        ('template=slice&options={"cpu":99}', "not 99 cores"),
+    ],
+)
+def test_a_bad_link_to_the_waitlist_says_what_is_wrong(hub, query, words):
+    with hub.logged_in(hub.user()) as client:
+        page = client.get(f"/hubslice/line?{query}").text
+    assert (words in page, "constrained" in page) == (True, False)
 
 
 def test_an_oversized_id_is_answered_in_words(hub):

@@ -71,6 +71,7 @@ def test_a_server_that_fills_its_quota_without_a_grant_is_offered_no_more_time(h
     assert list(found) == [":size", "train", "later"]
     assert found[":size"]["hint"].startswith("It has 1 core and 1 GiB.")
     assert found[":size"]["amounts"][1] == {
+        "most": 2**20,
         "name": "memory",
         "label": "Memory (GiB)",
         "suggested": 2,

@@ -11,11 +11,10 @@ CATALOG = {"pools": {"cloud": POOL}, "templates": {"t4": {"pool": "cloud", "cpu"
 @pytest.mark.parametrize(
     ("nodes", "running", "scale_ups"),
     [
-        ({}, 0, 2),
         ({"cloud-1": {"nvidia.com/gpu": 1}}, 1, 1),
         ({"cloud-1": {"nvidia.com/gpu": 4}}, 4, 4),
     ],
-    ids=["size unknown", "one each", "four each"],
+    ids=["one each", "four each"],
 )
 async def test_a_new_node_is_promised_only_while_it_has_room(tmp_path, nodes, running, scale_ups):
     async with Campus(CATALOG, f"sqlite:///{tmp_path}/store.sqlite", nodes) as campus:
@@ -37,3 +36,11 @@ async def test_a_new_node_is_promised_only_while_it_has_room(tmp_path, nodes, ru
         campus.delete("waits0")
         await campus.tick(10)
         assert campus.holders() == ["late"]
+
+
+async def test_nobody_is_turned_away_on_a_guess_at_the_size_of_a_node(tmp_path):
+    async with Campus(CATALOG, f"sqlite:///{tmp_path}/store.sqlite", {}) as campus:
+        campus.choose_node = lambda *_: None
+        starts = [await campus.start(f"waits{number}", "t4", bind=False) for number in range(4)]
+        assert [it.state for it in starts] == ["scales_up"] * 2 + ["unknown"] * 2
+        assert not any(it.refused for it in starts)
