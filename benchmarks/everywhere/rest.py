@@ -4,7 +4,7 @@ from .pages import GROUPINGS, LAST_YEAR, slowest
 from .site import booking
 from .timing import timed
 
-OWN = ("templates", "quota", "picker", "status", "requests", "waitlist", "gpu-metrics")
+OWN = ("templates", "quota", "picker", "banner", "status", "requests", "waitlist", "gpu-metrics")
 LISTS = ("pools", "servers", "people", "teams", "requests", "grants", "waitlist", "bookings")
 RECORDS = ("audit", "interventions", "ledger", "catalog", "catalog/versions", "openapi.json")
 SPAN = {"seconds": 60, "cpu": 1, "memory": 2**30}

@@ -65,7 +65,7 @@ def test_an_extension_is_relayed_and_shown_at_once(anns_server, fake_hub):
     assert fake_hub.posted == [{"hours": 1, "server": ""}]
     after = anns_server.get("hubslice/status").json()["stop"]
     assert (before["soon"], after["soon"]) == (True, False)
-    assert after["extension"] == {"hours": 0.5, "text": "Extend by 30 min"}
+    assert after["extension"] == {"hours": 0.5, "text": "Extend by 30 min", "key": "run:0"}
 
 
 def test_a_request_goes_with_the_measured_peak_and_is_listed_at_once(anns_server, fake_hub):
