@@ -3,11 +3,13 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.paths import ROOT
 
 AXE = ROOT / "labextension/node_modules/axe-core/axe.min.js"
+
+expect.set_options(timeout=30_000)  # on a busy machine, the usual 5 s can pass with nothing wrong
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from ..pacing import in_turns
 from ..policy.availability import Availability
 from ..policy.decision import Ask, Decision, decide
 from ..policy.people import Person, teams_of
-from ..policy.quota import QuotaStatus
+from ..policy.quota import Limit, QuotaStatus
 from ..policy.turns import Seat, Turn
 from ..policy.words import count, sentence
 from ..store.bookings import Booking
@@ -70,26 +70,32 @@ class Usability:
     async def obstacle(self, booking: Booking) -> str:
         """Why some of its seats would stay empty though members want them, if they would."""
         booker, asks = self._bookings.booker_of(booking), self._asks(booking)
-        able, spent, refusal = 0, 0, None
+        able, spent, serves_class, refusal = 0, 0, False, None
         taken: _Taken = defaultdict(Fraction)
-        async for account in in_turns(sorted(self._bookings.members_of(booking.group))):
-            person = self._people.with_account(account)
-            if not (person and person.is_in(booking.group)):
-                continue
+        async for person in in_turns(await self._members(booking.group)):
+            is_booker = booker is not None and booker.account == person.account
             refused = await self._seat(booking, asks, person, taken)
             if refused is None:
                 able += 1
-            elif not (booker and booker.account == person.account):  # who may only be teaching
+                serves_class |= not is_booker
+            elif not is_booker:  # who may only be teaching
                 spent += refused.for_now
                 refusal = refusal if refusal and not refusal.for_now else refused
             # One student who has spent their own budget must not cost the class its booking.
-            if able and able + spent >= booking.seats:
+            if able + spent * serves_class >= booking.seats:
                 return ""
         if not (able or refusal):  # whoever joins the group stands for the class
             refusal = await self._seat(booking, asks, Person("", "", (booking.group,)), taken)
-        if refusal is None or (able and refusal.for_now):
+        if refusal is None or (serves_class and refusal.for_now):
             return ""
-        return self._in_words(booking, able + spent if able else 0, refusal.decision)
+        return self._in_words(booking, able + spent * serves_class, refusal.decision)
+
+    async def _members(self, group: str) -> list[Person]:
+        """Those in the fewest teams first, since the others have more ways to pay."""
+        accounts = in_turns(sorted(self._bookings.members_of(group)))
+        people = [self._people.with_account(account) async for account in accounts]
+        members = (person for person in people if person and person.is_in(group))
+        return sorted(members, key=lambda person: len(teams_of(self._catalog(), person)))
 
     def _in_words(self, booking: Booking, able: int, refusal: Decision) -> str:
         who = f"Only {able} in {booking.group}" if able else f"Nobody in {booking.group}"
@@ -126,7 +132,7 @@ class Usability:
                     for team, resource in product(teams, ask.charge):
                         taken[team, resource] += ask.charge[resource]
                     return None
-                others = [limit for limit in quota.limits if limit.team or not limit.budget]
+                others = [limit for limit in quota.limits if not _is_own_budget(limit)]
                 without = decide(ask, quota._replace(limits=others), Availability(1))
                 refusal = refusal or _Refusal(decision, not without.refused)
         return refusal
@@ -147,3 +153,8 @@ class Usability:
         grants = self._grants.of(person, teams, start).values()
         spare = {it.wish.template: it for it in grants if it.wish.kind == "template"}
         return quota._replace(limits=limits, spare_grants=spare)
+
+
+def _is_own_budget(limit: Limit) -> bool:
+    """One of 0 is a ban, which no new period ends."""
+    return bool(limit.budget and limit.limit and not limit.team)

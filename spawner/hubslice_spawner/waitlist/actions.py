@@ -83,7 +83,7 @@ class WaitlistActions:
             held = self._holdings.of(account_scope(person.account))
             own = (held[each] for each in (pod_key, f"start:{pod_key}") if each in held)
             if any(stamp.template == template for stamp in own):
-                if self._has_taken_turn(person, key):
+                if self._has_taken_turn(person, key, options):
                     return  # the same call again, after an automatic start
                 raise Refused(409, "This server has that template already.")
             runs = tuple(stamp.run for stamp in held.values() if stamp.template == template)
@@ -113,11 +113,16 @@ class WaitlistActions:
                 key.kind, person, options.get("team"), template, joined
             )
 
-    def _has_taken_turn(self, person: Person, key: WorkloadKey) -> bool:
+    def _has_taken_turn(self, person: Person, key: WorkloadKey, options: dict[str, Any]) -> bool:
+        """With these very choices."""
         if number := self._waitlist.number_of(person.account):
             entry = self._waitlist.entries[number]
-            return entry.workload == key and bool(self._waitlist.runs_of(entry))
-        return self._notices.served_with(person.account) == key
+            is_same = (entry.workload, entry.options) == (key, options)
+            return is_same and bool(self._waitlist.runs_of(entry))
+        workload = self._ledger.workload(key)
+        started = workload.options | {"team": workload.team}
+        is_same = all(started.get(name) == str(value) for name, value in options.items())
+        return is_same and self._notices.served_with(person.account) == key
 
     def _require_movable(self, entry: WaitlistEntry, move: bool) -> None:
         title = self._catalog().title_of(entry.template)

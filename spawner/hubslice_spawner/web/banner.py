@@ -98,7 +98,10 @@ def _actions(
             and parts.waitlist_actions.is_stopped(entry)
             and not parts.waitlist.is_starting(entry)
         ):
-            yield Action("Start it", link("line"), posts={"action": "start", "server": entry.name})
+            # The picker around it may show another server, and another team.
+            label = f"Start it as server {entry.name}" if entry.name else "Start it"
+            label += f", paid by {team}" if (team := entry.options.get("team")) else ""
+            yield Action(label, link("line"), posts={"action": "start", "server": entry.name})
         yield Action("Open the waitlist", link("line"), is_button=False)
     elif notice.kind == "warning":
         run = parts.ledger.runs.get(parts.ledger.workload(notice.workload).last_run)

@@ -44,8 +44,8 @@ def remembered(parts: Parts, spawner: Any) -> Remembered:
         for each in (saved, awaited, asked)
         if isinstance(each.get("profile"), str)
     }
-    order = (asked, awaited, saved) if place and place.held_until else (asked, saved, awaited)
-    named = (each.get("team") for each in order)
+    is_about_place = place and (place.name == spawner.name or place.held_until)
+    named = (each.get("team") for each in (asked, awaited if is_about_place else {}, saved))
     teams = teams_of(parts.catalog, person)
     return Remembered(
         {name: each for name, each in options.items() if each.keys() - {"profile", "team"}},

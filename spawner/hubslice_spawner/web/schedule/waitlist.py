@@ -1,6 +1,8 @@
 """The line, through the REST API."""
 
+import asyncio
 from typing import Any
+from weakref import WeakValueDictionary
 
 from msgspec.structs import asdict
 from pydantic import Json
@@ -31,6 +33,8 @@ from ..json_handler import JsonHandler
 from ..models import iso
 from ..operation import DECIDERS, OWNER, OWNER_IN_PERSON, operation
 
+_joins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
 
 class Joining(Fields):
     template: Name
@@ -53,15 +57,17 @@ class Starting(Fields):
 
 
 async def join(handler: BaseHandler, user: Any, asked: Joining) -> None:
-    if has_server(user, asked.server) or not handler.has_scope(f"servers!user={user.name}"):
-        await _join_with_server(handler, user, asked)
-        return
-    await add_server(handler, user, asked.server)
-    try:
-        await _join_with_server(handler, user, asked)
-    except web.HTTPError:
-        remove_unused_server(user, asked.server)
-        raise
+    # Or a refused one could remove the server with which another has just joined.
+    async with _joins.setdefault(user.name, asyncio.Lock()):
+        adds = not has_server(user, asked.server) and handler.has_scope(f"servers!user={user.name}")
+        if adds:
+            await add_server(handler, user, asked.server)
+        try:
+            await _join_with_server(handler, user, asked)
+        except web.HTTPError:
+            if adds:
+                remove_unused_server(user, asked.server)
+            raise
 
 
 async def _join_with_server(handler: BaseHandler, user: Any, asked: Joining) -> None:

@@ -32,3 +32,4 @@ addEventListener("hubslice-server", () => button.disabled || hasFailed() || loca
 const offerWayOn = () => ([button.hidden, again.hidden] = [hasFailed(), !hasFailed()]);
 if (bar) new MutationObserver(offerWayOn).observe(bar, { attributeFilter: ["class"] });
 offerWayOn();
+button.disabled = false; // a click would have been lost until now

@@ -44,10 +44,8 @@ def hub(running, path):
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=30_000)  # the page looks for changes only now and then
     with launch_chromium() as browser:
         yield browser
-    expect.set_options(timeout=None)
 
 
 @pytest.fixture

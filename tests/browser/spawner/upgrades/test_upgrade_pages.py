@@ -118,10 +118,14 @@ def test_the_home_page_extends_a_run_once_from_two_tabs(hub, chromium):
     eventually(lambda: hub.client.get(f"/hubslice/users/{user}/status").json()["notices"], 60)
     page = log_in(chromium, hub.url, user, hub.local.password, "/hub/home", **PHONE)
     expect(page.locator(".hs-notice")).to_contain_text("or extend it")
-    (other := page.context.new_page()).goto(page.url)
+    other = page.context.new_page()
+    other.route("**/banner?*", lambda route: route.abort())  # or its button would go
+    other.goto(page.url)
     for tab in (page, other):
         tab.get_by_role("button", name="Extend by 1 hour").click()
-        expect(tab.get_by_role("status")).to_contain_text(re.compile(r"extended by 1 hour\."))
+        expect(tab.locator("main [role=status]")).to_contain_text(
+            re.compile(r"extended by 1 hour\.")
+        )
     check_it_fits(other, "extend")
     other.get_by_role("button", name="Extend by 1 hour").click()
     expect(other.get_by_role("status")).to_contain_text("extended by 2 hours")

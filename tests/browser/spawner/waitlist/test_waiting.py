@@ -14,7 +14,6 @@ from tests.support.sites.choices_hub import card, edited, join, place, press_sta
 catalog_file, shared_hub, hub = choices_hub.catalog_file, choices_hub.shared_hub, choices_hub.hub
 browser, visit = choices_hub.browser, choices_hub.visit
 LINE = "/hub/hubslice/line"
-SLOW = {"timeout": 30_000}
 
 
 @pytest.fixture
@@ -50,24 +49,25 @@ def test_the_home_page_tells_of_the_turn_and_the_waitlist_leads_to_the_server(hu
     page.get_by_label("Start it for me").focus()
     join(hub, before := hub.user()).raise_for_status()
     button = page.get_by_role("button", name="Join the line as number 2")
-    expect(button).to_be_visible(**SLOW)
+    expect(button).to_be_visible()
     expect(page.get_by_label("Start it for me")).to_be_focused()
     button.click()
     expect(page.locator("section")).to_contain_text("Team vision pays.")
     assert place(hub, user)["auto_start"]
     expect(page).to_have_title(re.compile("^Number 2 in line"))
-    expect(home).to_have_title(re.compile("^Number 2 in line"), **SLOW)
+    expect(home).to_have_title(re.compile("^Number 2 in line"))
     screenshot(home, "home-in-line")
     assert axe_violations(home, ".hs-banner") == []
 
     hub.client.post(f"/hubslice/users/{before}/waitlist/leave").raise_for_status()
     hub.stop(holder)
     link = page.get_by_role("link", name="Open your server")
-    expect(link).to_be_visible(**SLOW)
+    expect(link).to_be_visible()
     screenshot(page, "line-started")
-    expect(home.locator(".hs-notice")).to_contain_text("was started for you", **SLOW)
-    expect(home).to_have_title("JupyterHub", **SLOW)
+    expect(home.locator(".hs-notice")).to_contain_text("was started for you")
+    expect(home).to_have_title("JupyterHub")
     assert join(hub, user, auto_start=True).status_code == 201  # the same call, sent again
+    assert join(hub, user, options={"cpu": 5}).status_code == 409
     link.click()
     page.wait_for_url(f"**/user/{user}/**")
 
@@ -79,7 +79,7 @@ def test_a_hold_that_has_passed_can_be_taken_up_as_it_was(hub, visit, holder, ca
     page = visit(user, LINE)
     with edited(hub, catalog_file, waitlist={"hold_minutes": 0.02}):
         hub.stop(holder)
-        expect(page.get_by_text("has passed on")).to_be_visible(**SLOW)
+        expect(page.get_by_text("has passed on")).to_be_visible()
     screenshot(page, "line-passed-on")
     assert axe_violations(page, "main") == []
 
@@ -117,7 +117,7 @@ def test_a_place_moves_only_when_asked_and_goes_with_its_server(hub, visit, hold
     page.go_back()
 
     hub.client.request("DELETE", f"/users/{user}/servers/second", json={"remove": True})
-    expect(page.get_by_text("Your server second has been removed.")).to_be_visible(**SLOW)
+    expect(page.get_by_text("Your server second has been removed.")).to_be_visible()
     assert place(hub, user) is None
     assert hub.client.post(f"/hubslice/users/{user}/waitlist/leave").status_code == 204
 
@@ -132,7 +132,7 @@ def test_a_named_servers_turn_opens_it_and_the_team_that_is_shown_pays(hub, visi
     expect(page.locator("section")).to_contain_text("is for your server thesis. Team vision pays.")
 
     hub.stop(holder)
-    page.get_by_label("My home directory is on no volume").check(**SLOW)
+    page.get_by_label("My home directory is on no volume").check()
     page.get_by_label("Team that pays").select_option("speech")
     screenshot(page, "line-replace")
     page.get_by_role("button", name="Stop my server and start it").click()
@@ -146,8 +146,8 @@ def test_an_open_picker_starts_the_turn_in_one_click(hub, visit, holder):
     join(hub, user, server="thesis", team="vision", options=options).raise_for_status()
     page = visit(user)
     hub.stop(holder)
-    button = page.get_by_role("button", name="Start it")
-    expect(button).to_be_visible(**SLOW)
+    button = page.get_by_role("button", name="Start it as server thesis, paid by vision")
+    expect(button).to_be_visible()
     screenshot(page, "picker-turn")
     button.click()
     page.wait_for_url(f"**/user/{user}/thesis/**", timeout=60_000)
@@ -161,11 +161,11 @@ def test_a_start_that_fails_while_in_line_is_chosen_again_as_it_was(hub, visit, 
     page.get_by_label("Team that pays").select_option("speech")
     card(page, "cloud").click()
     press_start(page)
-    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node")
     failed = page.url
     hub.kube.delete(f"{hub.in_namespace('pods')}/{hub.pod(user)['metadata']['name']}")
     again = page.locator(".hs-again:visible, #start")
-    address = again.get_attribute("href", **SLOW)
+    address = again.get_attribute("href")
     page.goto(failed)
     expect(page.locator("#start")).to_have_attribute("href", address)
     page.locator("#start").click()
@@ -219,7 +219,7 @@ def test_the_page_of_a_start_outlasts_the_hub_and_never_stops_what_has_started(h
     card(page, "cloud").click()
     expect(card(page, "cloud")).to_contain_text("Starts a new node")
     press_start(page)
-    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node")
     screenshot(page, "starting-dark")
     assert axe_violations(page, ".hs-pending") == []
     cloud = hub.templates(next_one)["cloud"]
@@ -230,12 +230,12 @@ def test_the_page_of_a_start_outlasts_the_hub_and_never_stops_what_has_started(h
     try:
         page.get_by_role("button", name="Cancel this start").click()
         expect(page.locator(".hs-problem")).to_contain_text("may still be starting")
-        expect(page.locator(".hs-connection")).to_contain_text("not answering", **SLOW)
+        expect(page.locator(".hs-connection")).to_contain_text("not answering")
         screenshot(page, "starting-hub-away")
     finally:
         hub.local.start()
-    expect(page.get_by_text("The hub has restarted")).to_be_visible(**SLOW)
-    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    expect(page.get_by_text("The hub has restarted")).to_be_visible()
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node")
     screenshot(page, "starting-after-restart")
 
     stale = page.context.new_page()
@@ -257,11 +257,11 @@ def test_a_start_can_be_cancelled_after_a_restart_of_the_hub(hub, visit):
     page = visit(user)
     card(page, "cloud").click()
     press_start(page)
-    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node")
     hub.local.stop(kill=True)
     hub.local.start()
-    expect(page.get_by_text("The hub has restarted")).to_be_visible(**SLOW)
-    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node", **SLOW)
+    expect(page.get_by_text("The hub has restarted")).to_be_visible()
+    expect(page.locator("#progress-message")).to_contain_text("Waiting for a node")
 
     page.get_by_role("button", name="Cancel this start").click()
     page.wait_for_url("**/hub/home")

@@ -38,7 +38,7 @@ def be_refused(page):
     """A refusal that takes over a second comes on the page of the start."""
     press_start(page)
     refusal, again = page.locator(".spawn-error-msg"), page.locator(".hs-again:visible, #start")
-    expect(refusal.or_(again)).to_be_visible(timeout=30_000)
+    expect(refusal.or_(again)).to_be_visible()
     if again.count():
         again.click()
 
@@ -109,12 +109,13 @@ def test_a_turn_that_is_taken_from_the_picker_has_the_choices_of_the_line(hub, v
     options = {"cpu": "3000m", "memory": "2Gi", "image": "r"}
     join(hub, user, team="vision", options=options).raise_for_status()
     page = visit(user)
-    page.get_by_label("Team that pays").select_option("vision")
+    expect(page.get_by_label("Team that pays")).to_have_value("vision")
+    page.get_by_label("Team that pays").dispatch_event("input")
     expect(page.locator(".hs-place")).to_contain_text("You are number 1 in line for A100 slice.")
     expect(page).to_have_title(re.compile("^Number 1 in line"))
 
     hub.stop(holder)
-    expect(page).to_have_title(re.compile("^Your turn"), timeout=30_000)
+    expect(page).to_have_title(re.compile("^Your turn"))
     expect(page.locator(".hs-notice")).to_contain_text("A100 slice is held for you")
     page.reload()
     expect_chosen(page, "slice")
@@ -192,7 +193,8 @@ def test_an_open_picker_follows_the_catalog_and_a_sign_out(hub, visit, catalog_f
     templates = {name: it for name, it in CATALOG["templates"].items() if name != "large"}
     templates["fresh"] = {"display_name": "W" * 60, "pool": "cpu", "cpu": 2}
     with edited(hub, catalog_file, templates=templates):
-        expect(card(page, "large").locator(".hs-status")).to_have_text("No longer on offer")
+        # Sooner than the poll that is waiting would end by itself.
+        expect(card(page, "large")).to_contain_text("No longer on offer", timeout=20_000)
         screenshot(page, "picker-withdrawn")
         page.get_by_role("link", name="Show them").click()
         expect(card(page, "large")).to_have_count(0)
@@ -202,7 +204,7 @@ def test_an_open_picker_follows_the_catalog_and_a_sign_out(hub, visit, catalog_f
 
     page.context.new_page().goto(f"{hub.url}/hub/logout")
     strip = page.locator(".hs-connection")
-    expect(strip).to_contain_text("You are signed out", timeout=30_000)
+    expect(strip).to_contain_text("You are signed out")
     expect(strip).to_be_in_viewport()
 
 

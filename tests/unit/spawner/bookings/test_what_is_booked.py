@@ -196,3 +196,16 @@ async def test_a_booking_that_opens_without_its_group_raises_an_alert(campus):
     await campus.parts.booking_actions.book(Order("card", 2, "new", *times, "admin", None, True))
     await campus.tick(HOUR)
     assert "has yet to see" in campus.parts.alerts.by_topic["bookings"]
+
+
+async def test_a_class_without_any_budget_is_refused_though_its_lead_has_one(campus):
+    budgets = {"default": {"gpu_hours": 0, "per": "week"}, "users": {"lea": {"gpu_hours": 9}}}
+    await campus.use(CATALOG | {"quotas": budgets})
+    with pytest.raises(Refused, match="Only 1 in class"):
+        await campus.book("card", 4, "class", 2, 4, **AS_LEAD)
+
+
+async def test_someone_in_two_teams_leaves_the_smaller_to_those_who_have_no_other(campus):
+    await campus.use(CATALOG | {"teams": {"poets": {"gpus": 1}, "rich": {"gpus": 8}}})
+    campus.people.groups = {"a": ["poets", "rich", "both"], "b": ["poets", "both"]}
+    await campus.book("card", 2, "both", 2, 4)
