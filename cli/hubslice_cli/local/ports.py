@@ -3,6 +3,7 @@
 import errno
 import random
 import socket
+from collections import deque
 
 from hubslice_cli.local.errors import LocalClusterError
 
@@ -10,6 +11,7 @@ LOOPBACK = "127.0.0.1"
 # Below the kernel's ephemeral range, or an outgoing connection could take a port before its server.
 _CANDIDATES = range(15_000, 32_000)
 _random = random.SystemRandom()  # a seeded test must not pick the same ports as its neighbour
+_given: deque[int] = deque(maxlen=1000)  # their servers may have yet to listen
 
 
 def require_free(port: int) -> None:
@@ -24,11 +26,17 @@ def require_free(port: int) -> None:
 
 
 def free_port(preferred: int | None = None) -> int:
-    port = preferred or _random.choice(_CANDIDATES)
-    while True:
-        try:
-            require_free(port)
-        except LocalClusterError:
-            port = _random.choice(_CANDIDATES)
-        else:
-            return port
+    port = preferred if preferred and _is_free(preferred) else None
+    while port is None:
+        drawn = _random.choice(_CANDIDATES)
+        port = drawn if drawn not in _given and _is_free(drawn) else None
+    _given.append(port)
+    return port
+
+
+def _is_free(port: int) -> bool:
+    try:
+        require_free(port)
+    except LocalClusterError:
+        return False
+    return True
