@@ -220,6 +220,7 @@ def log_in(browser, url, user, password, path="/hub/spawn", **context):
     page.get_by_label("Username").fill(user)
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url(lambda url: "/hub/login" not in url)  # and until its scripts have run
     return page
 
 

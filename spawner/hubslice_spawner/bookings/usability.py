@@ -54,16 +54,11 @@ class Usability:
         shared = (self._catalog(), self._grants.ids(), self._clock() // _RECHECK_SECONDS)
         judged = {}
         for number, booking in bookings.items():
-            grounds = (
-                shared,
-                booking.estimate,
-                frozenset(self._bookings.members_of(booking.group)),
-            )
-            known = self._judged.get(number)
-            is_current = known and known[0] == grounds
-            judged[number] = (
-                known if known and is_current else (grounds, bool(await self.obstacle(booking)))
-            )
+            members = frozenset(self._bookings.members_of(booking.group))
+            grounds, known = (shared, booking.estimate, members), self._judged.get(number)
+            if known is None or known[0] != grounds:
+                known = grounds, bool(await self.obstacle(booking))
+            judged[number] = known
         self._judged = judged
         return [number for number, (_, is_useless) in judged.items() if is_useless]
 

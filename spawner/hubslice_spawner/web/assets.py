@@ -1,5 +1,8 @@
 """Our templates and static files."""
 
+import hashlib
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
@@ -20,12 +23,16 @@ templates = Environment(
 
 
 class StaticHandler(web.StaticFileHandler):
-    def set_extra_headers(self, path: str) -> None:
-        if "v" not in self.request.arguments:  # a module that another imports, without its hash
-            self.set_header("Cache-Control", "no-cache")
+    def get_cache_time(self, path: str, modified: datetime | None, mime_type: str) -> int:
+        return self.CACHE_MAX_AGE if f"/static/{_version()}/" in self.request.path else 0
+
+
+@cache
+def _version() -> str:
+    contents = (path.read_bytes() for path in sorted(STATIC.rglob("*")) if path.is_file())
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:12]
 
 
 def static_url(hub_url: str, name: str) -> str:
-    """Carries the file's hash, so that browsers keep it until it changes."""
-    settings = {"static_path": str(STATIC), "static_url_prefix": f"{hub_url}hubslice/static/"}
-    return StaticHandler.make_static_url(settings, name)
+    """Under the files' hash, so that browsers keep it, and what it imports, until one changes."""
+    return f"{hub_url}hubslice/static/{_version()}/{name}"

@@ -43,10 +43,8 @@ class PageHandler(TellsOfOutages):
 
     def get_template(self, name: str, sync: bool = False) -> Any:
         hub_templates = template_environment(self, sync)
-        if (self.request.method == "POST" or self._was_asked_wrongly) and name in (
-            "error.html",
-            "404.html",
-        ):
+        is_refusal = self.request.method == "POST" or self._was_asked_wrongly
+        if is_refusal and name in ("error.html", "404.html"):
             name = "hubslice_refused.html"
         return _with_our_templates(hub_templates).get_template(name)
 

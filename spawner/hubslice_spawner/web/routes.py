@@ -90,7 +90,7 @@ ROUTES = [
     *{pattern_of(API + declared.path): handler for _, handler, declared in _OPERATIONS}.items(),
     (f"{API}/.*", NotFoundHandler),
     *((pattern_of(f"/hubslice{path}"), page) for path, page in _PAGES.items()),
-    ("/hubslice/static/(.+)", StaticHandler, {"path": str(STATIC)}),
+    ("/hubslice/static/(?:[0-9a-f]{12}/)?(.+)", StaticHandler, {"path": str(STATIC)}),
 ]
 
 

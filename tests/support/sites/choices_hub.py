@@ -79,9 +79,7 @@ def browser():
 @pytest.fixture
 def visit(hub, browser):
     def visit(user, path="/hub/spawn", **context):
-        page = log_in(browser, hub.url, user, hub.local.password, path, **context)
-        page.wait_for_url(lambda url: "/hub/login" not in url)
-        return page
+        return log_in(browser, hub.url, user, hub.local.password, path, **context)
 
     yield visit
     for context in browser.contexts:

@@ -1,16 +1,11 @@
 // A link marked `data-sets` takes along what is typed in the form marked `data-carried`, as the
 // form's own button would. `data-sets` names the fields for which the link has the last word.
 
+import { isEdited } from "./redraw.js";
+
 const form = document.querySelector("form[data-carried]");
 const links = new Map([...document.querySelectorAll("a[data-sets]")].map((a) => [a, a.href]));
 const fields = [...(form?.querySelectorAll("[name]:not([type=hidden])") ?? [])];
-
-function isEdited(field) {
-  if (field.type === "checkbox") return field.checked !== field.defaultChecked;
-  if (!field.options) return field.value !== field.defaultValue;
-  const rendered = [...field.options].findIndex((option) => option.defaultSelected);
-  return field.selectedIndex !== Math.max(rendered, 0);
-}
 
 function follow() {
   // A filter's links have its values already. A form that is posted may hold some from a refusal.

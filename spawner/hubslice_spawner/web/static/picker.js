@@ -1,7 +1,7 @@
 // Keeps the picker live. The hub decides and renders; the form also works without this.
 
 import { pause, read } from "./hub.js";
-import { redraw } from "./redraw.js";
+import { isEdited, redraw } from "./redraw.js";
 
 const picker = document.querySelector(".hs-picker");
 const form = picker.closest("form");
@@ -90,7 +90,7 @@ function followAddress() {
       fill(field, chosen.get(name) ?? (chosen.has(`${name}--unlisted-choice`) ? "unlisted-choice" : null));
     }
     isCardChosen = radioOf(card).checked = true;
-    radioOf(card).focus({ preventScroll: wasRefused });
+    if (document.activeElement === document.body) radioOf(card).focus({ preventScroll: wasRefused });
     edited.add(card);
   }
   cards.forEach(showMistake);
@@ -168,6 +168,13 @@ form.addEventListener("submit", checkBeforeStart, true);
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 addEventListener("hashchange", followAddress);
 
-if (wasRefused) keepInAddress();
+// On a slow line, people choose before this has loaded. A card that they clicked counts last.
+const early = location.hash ? [] : [...picker.querySelectorAll("[name]")].filter(isEdited);
+const clicked = early.find((field) => field.checked);
+for (const field of early.filter((it) => it.type !== "radio")) {
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+if (clicked) isCardChosen = clicked.checked = true;
+if (wasRefused || clicked) keepInAddress();
 followAddress();
 stayLive();

@@ -1,4 +1,4 @@
-// Replaces what an element holds, and keeps the focus and whatever was typed or chosen in it.
+// Tells what was typed or chosen in a form, and keeps it and the focus as the page changes.
 
 const CONTROLS = "a[href], button, input:not([type=hidden]), select, textarea, summary, [tabindex]";
 
@@ -16,8 +16,13 @@ function controlsIn(element) {
   return found;
 }
 
-const edited = new WeakSet();
-addEventListener("input", ({ target }) => edited.add(target), true);
+/** Whether it differs from what the hub rendered. */
+export function isEdited(field) {
+  if (["checkbox", "radio"].includes(field.type)) return field.checked !== field.defaultChecked;
+  if (!field.options) return field.value !== (field.defaultValue ?? field.value);
+  const rendered = [...field.options].findIndex((option) => option.defaultSelected);
+  return field.selectedIndex !== Math.max(rendered, 0);
+}
 
 export function redraw(element, html) {
   const [before, focused] = [controlsIn(element), document.activeElement];
@@ -25,10 +30,7 @@ export function redraw(element, html) {
   const after = controlsIn(element);
   for (const [key, old] of before) {
     const control = after.get(key);
-    if (control && edited.has(old)) {
-      Object.assign(control, { value: old.value, checked: old.checked });
-      edited.add(control);
-    }
+    if (control && isEdited(old)) Object.assign(control, { value: old.value, checked: old.checked });
     if (old !== focused) continue;
     // Never on another button, which a key that was meant for this one would press.
     if (!control) element.tabIndex = -1;

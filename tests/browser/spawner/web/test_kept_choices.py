@@ -75,6 +75,18 @@ def test_a_named_servers_choices_outlast_a_reload_and_a_refusal(hub, visit):
     assert started_with(hub, user, "thesis")[0] == "vision"
 
 
+def test_choices_that_are_made_before_the_script_has_loaded_count(hub, visit):
+    page, held = visit(hub.user("speech", "vision"), "/hub/home"), []
+    page.route("**/picker.js", lambda route: held.append(route))
+    page.goto(f"{hub.url}/hub/spawn", wait_until="commit")
+    choose(page, "slice")
+    eventually(lambda: page.evaluate("1") and held)[0].continue_()
+    expect(card(page, "slice").locator(".hs-size").first).to_contain_text("3 cores")
+    page.unroute("**/picker.js")
+    page.reload()
+    expect_chosen(page, "slice")
+
+
 def test_the_address_of_a_sent_form_starts_nothing(hub):
     user = hub.user()
     with hub.logged_in(user) as client:
