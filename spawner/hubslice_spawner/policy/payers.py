@@ -14,9 +14,9 @@ def is_in_doubt(teams: list[str], named: object) -> bool:
     return len(teams) > 1 and named not in teams
 
 
-def one_of(teams: list[str], named: object) -> list[str]:
-    """The one that is named, or else their only one, or none."""
-    return [str(named)] if named in teams else teams * (len(teams) == 1)
+def one_of(teams: list[str], *named: object) -> str | None:
+    """Their only one, or else the first that is named. Of several, none is picked for them."""
+    return teams[0] if len(teams) == 1 else next((str(it) for it in named if it in teams), None)
 
 
 def teams_to_choose_from(catalog: Catalog, person: Person, named: object) -> list[str]:
@@ -37,7 +37,7 @@ def with_paying_team(
     if choices := teams_to_choose_from(catalog, person, named):
         raise Refused(409, choice_in_words(choices))
     rest = {name: value for name, value in options.items() if name != "team"}
-    return rest | {"team": paying[0]} if (paying := one_of(teams, named)) else rest
+    return rest | {"team": paying} if (paying := one_of(teams, named)) else rest
 
 
 def team_named_in(options: Mapping[str, Any]) -> list[str]:

@@ -115,8 +115,7 @@ class WaitlistActions:
 
     def _has_taken_turn(self, person: Person, key: WorkloadKey, options: dict[str, Any]) -> bool:
         """With these very choices."""
-        if number := self._waitlist.number_of(person.account):
-            entry = self._waitlist.entries[number]
+        if entry := self._waitlist.entry_of(person.account):
             is_same = (entry.workload, entry.options) == (key, options)
             return is_same and bool(self._waitlist.runs_of(entry))
         workload = self._ledger.workload(key)
@@ -126,7 +125,7 @@ class WaitlistActions:
 
     def _require_movable(self, entry: WaitlistEntry, move: bool) -> None:
         title = self._catalog().title_of(entry.template)
-        if self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
+        if self._waitlist.is_taking_turn(entry):
             raise Refused(409, f"{title} is starting for you. Join again once it runs.")
         if not move:
             server = f"server {entry.name}" if entry.name else "your default server"
@@ -162,7 +161,7 @@ class WaitlistActions:
                 return
             if not (number and (entry := self._waitlist.entries[number]).held_until):
                 raise Refused(409, "No place is held for you at the moment.")
-            if self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
+            if self._waitlist.is_taking_turn(entry):
                 return  # a page that was left open: what runs is the new one
             options = with_paying_team(self._catalog(), person, entry.options)
             if self.is_stopped(entry):

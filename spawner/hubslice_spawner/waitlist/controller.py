@@ -112,7 +112,7 @@ class WaitlistController:
         elif number in self._served or self._is_served(entry):
             await self._notices.note_served(person, number, entry)
             await self._table.remove(number)
-        elif self._waitlist.runs_of(entry) or self._waitlist.is_starting(entry):
+        elif self._waitlist.is_taking_turn(entry):
             self._to_start.discard(number)
             if entry.held_until and now >= entry.held_until and number not in self._overran:
                 self._overran.add(number)

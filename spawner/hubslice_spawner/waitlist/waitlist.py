@@ -116,6 +116,10 @@ class Waitlist:
         number = self._numbers.get(account)
         return number if number and template in (None, self.entries[number].template) else None
 
+    def entry_of(self, account: str) -> WaitlistEntry | None:
+        number = self.number_of(account)
+        return self.entries[number] if number else None
+
     def hold_of(self, account: str, template: str) -> str | None:
         number = self.number_of(account, template)
         return hold_key(number) if number else None
@@ -134,6 +138,10 @@ class Waitlist:
     def is_starting(self, entry: WaitlistEntry) -> bool:
         """By our hand."""
         return entry.account in self.starting or self.is_restarting(entry)
+
+    def is_taking_turn(self, entry: WaitlistEntry) -> bool:
+        """By our hand or their own."""
+        return bool(self.runs_of(entry)) or self.is_starting(entry)
 
     def is_dormant(self, number: int) -> bool:
         return number in self.barred and self.barred[number].dormant

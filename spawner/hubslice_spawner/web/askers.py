@@ -15,7 +15,7 @@ from ..kinds.notebook.menu import choices_in, chosen_profile
 from ..kinds.notebook.offers import offers_for
 from ..parts import Parts
 from ..policy.grants import Wish
-from ..policy.payers import choice_in_words, is_in_doubt
+from ..policy.payers import choice_in_words, is_in_doubt, one_of
 from ..policy.people import teams_of
 from ..store.upgrade_requests import UpgradeRequest
 from ..upgrades.requests import Asker
@@ -31,13 +31,7 @@ def team_for(parts: Parts, spawner: Any, named: str | None) -> str | None:
     if named and is_in_doubt(teams, named):
         raise web.HTTPError(400, "%s", f"You are not in {named!r:.80}. {choice_in_words(teams)}")
     run = run_of(parts, spawner)
-    return _first_in(
-        teams, named, run.stamp.team if run else None, spawner.last_options.get("team")
-    )
-
-
-def _first_in(teams: list[str], *named: str | None) -> str | None:
-    return teams[0] if len(teams) == 1 else next((it for it in named if it in teams), None)
+    return one_of(teams, named, run.stamp.team if run else None, spawner.last_options.get("team"))
 
 
 async def checked_choices(
@@ -84,7 +78,7 @@ async def asker_behind(handler: BaseHandler, request: UpgradeRequest) -> Asker:
         raise web.HTTPError(409, "The user who asked has been deleted.")
     user = handler.find_user(person.name)
     spawner = await spawner_of(user, request.server if has_server(user, request.server) else "")
-    team = _first_in(teams_of(parts.catalog, person), request.team)
+    team = one_of(teams_of(parts.catalog, person), request.team)
     return await asker_of(spawner, team, request.wish)
 
 
@@ -97,6 +91,4 @@ async def restarter(handler: BaseHandler, request: UpgradeRequest, chosen: str |
         spawner = await spawner_of(handler.find_user(asker.person.name), request.server)
         await checked_choices(parts.catalog, spawner, wish.template, dict(wish.choices))
     pod, teams = parts.upgrade_requests.running(asker), teams_of(parts.catalog, asker.person)
-    return asker._replace(
-        team=_first_in(teams, request.team, pod.stamp.team if pod else None, chosen)
-    )
+    return asker._replace(team=one_of(teams, request.team, pod.stamp.team if pod else None, chosen))

@@ -76,7 +76,7 @@ def place_in_words(parts: Parts, account: str) -> tuple[str, str]:
     if (number := waitlist.number_of(account)) is None:
         return "", ""
     entry = waitlist.entries[number]
-    if waitlist.runs_of(entry) or waitlist.is_starting(entry):
+    if waitlist.is_taking_turn(entry):
         return "", "Starting"
     if entry.held_until:
         return "", "Your turn"
@@ -91,8 +91,7 @@ def _actions(
     parts: Parts, account: str, notice: Notice, link: Callable[..., str]
 ) -> Iterator[Action]:
     if notice.workload is None:
-        number = parts.waitlist.number_of(account)
-        entry = parts.waitlist.entries[number] if number and notice.kind == "offer" else None
+        entry = parts.waitlist.entry_of(account) if notice.kind == "offer" else None
         if (
             entry
             and parts.waitlist_actions.is_stopped(entry)

@@ -12,6 +12,7 @@ from hubslice_config.quantities import GIB, format_number, parse_cores
 from ..hub.people import person_of
 from ..parts import Parts
 from ..policy.decision import Decision, State
+from ..policy.payers import one_of
 from ..policy.people import teams_of
 
 _SIZE_ORDER = ("gpus", "cpu", "memory")
@@ -36,8 +37,7 @@ class Entry(NamedTuple):
 def remembered(parts: Parts, spawner: Any) -> Remembered:
     """A start that was just refused counts most, then a place in line, then the last start."""
     person, asked = person_of(spawner.user), getattr(spawner.handler, "asked_options", None) or {}
-    number, saved = parts.waitlist.number_of(person.account), spawner.last_options
-    place = parts.waitlist.entries[number] if number else None
+    place, saved = parts.waitlist.entry_of(person.account), spawner.last_options
     awaited = place.options if place else {}
     options = {
         each["profile"]: each
@@ -49,7 +49,7 @@ def remembered(parts: Parts, spawner: Any) -> Remembered:
     teams = teams_of(parts.catalog, person)
     return Remembered(
         {name: each for name, each in options.items() if each.keys() - {"profile", "team"}},
-        next((team for team in named if team in teams), None),
+        one_of(teams, *named),
         asked.get("profile") or saved.get("profile"),
         "profile" in asked,
     )

@@ -102,7 +102,7 @@ def paying_team(teams: list[str], named: object, insist: bool) -> list[str]:
     if insist and is_in_doubt(teams, named):
         problem = f"You are not in team {named!r:.80}" if named else "You are in several teams"
         raise StartError(400, f"{problem}. Choose the one that pays: {', '.join(teams)}.")
-    return one_of(teams, named)
+    return [paying] if (paying := one_of(teams, named)) else []
 
 
 def drop_unused_fields(options: dict[str, Any]) -> dict[str, Any]:

@@ -105,9 +105,8 @@ class LinePage(PageHandler):
 
 
 async def _lines(parts: Parts, user: Any, wanted: LineQuery, place: Place | None) -> Lines:
-    number = parts.waitlist.number_of(person_of(user).account)
-    if place and number:
-        is_change = wanted.template and wanted.differs_from(parts.waitlist.entries[number])
+    if place and (entry := parts.waitlist.entry_of(person_of(user).account)):
+        is_change = wanted.template and wanted.differs_from(entry)
         if not is_change or place.status == "starting":
             return Lines()
     return await lines_for(parts, user, wanted, has_place=bool(place))
@@ -116,10 +115,10 @@ async def _lines(parts: Parts, user: Any, wanted: LineQuery, place: Place | None
 async def _replacement(parts: Parts, user: Any) -> dict[str, Any]:
     """What stopping their server for the held place would come to."""
     person = person_of(user)
-    if (number := parts.waitlist.number_of(person.account)) is None:
+    if (entry := parts.waitlist.entry_of(person.account)) is None:
         return {}
     try:
-        plan = await parts.waitlist_actions.plan(person, parts.waitlist.entries[number])
+        plan = await parts.waitlist_actions.plan(person, entry)
     except Refused as refusal:
         return {"problem": str(refusal)}
     return {"plan": plan, "waiting": sizes_waiting(parts, plan.restart.old_run)}

@@ -100,7 +100,7 @@ async def take_turn(handler: BaseHandler, user: Any, asked: Starting) -> None:
 def _place_model(parts: Parts, number: int, entry: WaitlistEntry, position: int | None) -> Place:
     barred = parts.waitlist.barred.get(number)
     status: PlaceStatus = "barred" if barred else "held" if entry.held_until else "waiting"
-    is_starting = parts.waitlist.runs_of(entry) or parts.waitlist.is_starting(entry)
+    is_starting = parts.waitlist.is_taking_turn(entry)
     return Place(
         kind=entry.kind,
         template=entry.template,
